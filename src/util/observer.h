@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* How long work tells its caller what it does, and learns that it should stop. */
+#pragma once
+
+#include "util/base.h"
+
+#include <syslog.h>
+
+/* Any callback, and the observer itself, may be NULL. */
+struct observer {
+	void (*log)(void *data, int priority, const char *message);
+	void (*progress)(void *data, const char *step, const char *subject, uint64_t done,
+			 uint64_t total);
+	/* Cheap: ask it at least every 50 ms while waiting. */
+	bool (*cancelled)(void *data);
+	void *data;
+};
+
+void observer_log(const struct observer *observer, int priority, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+void observer_progress(const struct observer *observer, const char *step, const char *subject,
+		       uint64_t done, uint64_t total);
+bool observer_cancelled(const struct observer *observer);

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Bounded strings, ids, strict numbers, and making strangers' text safe to show. */
+#pragma once
+
+#include "util/base.h"
+
+#define ID_SIZE 256 /* a container, IP or user name, with its NUL */
+#define BOARD_ID_SIZE 128
+#define TYPE_NAME_SIZE 64
+#define SHA256_HEX_SIZE 65
+
+/* These three always terminate, and return false if the text was cut. NULL copies as "". */
+bool text_copy(char *to, size_t size, const char *from);
+bool text_format(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+bool text_append(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+#define TEXT_COPY(array, from) text_copy(array, sizeof(array), from)
+#define TEXT_FORMAT(array, ...) text_format(array, sizeof(array), __VA_ARGS__)
+#define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
+
+/* NULL equals only NULL. */
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *text, const char *prefix);
+
+/* 1 to 255 of A-Z a-z 0-9 _ . + -, starting with a letter or digit. */
+bool text_is_id(const char *text);
+#define TEXT_ID_RULE "1 to 255 characters of A-Z a-z 0-9 _ . + -, starting with a letter or digit"
+
+/* Decimal digits and nothing else, at most `max`. */
+bool text_to_unsigned(const char *text, uint64_t max, uint64_t *ret);
+/* Digits with an optional fraction, whatever the locale; the result is in milliseconds. */
+bool text_to_milliseconds(const char *seconds, int64_t *ret);
+
+/* In place: line breaks and tabs become spaces; other controls and invalid UTF-8 become '?'. */
+void text_make_printable(char *text);
+
+/* FNV-1a. Never 0. Not for anything that a tenant could gain from colliding. */
+uint64_t text_hash(const char *text);
+
+struct text_list {
+	char **items;
+	size_t count;
+};
+
+/* Adds a copy. False when out of memory. */
+bool text_list_add(struct text_list *list, const char *text);
+bool text_list_has(const struct text_list *list, const char *text);
+void text_list_done(struct text_list *list);

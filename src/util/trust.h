@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+#include "util/error.h"
+
+/*
+ * Succeeds if only root and the effective user can change what `path` leads to: every directory,
+ * link and file on the way is theirs and not writable by others, sticky directories excepted.
+ * `what` names the file's purpose for the message. Fails with `code`; errno is ENOENT if it is
+ * missing.
+ */
+int trust_check(const char *path, const char *what, enum fpgalease_code code, struct error *err);

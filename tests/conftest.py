@@ -1,0 +1,26 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.node import Node  # noqa: E402
+
+
+@pytest.fixture
+def scratch():
+    """A directory of root's that every user can read, and where device nodes work."""
+    path = Path(tempfile.mkdtemp(prefix="t", dir="/run"))
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture
+def node(scratch):
+    """A node with an empty repository. Call its configure() first."""
+    node = Node(scratch)
+    yield node
+    node.close()

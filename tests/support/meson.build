@@ -1,0 +1,1 @@
+test_programs += {'tenant': {'sources': files('tenant.c')}}

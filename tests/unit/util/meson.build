@@ -1,0 +1,1 @@
+unit_tests += {'util': {'sources': files('util_test.c'), 'dependencies': [core]}}
