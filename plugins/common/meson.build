@@ -1,0 +1,10 @@
+# What the vendor plugins share. Include its headers as "common/NAME.h".
+plugin_include = include_directories('..')
+plugin_common = declare_dependency(
+  include_directories: [public_include, plugin_include],
+  link_with: static_library('plugin-common',
+    files('bytes.c', 'memo.c', 'nodes.c', 'settings.c', 'sysfs.c', 'words.c'),
+    include_directories: [public_include, plugin_include],
+    pic: true,
+  ),
+)
