@@ -1,0 +1,3 @@
+command_template = declare_dependency(
+  sources: files('template.c'), include_directories: include_directories('.'))
+plugins += {'command': {'sources': files('command.c'), 'dependencies': [command_template]}}

@@ -1,0 +1,1 @@
+plugins += {'sim': {'sources': files('sim.c', 'loop.c', 'record.c')}}
