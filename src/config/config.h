@@ -8,6 +8,11 @@
 
 #define CONFIG_MAX_TYPES 64
 #define CONFIG_MAX_BOARDS 1024 /* on one node */
+#define CONFIG_MAX_FILE_SIZE (1 << 20)
+#define CONFIG_MAX_KEYS 64    /* in one section */
+#define CONFIG_MAX_PARTS 16   /* of one entry of `allowed` */
+#define CONFIG_MAX_GLOBS 128  /* in all of `allowed` */
+#define CONFIG_MAX_ITEMS 4096 /* in any other list */
 
 enum cgroup_version {
 	CGROUP_AUTO,

@@ -1,0 +1,15 @@
+# Debian 12's iniparser has no pkg-config file.
+iniparser = dependency('iniparser', required: false)
+if not iniparser.found()
+  iniparser = cc.find_library('iniparser')
+endif
+iniparser_options = configuration_data()
+iniparser_options.set10('INIPARSER_IN_SUBDIR',
+  cc.has_header('iniparser/iniparser.h', dependencies: iniparser))
+iniparser_options.set10('INIPARSER_LOADS_STREAMS',
+  cc.has_function('iniparser_load_file', dependencies: iniparser))
+configure_file(output: 'iniparser_options.h', configuration: iniparser_options)
+
+core_deps += iniparser
+core_sources += files('allowed.c', 'config.c', 'decode.c', 'ini.c', 'keys.c', 'list.c',
+  'normalise.c', 'place.c', 'repeats.c', 'suggest.c', 'syntax.c', 'value.c')

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The key `allowed`. Every part is brought to one spelling, so that equal parts compare equal. */
+#include "config/syntax.h"
+#include "config/value.h"
+
+#include <string.h>
+
+#define MAX_MAJOR ((1 << 12) - 1)
+#define MAX_MINOR ((1 << 20) - 1)
+#define HEX DIGITS "abcdefABCDEF"
+#define GAPS BLANKS "\"'"
+
+/* BB:DD.F */
+static bool is_pci_function(const char *text)
+{
+	return strspn(text, HEX) == 2 && text[2] == ':' && strspn(text + 3, HEX) == 2 &&
+	       text[5] == '.' && syntax_among(text[6], "01234567") && !text[7];
+}
+
+static bool spell_pci_address(char word[NODE_PATH_SIZE])
+{
+	size_t domain = strspn(word, HEX);
+	char function[8];
+
+	if (is_pci_function(word)) {
+		TEXT_COPY(function, word);
+		text_format(word, NODE_PATH_SIZE, "0000:%s", function);
+	} else if (domain < 4 || domain > 8 || word[domain] != ':' ||
+		   !is_pci_function(word + domain + 1)) {
+		return false;
+	}
+	syntax_lower(word);
+	return true;
+}
+
+/* Whether the word is major:minor or a failed try at it, unlike host:port or 1-2:1.0. */
+static bool is_meant_as_number(const char *word)
+{
+	word += *word == '-';
+	if (word[0] == '0' && syntax_among(word[1], "xX"))
+		return word[2 + strspn(word + 2, HEX)] == ':';
+	return word[strspn(word, DIGITS "*")] == ':';
+}
+
+static int read_number(const struct value *value, char word[NODE_PATH_SIZE], struct device *ret,
+		       struct error *err)
+{
+	size_t colon = strspn(word, DIGITS);
+	const char *second = word + colon + 1;
+	char first[NODE_PATH_SIZE];
+	uint64_t major, minor;
+
+	if (word[colon] != ':' || second[strspn(second, DIGITS)])
+		return place_error(
+			&value->at, err,
+			"%s is not a device number; write major:minor in decimal, such as "
+			"244:0",
+			SHOW(word));
+	if (colon == 0 || !*second)
+		return place_error(&value->at, err,
+				   "%s is half a device number; write major:minor, such as 244:0",
+				   SHOW(word));
+	TEXT_FORMAT(first, "%.*s", (int)colon, word);
+	if (!text_to_unsigned(first, MAX_MAJOR, &major) ||
+	    !text_to_unsigned(second, MAX_MINOR, &minor))
+		return place_error(
+			&value->at, err,
+			"%s is out of range: a major is at most %d and a minor %d; ls -l "
+			"shows a device's numbers",
+			SHOW(word), MAX_MAJOR, MAX_MINOR);
+	*ret = (struct device){ 'c', major, minor };
+	text_format(word, NODE_PATH_SIZE, "%u:%u", ret->major, ret->minor);
+	return 0;
+}
+
+static int read_part(const struct value *value, char word[NODE_PATH_SIZE],
+		     struct allowed_part *part, struct error *err)
+{
+	if (*word == '/') {
+		part->form = ALLOWED_PATH;
+		syntax_tidy_path(word);
+	} else if (spell_pci_address(word)) {
+		part->form = ALLOWED_ID;
+	} else if (is_meant_as_number(word)) {
+		part->form = ALLOWED_NUMBER;
+		if (read_number(value, word, &part->device, err) < 0)
+			return -1;
+	} else if (strlen(word) >= BOARD_ID_SIZE || !syntax_among(*word, LETTERS DIGITS) ||
+		   word[strspn(word, LETTERS DIGITS "_.-:/@")] || syntax_scheme_length(word)) {
+		return place_error(&value->at, err,
+				   "%s is not valid; write a board id, an absolute path or "
+				   "major:minor",
+				   SHOW(word));
+	}
+	part->text = strdup(word);
+	return part->text ? 0 : error_oom(err);
+}
+
+/* Copies the word at `text`, closing up "244 : 0", and returns its end, or NULL if too long. */
+static const char *take_word(const char *text, char word[NODE_PATH_SIZE])
+{
+	bool only_digits = true, after_major = false;
+	size_t length = 0;
+
+	for (; *text; text++) {
+		const char *next = text + strspn(text, BLANKS);
+
+		if (length > 0 &&
+		    ((only_digits && *next == ':') || (after_major && syntax_among(*next, DIGITS))))
+			text = next;
+		if (syntax_among(*text, GAPS ",+"))
+			break;
+		if (length == NODE_PATH_SIZE - 1)
+			return NULL;
+		after_major = only_digits && *text == ':';
+		only_digits &= syntax_among(*text, DIGITS);
+		word[length++] = *text;
+	}
+	word[length] = '\0';
+	return text;
+}
+
+static int check_entry(const struct value *value, const struct allowed_entry *entry,
+		       struct error *err)
+{
+	bool has_path = false;
+	uint64_t major;
+
+	for (size_t i = 0; i < entry->part_count; i++)
+		has_path |= entry->parts[i].form == ALLOWED_PATH;
+	for (size_t i = 0; i < entry->part_count; i++) {
+		const char *text = entry->parts[i].text;
+
+		if (syntax_compare(text, "auto") == 0)
+			return place_error(
+				&value->at, err,
+				"auto cannot be mixed with boards; keep one or the other");
+		/* Longer numbers are serials, and beside a path a short one is a tool's index. */
+		if (!has_path && text_to_unsigned(text, MAX_MAJOR, &major))
+			return place_error(&value->at, err,
+					   "%s is half a device number; write major:minor, such as "
+					   "244:0",
+					   SHOW(text));
+	}
+	return 0;
+}
+
+static int refuse_plus(const struct value *value, struct error *err)
+{
+	return place_error(&value->at, err,
+			   "a + joins nothing; put it between two nodes of one board");
+}
+
+/* Reads the parts at *cursor that + joins, and moves past them. */
+static int read_entry(const struct value *value, const char **cursor, struct allowed_entry *entry,
+		      struct error *err)
+{
+	for (const char *text = *cursor;; text++) {
+		char word[NODE_PATH_SIZE];
+
+		text = take_word(text + strspn(text, GAPS), word);
+		if (!text)
+			return place_error(&value->at, err,
+					   "an item is longer than %d bytes; use a shorter name",
+					   NODE_PATH_SIZE - 1);
+		if (!*word)
+			return refuse_plus(value, err);
+		if (entry->part_count == CONFIG_MAX_PARTS)
+			return place_error(
+				&value->at, err,
+				"+ joins more than %d nodes; separate boards with commas",
+				CONFIG_MAX_PARTS);
+
+		struct allowed_part *part = APPEND(entry->parts, entry->part_count);
+
+		if (!part)
+			return error_oom(err);
+		if (read_part(value, word, part, err) < 0)
+			return -1;
+		*cursor = text += strspn(text, GAPS);
+		if (*text != '+')
+			return check_entry(value, entry, err);
+	}
+}
+
+static bool is_auto(const char *text)
+{
+	char word[NODE_PATH_SIZE];
+
+	text = take_word(text, word);
+	return text && !text[strspn(text, GAPS ",")] && syntax_compare(word, "auto") == 0;
+}
+
+int value_allowed(struct value *value, void *field, struct error *err)
+{
+	struct type_config *type = field;
+
+	if (value_cut_list_comment(value, err) < 0)
+		return -1;
+
+	const char *text = value->text + strspn(value->text, GAPS ",");
+
+	type->allowed_line = value->at.line;
+	if (!*text)
+		return place_error(
+			&value->at, err,
+			"an empty list could offer all boards or none; write auto, or set "
+			"count = 0");
+	if (is_auto(text))
+		return 0;
+	for (; *text; text += strspn(text, GAPS ",")) {
+		if (type->allowed_count == CONFIG_MAX_BOARDS)
+			return place_error(&value->at, err, "more than %d boards; list fewer",
+					   CONFIG_MAX_BOARDS);
+
+		struct allowed_entry *entry = APPEND(type->allowed, type->allowed_count);
+
+		if (!entry)
+			return error_oom(err);
+		if (read_entry(value, &text, entry, err) < 0)
+			return -1;
+	}
+	return 0;
+}

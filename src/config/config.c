@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "config/config.h"
+
+#include "config/keys.h"
+#include "config/syntax.h"
+#include "config/value.h"
+#include "paths.h"
+#include "util/file.h"
+#include "util/trust.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define GIB ((uint64_t)1 << 30)
+
+static void type_done(struct type_config *type)
+{
+	for (size_t i = 0; i < type->allowed_count; i++) {
+		for (size_t j = 0; j < type->allowed[i].part_count; j++)
+			free(type->allowed[i].parts[j].text);
+		free(type->allowed[i].parts);
+	}
+	for (size_t i = 0; i < type->setting_count; i++) {
+		free(type->settings[i].key);
+		free(type->settings[i].value);
+	}
+	text_list_done(&type->allow_users);
+	text_list_done(&type->allow_groups);
+	text_list_done(&type->allow_images);
+	free(type->name);
+	free(type->plugin);
+	free(type->plugin_path);
+	free(type->allowed);
+	free(type->scrub_ip);
+	free(type->settings);
+}
+
+void config_free(struct config *config)
+{
+	if (!config)
+		return;
+	for (size_t i = 0; i < config->type_count; i++)
+		type_done(&config->types[i]);
+	text_list_done(&config->guard);
+	text_list_done(&config->ip_repository);
+	text_list_done(&config->ip_trusted_keys);
+	free(config->path);
+	free(config->state_dir);
+	free(config->plugin_dir);
+	free(config->cgroup_parent);
+	free(config->executor_group);
+	free(config->ip_credentials);
+	free(config->ip_ca_file);
+	free(config->ip_proxy);
+	free(config->oci_runtime);
+	free(config->types);
+	free(config);
+}
+
+static void discard_config(struct config **config)
+{
+	config_free(*config);
+}
+
+static struct config *new_defaults(const char *path)
+{
+	CLEANUP(discard_config) struct config *config = malloc(sizeof(*config));
+
+	if (!config)
+		return NULL;
+	*config = (struct config){
+		.path = strdup(path),
+		.state_dir = strdup(DEFAULT_STATE_DIR),
+		.plugin_dir = strdup(DEFAULT_PLUGIN_DIR),
+		.cgroup_parent = strdup("fpgalease"),
+		.start_timeout_ms = 600000,
+		.history_size = 100000,
+		.ip_stall_timeout_ms = 30000,
+		.cache_ttl_ms = 300000,
+		.cache_size = 20 * GIB,
+		.max_image_size = 2 * GIB,
+		.oci_allow_env = true,
+	};
+	if (!config->path || !config->state_dir || !config->plugin_dir || !config->cgroup_parent)
+		return NULL;
+	return TAKE(config);
+}
+
+static int find_directory(const char *path, char directory[PATH_MAX], struct error *err)
+{
+	*directory = '\0';
+	errno = ENAMETOOLONG;
+	if ((*path != '/' && !getcwd(directory, PATH_MAX)) ||
+	    !text_append(directory, PATH_MAX, "/%s", path))
+		return error_set(err, FPGALEASE_CONFIG,
+				 "cannot tell where %s is: %m; give its absolute path", path);
+	*strrchr(directory, '/') = '\0';
+	return 0;
+}
+
+static int locate_plugin(const struct config *config, struct type_config *type, struct error *err)
+{
+	const char *extension = strrchr(type->plugin, '.');
+	char path[PATH_MAX];
+
+	if (*type->plugin == '/') {
+		TEXT_COPY(path, type->plugin);
+	} else {
+		TEXT_FORMAT(path, "%s/%s%s", config->plugin_dir, type->plugin,
+			    extension && syntax_compare(extension, ".so") == 0 ? "" : ".so");
+
+		char *name = strrchr(path, '/');
+
+		if (strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") && access(path, F_OK) < 0)
+			syntax_lower(name);
+	}
+	type->plugin_path = strdup(path);
+	return type->plugin_path ? 0 : error_oom(err);
+}
+
+static int refuse_size(const char *path, struct error *err)
+{
+	return error_set(err, FPGALEASE_CONFIG,
+			 "%s is larger than %d MiB; check that it is the configuration file", path,
+			 CONFIG_MAX_FILE_SIZE >> 20);
+}
+
+static int parse(const char *path, const char *bytes, size_t size, bool look_at_devices,
+		 struct config **ret, struct error *err)
+{
+	CLEANUP(discard_config) struct config *config = new_defaults(path);
+	CLEANUP(ini_done) struct ini ini = { 0 };
+	char directory[PATH_MAX];
+
+	if (!config)
+		return error_oom(err);
+	if (size > CONFIG_MAX_FILE_SIZE)
+		return refuse_size(path, err);
+	if (find_directory(path, directory, err) < 0 ||
+	    ini_read(path, size ? bytes : "", size, &ini, err) < 0)
+		return -1;
+	config->stamp = ini.stamp;
+	for (size_t i = 0; i < ini.section_count; i++)
+		if (keys_read_section(config, directory, &ini.sections[i], err) < 0)
+			return -1;
+	for (size_t i = 0; i < config->type_count; i++)
+		if (locate_plugin(config, &config->types[i], err) < 0)
+			return -1;
+	if (allowed_check_repeats(config, look_at_devices, err) < 0)
+		return -1;
+	*ret = TAKE(config);
+	return 0;
+}
+
+int config_parse(const char *path, const char *bytes, size_t size, struct config **ret,
+		 struct error *err)
+{
+	return parse(path, bytes, size, false, ret, err);
+}
+
+int config_load(const char *path, bool optional, struct config **ret, struct error *err)
+{
+	AUTO_FREE char *bytes = NULL;
+	struct stat st;
+
+	if (trust_check(path, "the configuration file", FPGALEASE_CONFIG, err) < 0) {
+		if (errno != ENOENT)
+			return -1;
+		if (optional)
+			return config_parse(path, "", 0, ret, err);
+		return error_set(err, FPGALEASE_CONFIG,
+				 "%s; write one with fpgalease init, or name another with --config",
+				 err->message);
+	}
+
+	/* O_NONBLOCK, so that a pipe is refused instead of awaited. */
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	bool opened = fd >= 0 && fstat(fd, &st) == 0;
+
+	if (opened && !S_ISREG(st.st_mode))
+		return error_set(err, FPGALEASE_CONFIG,
+				 "%s is not a regular file; name the configuration file itself",
+				 path);
+
+	ssize_t size = opened ? file_read_all(fd, CONFIG_MAX_FILE_SIZE, &bytes) : -1;
+
+	if (size >= 0)
+		return parse(path, bytes, size, true, ret, err);
+	if (errno == ENOMEM)
+		return error_oom(err);
+	if (errno == EFBIG)
+		return refuse_size(path, err);
+	return error_set(err, FPGALEASE_CONFIG,
+			 "cannot read %s: %m; check that it is readable (mode 644)", path);
+}
+
+const struct type_config *config_find_type(const struct config *config, const char *name)
+{
+	for (size_t i = 0; name && i < config->type_count; i++)
+		if (syntax_compare(config->types[i].name, name) == 0)
+			return &config->types[i];
+	return NULL;
+}
+
+const struct setting *config_find_setting(const struct type_config *type, const char *key)
+{
+	for (size_t i = 0; i < type->setting_count; i++)
+		if (syntax_compare(type->settings[i].key, key) == 0)
+			return &type->settings[i];
+	return NULL;
+}

@@ -1,0 +1,255 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Values that are lists of names or places. */
+#include "config/syntax.h"
+#include "config/value.h"
+
+#include <string.h>
+
+#define SEPARATORS BLANKS ","
+
+/* Quotes may enclose one item or the whole list. What splits within them tells the two apart. */
+enum quoted {
+	SPLIT_ALWAYS,
+	SPLIT_AT_COMMAS,
+	SPLIT_BEFORE_PATHS
+};
+
+typedef int item_adder(const struct value *value, char *item, struct text_list *list,
+		       struct error *err);
+
+struct list_kind {
+	enum quoted quoted;
+	item_adder *add;
+	bool is_rule;
+};
+
+int value_cut_list_comment(struct value *value, struct error *err)
+{
+	char *text = value->text, *marker = syntax_find_marker(text, text);
+
+	if (value->comment_lists_items)
+		return value_ambiguous(value, ';', err);
+	for (const char *word = text, *seen = text; marker;
+	     marker = syntax_find_marker(text, marker + 1)) {
+		const char *rest = marker + 1 + strspn(marker + 1, BLANKS);
+
+		for (; seen < marker; seen++)
+			if (syntax_among(seen[0], SEPARATORS) && seen + 1 < marker)
+				word = seen + 1;
+		if (*marker == '#' && rest == marker + 1 && memchr(word, '/', marker - word))
+			continue;
+		/* After a name, nothing tells prose from more names. */
+		if (*rest &&
+		    (syntax_starts_with_item(rest) ||
+		     (*marker == ';' && !syntax_starts_with_item(word)) ||
+		     (*marker == ';' && rest == marker + 1 && !syntax_among(*word, DIGITS))))
+			return value_ambiguous(value, *marker, err);
+		*marker = '\0';
+		break;
+	}
+	return 0;
+}
+
+static int add_item(const struct value *value, char *item, const struct list_kind *kind,
+		    struct text_list *list, struct error *err)
+{
+	item = syntax_trim(item);
+	if (!*item)
+		return 0;
+	if (list->count == CONFIG_MAX_ITEMS)
+		return place_error(&value->at, err, "more than %d items; use groups or globs",
+				   CONFIG_MAX_ITEMS);
+	if (*item == '\'' || strchr(item, '"'))
+		return place_error(&value->at, err,
+				   "a quote is unmatched or misplaced; quote whole items");
+	return kind->add(value, item, list, err);
+}
+
+static int add_quoted(const struct value *value, char *text, const struct list_kind *kind,
+		      struct text_list *list, struct error *err)
+{
+	char *item = text;
+
+	while (*(text += strcspn(text, SEPARATORS))) {
+		size_t gap = strspn(text, SEPARATORS);
+
+		if (kind->quoted == SPLIT_ALWAYS || !text[gap] ||
+		    (kind->quoted == SPLIT_AT_COMMAS ? memchr(text, ',', gap) != NULL
+						     : syntax_starts_with_item(text + gap))) {
+			*text = '\0';
+			if (add_item(value, item, kind, list, err) < 0)
+				return -1;
+			item = text + gap;
+		}
+		text += gap;
+	}
+	return add_item(value, item, kind, list, err);
+}
+
+static int read_list(struct value *value, const struct list_kind *kind, struct text_list *list,
+		     struct error *err)
+{
+	bool after_comma = true;
+
+	if (value_cut_list_comment(value, err) < 0)
+		return -1;
+	for (char *text = value->text; *text;) {
+		if (syntax_among(*text, SEPARATORS)) {
+			after_comma |= *text++ == ',';
+			continue;
+		}
+
+		char *closing = syntax_closing_quote(text, text), *item = text;
+		char *end = closing ? closing : text + strcspn(text, SEPARATORS);
+		bool second_half = !after_comma && !closing && kind->quoted == SPLIT_BEFORE_PATHS &&
+				   !syntax_starts_with_item(item) && list->count > 0 &&
+				   list->items[list->count - 1][0] == '/';
+
+		after_comma = *end == ',';
+		text = end + (*end != '\0');
+		*end = '\0';
+		if (second_half)
+			return place_error(&value->at, err,
+					   "%s could be an item or the rest of a path; put a comma "
+					   "before it, or quote the path",
+					   SHOW(item));
+		if ((closing ? add_quoted(value, item + 1, kind, list, err)
+			     : add_item(value, item, kind, list, err)) < 0)
+			return -1;
+	}
+	if (kind->is_rule && list->count == 0)
+		return place_error(
+			&value->at, err,
+			"an empty list could admit all or none; name some, or remove the "
+			"line to admit all");
+	return 0;
+}
+
+static int keep(struct text_list *list, const char *item, struct error *err)
+{
+	return text_list_add(list, item) ? 0 : error_oom(err);
+}
+
+static int add_name(const struct value *value, char *item, struct text_list *list,
+		    struct error *err)
+{
+	if (strlen(item) >= ID_SIZE || strpbrk(item, ":/*;"))
+		return place_error(
+			&value->at, err,
+			"%s is not valid; write names or numeric ids, or remove the line "
+			"to admit all",
+			SHOW(item));
+	return keep(list, item, err);
+}
+
+static int add_image(const struct value *value, char *item, struct text_list *list,
+		     struct error *err)
+{
+	if (strlen(item) >= ID_SIZE || item[strspn(item, LETTERS DIGITS "_.+-*?[]!^")])
+		return place_error(&value->at, err,
+				   "%s is not valid; write IP ids, or globs such as GEMM-*",
+				   SHOW(item));
+	return keep(list, item, err);
+}
+
+static int add_path(const struct value *value, char *item, struct text_list *list,
+		    struct error *err)
+{
+	AUTO_FREE char *path = NULL;
+
+	return value_resolve(value, item, &path, err) < 0 ? -1 : keep(list, path, err);
+}
+
+static int add_cgroup(const struct value *value, char *item, struct text_list *list,
+		      struct error *err)
+{
+	return value_check_cgroup(value, item, err) < 0 ? -1 : keep(list, item, err);
+}
+
+static int add_repository(const struct value *value, char *item, struct text_list *list,
+			  struct error *err)
+{
+	size_t scheme = syntax_scheme_length(item);
+	char *rest = item + scheme;
+
+	if (scheme == 0 && *item != '/' && strchr(item, ':'))
+		return place_error(&value->at, err,
+				   "item %zu is no directory and no address; start an address with "
+				   "http:// or https://",
+				   list->count + 1);
+	if (scheme == 0)
+		return add_path(value, item, list, err);
+	rest[-3] = '\0';
+	syntax_lower(item);
+	if (text_equal(item, "file") && *rest == '/')
+		return add_path(value, rest, list, err);
+
+	bool web = text_equal(item, "http") || text_equal(item, "https");
+
+	rest[-3] = ':';
+	if (!web || !*rest || *rest == '/' || strpbrk(rest, BLANKS "?#"))
+		return place_error(
+			&value->at, err,
+			"item %zu is not http(s)://HOST[/PATH]; write it so, with no "
+			"query, and put any secret in the file that ip_credentials names",
+			list->count + 1);
+	return keep(list, item, err);
+}
+
+/* On the whole value, before a password's own punctuation can split it into items to show. */
+static bool has_credentials(const char *text)
+{
+	for (const char *host = text; (host = strstr(host, "://"));) {
+		host += 3;
+
+		size_t length = strcspn(host, "/");
+		const char *colon = *host == '[' ? NULL : memchr(host, ':', length);
+		const char *after = colon ? colon + 1 + strspn(colon + 1, DIGITS) : NULL;
+
+		if (memchr(host, '@', length))
+			return true;
+		/* What follows the colon is no port, so it is a password with a slash in it. */
+		if (after && !syntax_among(after[-1], DIGITS))
+			return strchr(after, '@') != NULL;
+		if (after && *after && !syntax_among(*after, "/\"'" SEPARATORS))
+			return strchr(after, '@') != NULL;
+	}
+	return false;
+}
+
+int value_repositories(struct value *value, void *field, struct error *err)
+{
+	if (has_credentials(value->text))
+		return place_error(
+			&value->at, err,
+			"an address holds a user name or password, which every user could "
+			"read; move it to the file that ip_credentials names");
+	return read_list(value, &(struct list_kind){ SPLIT_BEFORE_PATHS, add_repository }, field,
+			 err);
+}
+
+int value_users(struct value *value, void *field, struct error *err)
+{
+	return read_list(value, &(struct list_kind){ SPLIT_ALWAYS, add_name, true }, field, err);
+}
+
+/* Directory services have groups such as "domain users". */
+int value_groups(struct value *value, void *field, struct error *err)
+{
+	return read_list(value, &(struct list_kind){ SPLIT_AT_COMMAS, add_name, true }, field, err);
+}
+
+int value_images(struct value *value, void *field, struct error *err)
+{
+	return read_list(value, &(struct list_kind){ SPLIT_ALWAYS, add_image, true }, field, err);
+}
+
+int value_paths(struct value *value, void *field, struct error *err)
+{
+	return read_list(value, &(struct list_kind){ SPLIT_BEFORE_PATHS, add_path }, field, err);
+}
+
+int value_cgroups(struct value *value, void *field, struct error *err)
+{
+	return read_list(value, &(struct list_kind){ SPLIT_ALWAYS, add_cgroup }, field, err);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The small pieces of syntax that lines and values share. None depends on the locale. */
+#pragma once
+
+#include "util/base.h"
+
+#define BLANKS " \t"
+#define DIGITS "0123456789"
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+/* False for NUL. */
+bool syntax_among(char c, const char *set);
+char *syntax_trim(char *text);
+void syntax_lower(char *text);
+/* As strcasecmp() in the C locale. */
+int syntax_compare(const char *a, const char *b);
+
+/* If `at`, somewhere in `text`, opens a quotation, the quote that closes it; else NULL. */
+char *syntax_closing_quote(const char *text, const char *at);
+/* The first ; or # from `from` on that no quotes enclose, or NULL. */
+char *syntax_find_marker(const char *text, const char *from);
+/* Removes quotes that enclose all of `text`, in place. */
+char *syntax_unquote(char *text);
+
+/* The length of a leading "scheme://", or 0. */
+size_t syntax_scheme_length(const char *text);
+/* Whether the first word is a path, an address or a device number, which prose seldom is. */
+bool syntax_starts_with_item(const char *text);
+/* Whether there are such words and no others, up to any further comment. */
+bool syntax_only_items(const char *text);
+
+/* Drops doubled and final slashes and "." from a path, in place. */
+void syntax_tidy_path(char *path);

@@ -1,0 +1,302 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Values that are one thing. */
+#include "config/value.h"
+
+#include "config/syntax.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define MAX_NUMBER 1000000000
+#define MAX_SIZE ((uint64_t)1 << 60)
+
+int value_ambiguous(const struct value *value, char marker, struct error *err)
+{
+	return place_error(&value->at, err,
+			   "the %c could start a comment or be part of the value; separate items "
+			   "with commas, quote a %c that belongs, and start a comment with \" #\"",
+			   marker, marker);
+}
+
+static int refuse(const struct value *value, const char *text, const char *wanted,
+		  struct error *err)
+{
+	if (!*text)
+		return place_error(&value->at, err, "no value; write %s, or remove the line",
+				   wanted);
+	return place_error(&value->at, err, "%s is not valid; write %s", SHOW(text), wanted);
+}
+
+/* A word or a number has no ; or #, so one starts a comment, unless a digit follows it. */
+static char *bare_word(struct value *value)
+{
+	char *marker = syntax_find_marker(value->text, value->text);
+
+	if (marker && !syntax_among(marker[1], DIGITS))
+		*marker = '\0';
+
+	char *word = syntax_trim(value->text);
+	size_t length = strlen(word);
+
+	if (length > 1 && word[length - 1] == ',')
+		word[length - 1] = '\0';
+	return syntax_trim(syntax_unquote(word));
+}
+
+/* Each choice lists its spellings between bars. Returns the index of the one given, or -1. */
+static int choose(struct value *value, const char *const *choices, const char *wanted,
+		  struct error *err)
+{
+	const char *word = bare_word(value);
+	char pattern[32];
+
+	if (TEXT_FORMAT(pattern, "|%s|", word) && !strchr(word, '|')) {
+		syntax_lower(pattern);
+		for (int i = 0; choices[i]; i++)
+			if (strstr(choices[i], pattern))
+				return i;
+	}
+	return refuse(value, word, wanted, err);
+}
+
+int value_boolean(struct value *value, void *field, struct error *err)
+{
+	static const char *const choices[] = { "|false|no|off|0|n|f|", "|true|yes|on|1|y|t|",
+					       NULL };
+	int choice = choose(value, choices, "true or false", err);
+
+	if (choice >= 0)
+		*(bool *)field = choice;
+	return choice < 0 ? -1 : 0;
+}
+
+int value_cgroup_version(struct value *value, void *field, struct error *err)
+{
+	static const char *const choices[] = {
+		[CGROUP_AUTO] = "|auto|", [CGROUP_V1] = "|v1|1|", [CGROUP_V2] = "|v2|2|", NULL
+	};
+	int choice = choose(value, choices, "auto, v1 or v2", err);
+
+	if (choice >= 0)
+		*(enum cgroup_version *)field = choice;
+	return choice < 0 ? -1 : 0;
+}
+
+int value_scrub(struct value *value, void *field, struct error *err)
+{
+	static const char *const choices[] = {
+		[SCRUB_BETWEEN_USERS] = "|between-users|between_users|between users|",
+		[SCRUB_ALWAYS] = "|always|",
+		[SCRUB_NEVER] = "|never|",
+		NULL,
+	};
+	int choice = choose(value, choices, "always, between-users or never", err);
+
+	if (choice >= 0)
+		*(enum scrub_policy *)field = choice;
+	return choice < 0 ? -1 : 0;
+}
+
+int value_number(struct value *value, void *field, struct error *err)
+{
+	const char *word = bare_word(value);
+	uint64_t number;
+
+	if (!text_to_unsigned(word, MAX_NUMBER, &number))
+		return refuse(value, word, "a whole number from 0 to 1000000000, in digits", err);
+	*(unsigned int *)field = number;
+	return 0;
+}
+
+int value_count(struct value *value, void *field, struct error *err)
+{
+	const char *word = bare_word(value);
+	uint64_t number;
+
+	if (syntax_compare(word, "all") == 0)
+		*(int *)field = -1;
+	else if (text_to_unsigned(word, CONFIG_MAX_BOARDS, &number))
+		*(int *)field = (int)number;
+	else
+		return refuse(value, word, "a number of boards from 0 to 1024, or all", err);
+	return 0;
+}
+
+int value_time(struct value *value, void *field, struct error *err)
+{
+	const char *word = bare_word(value);
+	int64_t ms;
+
+	if (!text_to_milliseconds(word, &ms) || ms > (int64_t)MAX_NUMBER * 1000)
+		return refuse(value, word,
+			      "seconds with no unit, such as 300 or 0.5, up to 1000000000", err);
+	/* 0 often means no limit, which a very short time must not become. */
+	*(int64_t *)field = ms == 0 && strpbrk(word, "123456789") ? 1 : ms;
+	return 0;
+}
+
+int value_timeout(struct value *value, void *field, struct error *err)
+{
+	if (value_time(value, field, err) < 0)
+		return -1;
+	return *(int64_t *)field > 0 ? 0 : refuse(value, "0", "a number of seconds above 0", err);
+}
+
+static bool parse_size(const char *word, uint64_t *ret)
+{
+	static const char units[] = "kmgt";
+	size_t length = strspn(word, DIGITS ".");
+	char number[24], unit[4];
+	int64_t thousandths;
+
+	if (!TEXT_FORMAT(number, "%.*s", (int)length, word) ||
+	    !TEXT_COPY(unit, word + length + strspn(word + length, BLANKS)))
+		return false;
+	syntax_lower(unit);
+	if (!*unit || text_equal(unit, "b"))
+		return text_to_unsigned(number, MAX_SIZE, ret);
+	if (!syntax_among(*unit, units) || !text_to_milliseconds(number, &thousandths) ||
+	    (unit[1] && !text_equal(unit + 1, "b") && !text_equal(unit + 1, "i") &&
+	     !text_equal(unit + 1, "ib")))
+		return false;
+
+	int shift = 10 * (int)(strchr(units, *unit) - units + 1);
+	uint64_t whole = thousandths / 1000, fraction = thousandths % 1000;
+
+	*ret = (whole << shift) + (fraction << shift) / 1000;
+	return whole < MAX_SIZE >> shift;
+}
+
+int value_size(struct value *value, void *field, struct error *err)
+{
+	const char *word = bare_word(value);
+	uint64_t size;
+
+	if (!parse_size(word, &size) || size == 0)
+		return refuse(value, word,
+			      "a size above 0, in bytes or with K, M, G or T, such as 20G", err);
+	*(uint64_t *)field = size;
+	return 0;
+}
+
+static int store(const char *text, void *field, struct error *err)
+{
+	char *copy = strdup(text);
+
+	if (!copy)
+		return error_oom(err);
+	free(*(char **)field);
+	*(char **)field = copy;
+	return 0;
+}
+
+/* Whether a marker that touches the text before it is followed as a comment's would be. */
+static bool opens_comment(const char *marker)
+{
+	return syntax_among(marker[1], BLANKS) || (*marker == ';' && !marker[1]);
+}
+
+/* Leaves value->text without comment or quotes. Within a word, # is a character like any. */
+static int unwrap(struct value *value, struct error *err)
+{
+	char *text = value->text, *marker = syntax_find_marker(text, text);
+	const char *closing = syntax_closing_quote(text, text);
+
+	for (; marker; marker = syntax_find_marker(text, marker + 1)) {
+		if (opens_comment(marker) || (closing && marker == closing + 1)) {
+			*marker = '\0';
+			break;
+		}
+		if (*marker == ';')
+			return value_ambiguous(value, ';', err);
+	}
+	value->text = syntax_trim(syntax_unquote(text));
+	if (syntax_among(*value->text, "\"'") || strchr(value->text, '"'))
+		return place_error(&value->at, err,
+				   "a quote is unmatched or misplaced; quote the whole value");
+	if (strlen(value->text) >= PATH_MAX / 2)
+		return place_error(&value->at, err, "longer than %d bytes; shorten it",
+				   PATH_MAX / 2 - 1);
+	return 0;
+}
+
+int value_text(struct value *value, void *field, struct error *err)
+{
+	if (unwrap(value, err) < 0)
+		return -1;
+	return *value->text ? store(value->text, field, err) : 0;
+}
+
+int value_resolve(const struct value *value, const char *path, char **ret, struct error *err)
+{
+	char whole[PATH_MAX / 2];
+
+	if (syntax_among(*path, "~$%") || strchr(path, '\\') || syntax_scheme_length(path))
+		return refuse(value, path, "a plain path, such as /srv/fpga; nothing is expanded",
+			      err);
+	if (!TEXT_FORMAT(whole, "%s/%s", *path == '/' ? "" : value->directory, path))
+		return place_error(&value->at, err, "a path is longer than %zu bytes; shorten it",
+				   sizeof(whole) - 2);
+	syntax_tidy_path(whole);
+	return store(whole, ret, err);
+}
+
+int value_path(struct value *value, void *field, struct error *err)
+{
+	if (unwrap(value, err) < 0)
+		return -1;
+	return *value->text ? value_resolve(value, value->text, field, err) : 0;
+}
+
+int value_program(struct value *value, void *field, struct error *err)
+{
+	if (strchr(value->text, '/'))
+		return value_path(value, field, err);
+	value->text = bare_word(value);
+	return value_text(value, field, err);
+}
+
+int value_check_cgroup(const struct value *value, char *path, struct error *err)
+{
+	syntax_tidy_path(path);
+	for (const char *dots = path; (dots = strstr(dots, "..")); dots++)
+		if ((dots == path || dots[-1] == '/') && (!dots[2] || dots[2] == '/'))
+			return refuse(value, path, "the cgroup's path without \"..\"", err);
+	return 0;
+}
+
+int value_cgroup(struct value *value, void *field, struct error *err)
+{
+	if (unwrap(value, err) < 0 || value_check_cgroup(value, value->text, err) < 0)
+		return -1;
+	return *value->text ? store(value->text, field, err) : 0;
+}
+
+int value_ip(struct value *value, void *field, struct error *err)
+{
+	const char *word = bare_word(value);
+
+	if (*word && !text_is_id(word))
+		return refuse(value, word, "an IP id: " TEXT_ID_RULE, err);
+	return *word ? store(word, field, err) : 0;
+}
+
+/* Tools take words such as "p;image.sof", so a marker within a word stays. */
+int value_setting(struct value *value, void *field, struct error *err)
+{
+	char *text = syntax_trim(value->text), *marker = syntax_find_marker(text, text);
+	const char *closing = syntax_closing_quote(text, text);
+
+	while (marker && (!opens_comment(marker) || (marker > text && marker[-1] == '\\')))
+		marker = syntax_find_marker(text, marker + 1);
+	if (marker) {
+		bool one_word =
+			text + strcspn(text, BLANKS) > marker || (closing && marker == closing + 1);
+
+		/* "tool a; tool b" may be meant for a shell, and half of it must not be run. */
+		if (*marker == ';' && marker[1] && (!one_word || syntax_only_items(marker + 1)))
+			return value_ambiguous(value, ';', err);
+		*marker = '\0';
+	}
+	return store(syntax_unquote(text), field, err);
+}

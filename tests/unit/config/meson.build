@@ -1,0 +1,1 @@
+test_programs += {'config-dump': {'sources': files('dump.c', 'describe.c'), 'dependencies': [core]}}
