@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* An image on its way into the cache: written to a work file, and hashed as it is written. */
+#pragma once
+
+#include "ip/flight.h"
+
+struct intake {
+	struct flight *flight;
+	const char *ip, *source; /* for progress, and for messages */
+	char path[PATH_MAX];
+	int fd;
+	struct digest *digest;
+	uint64_t size, total; /* so far, and in the end (0 if not known) */
+	uint64_t room;        /* the size that the disk was seen to have space for */
+	int64_t reported_ms;
+	bool keep; /* leaves the work file for a later flight to resume */
+	char sha256[SHA256_HEX_SIZE];
+};
+
+#define AUTO_INTAKE CLEANUP(intake_done)
+
+/* Refuses an empty image, and one past max_image_size. */
+int intake_check_size(const struct config *config, const char *source, uint64_t size,
+		      struct error *err);
+
+/* With `resume` it starts from what an earlier download left. Takes a zeroed intake. */
+int intake_begin(struct intake *intake, struct flight *flight, const char *ip, const char *source,
+		 bool resume, struct error *err);
+void intake_done(struct intake *intake);
+
+int intake_restart(struct intake *intake, struct error *err);
+/* Fails early for an image that is too large for max_image_size or the disk. */
+int intake_expect(struct intake *intake, uint64_t total, struct error *err);
+int intake_write(struct intake *intake, const void *data, size_t size, struct error *err);
+/* Takes in a whole file, which had `size` bytes when last seen. */
+int intake_copy(struct intake *intake, int fd, uint64_t size, struct error *err);
+
+/* Sets sha256. */
+int intake_finish(struct intake *intake, struct error *err);
+/* Puts a finished image into the cache, pinned. */
+int intake_commit(struct intake *intake, const char *extension, struct image *ret,
+		  struct error *err);

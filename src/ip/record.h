@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What a path, an address or an IP was last found to hold. Losing a record costs only a fetch. */
+#pragma once
+
+#include "ip/cache.h"
+
+#define RECORD_KEY_SIZE (PATH_MAX + 1024)
+#define RECORD_FILE_SIZE 17
+#define SIGNER_SIZE 17
+
+struct record {
+	char key[RECORD_KEY_SIZE];
+	char image[IMAGE_NAME_SIZE]; /* in the cache; "" for nothing */
+	char source[PATH_MAX];       /* where an IP was found */
+	char ip[ID_SIZE], type[TYPE_NAME_SIZE];
+	char version[256];        /* a file's stamp, or an ETag */
+	char modified[64];        /* Last-Modified */
+	char sums[256];           /* the stamps of SHA256SUMS and its signature */
+	char signer[SIGNER_SIZE]; /* the key that vouched for it; see signature.h */
+	char checked[24];         /* when its source last answered, in ms since the epoch */
+};
+
+/* The name of the files that belong to a key. Two keys may share one; records tell them apart. */
+void record_file_name(const char *key, char name[RECORD_FILE_SIZE]);
+
+/* Without a whole record for `key`, gives an empty one and false. */
+bool record_read(const struct config *config, const char *key, struct record *ret);
+bool record_read_file(const struct config *config, const char *name, struct record *ret);
+/* Under the key's flight. */
+void record_write(const struct config *config, const struct record *record);
+void record_remove(const struct config *config, const char *key);
+
+void record_mark_checked(struct record *record);
+/* Checked within cache_ttl, or later than `since_ms`. */
+bool record_is_fresh(const struct config *config, const struct record *record, int64_t since_ms);

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* One search for one image, and the places that it asks. */
+#pragma once
+
+#include "ip/flight.h"
+
+struct search {
+	const struct config *config;
+	const struct image_query *query;
+	const struct observer *observer;
+	bool peek;        /* may not wait, copy, hash or load a library */
+	int64_t began_ms; /* since the epoch */
+};
+
+/* What a place answers, unless it fails with -1. Only FOUND sets the image. */
+enum {
+	FOUND = 0,
+	NEEDS_WORK = 1, /* to a peek */
+	ABSENT = 2,
+	DOWN = 3, /* no answer; the error says why */
+};
+
+int directory_search(const struct search *search, const char *repository, struct image *ret,
+		     struct error *err);
+/* The path of the file that directory_search() would take, and its extension. */
+int directory_locate(const struct image_query *query, const char *repository, char path[PATH_MAX],
+		     const char **extension, struct error *err);
+/* The name of the type's directory, in whatever letter case it has there. False if it has none. */
+bool directory_of_type(const char *repository, const char *type, char name[TYPE_NAME_SIZE]);
+
+int user_file_search(const struct search *search, struct image *ret, struct error *err);

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A stamp stands for a file's contents: while it stays the same, they need not be read again. */
+#pragma once
+
+#include "util/base.h"
+
+#include <sys/stat.h>
+
+#define STAMP_SIZE 112
+
+void stamp_of(const struct stat *st, char stamp[STAMP_SIZE]);
+/* Whether the open file still has the stamp of `st`. */
+bool stamp_holds(int fd, const struct stat *st);
+/* Waits until any further write is certain to change the stamp. Call it before reading. */
+void stamp_settle(const struct stat *st);
+
+/*
+ * Opens a regular file for reading, and never opens a FIFO or a device: those fail with ENODEV.
+ * Safe between fork and exit.
+ */
+int open_regular(const char *path, struct stat *st);

@@ -1,0 +1,289 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Lines that are not understood are passed over, as sha256sum -c does. That is safe because an
+ * image without an entry is refused.
+ */
+#include "ip/sums.h"
+
+#include "ip/encoding.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+#include <strings.h>
+
+#define DIGITS (SHA256_HEX_SIZE - 1)
+#define SEPARATORS " \t,;\"\xc2\xa0"
+/* A comment to every other reader. */
+#define REPLACED_MARK "# replacing "
+
+struct entry {
+	char sha256[SHA256_HEX_SIZE], path[PATH_MAX];
+	bool replaced;
+	const char *start, *end; /* its lines in the text */
+	unsigned int line;
+};
+
+struct reader {
+	const char *next;
+	unsigned int line;
+	struct entry half; /* certutil and Format-List give name and digest on separate lines */
+};
+
+/* Returns what follows the digest at the start of `text`, or NULL if there is none. */
+static char *take_digest(char *text, char sha256[SHA256_HEX_SIZE])
+{
+	if (strspn(text, "0123456789abcdefABCDEF") != DIGITS)
+		return NULL;
+	for (size_t i = 0; i < DIGITS; i++)
+		sha256[i] = (char)tolower((unsigned char)text[i]);
+	sha256[DIGITS] = '\0';
+	return text + DIGITS;
+}
+
+static bool is_digest(char *text, char sha256[SHA256_HEX_SIZE])
+{
+	return strlen(text) == DIGITS && take_digest(text, sha256);
+}
+
+static char *after(char *text, const char *prefix)
+{
+	return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static char *after_algorithm(char *text)
+{
+	static const char *const spellings[] = { "SHA256", "SHA2-256", "SHA-256" };
+
+	for (size_t i = 0; i < COUNT_OF(spellings); i++)
+		if (after(text, spellings[i]))
+			return after(text, spellings[i]);
+	return NULL;
+}
+
+/* "DIGEST  NAME", "DIGEST *NAME", and what follows the algorithm in a table or in CSV. */
+static bool read_plain(char *line, struct entry *entry)
+{
+	char *name = take_digest(line + strspn(line, SEPARATORS), entry->sha256);
+
+	if (!name || !strspn(name, SEPARATORS))
+		return false;
+	name += strspn(name, SEPARATORS);
+	name += *name == '*';
+	name[strcspn(name, "\"")] = '\0';
+	return *name && TEXT_COPY(entry->path, encoding_unquote(name));
+}
+
+/* What follows the algorithm in "SHA256 (NAME) = DIGEST". */
+static bool read_tagged(char *line, struct entry *entry)
+{
+	char *open = line + strspn(line, " \t"), *close = strrchr(open, ')');
+
+	if (*open != '(' || !close ||
+	    !is_digest(close + 1 + strspn(close + 1, " \t="), entry->sha256))
+		return false;
+	*close = '\0';
+	return TEXT_COPY(entry->path, open + 1);
+}
+
+/* "SHA256 hash of [file] NAME:". In other languages the name is taken to be the last word. */
+static bool read_certutil_heading(char *line, struct entry *entry)
+{
+	size_t length = strlen(line);
+
+	if (!strstr(line, "SHA256") || line[length - 1] != ':')
+		return false;
+	line[length - 1] = '\0';
+	line = encoding_trim(line);
+
+	char *name = after(line, "SHA256 hash of ");
+
+	if (name && after(name, "file "))
+		name = after(name, "file ");
+	if (!name && strrchr(line, ' '))
+		name = strrchr(line, ' ') + 1;
+	return name && TEXT_COPY(entry->path, name);
+}
+
+/* Before Windows 10, a space followed each byte. */
+static bool read_certutil_digest(const char *line, struct entry *entry)
+{
+	char digits[SHA256_HEX_SIZE + 1] = "";
+
+	for (size_t used = 0; *line && used <= DIGITS; line++)
+		if (*line != ' ')
+			digits[used++] = *line;
+	return is_digest(digits, entry->sha256);
+}
+
+/* The value in Format-List's "Label : value". */
+static char *labelled(char *line, const char *label)
+{
+	char *rest = after(line, label);
+
+	if (!rest || rest[strspn(rest, " \t")] != ':')
+		return NULL;
+	return encoding_trim(strchr(rest, ':') + 1);
+}
+
+/* True if the line completes an entry. `entry` comes with the line's place. */
+static bool read_line(struct reader *reader, char *line, struct entry *entry)
+{
+	struct entry *half = &reader->half;
+	bool has_path = *half->path, has_digest = *half->sha256;
+	char *rest;
+
+	if ((has_path && read_certutil_digest(line, half)) ||
+	    (has_digest && (rest = labelled(line, "Path")) && TEXT_COPY(half->path, rest))) {
+		half->end = entry->end;
+		*entry = *half;
+		half->path[0] = half->sha256[0] = '\0';
+		return true;
+	}
+	half->path[0] = half->sha256[0] = '\0';
+	half->start = entry->start;
+	half->line = entry->line;
+
+	if ((rest = after(line, REPLACED_MARK))) {
+		entry->replaced = true;
+		return read_plain(rest, entry);
+	}
+	if (*line == '#' || *line == ';')
+		return false;
+	if ((rest = labelled(line, "Hash"))) {
+		is_digest(rest, half->sha256);
+		return false;
+	}
+	/* A backslash marks a name with escapes, and a quote begins a row of CSV. */
+	line += *line == '\\' || *line == '"';
+	if ((rest = after_algorithm(line)) && read_tagged(rest, entry))
+		return true;
+	if (read_plain(rest ? rest : line, entry))
+		return true;
+	read_certutil_heading(line, half);
+	return false;
+}
+
+static bool next_entry(struct reader *reader, struct entry *entry)
+{
+	while (*reader->next) {
+		char buffer[PATH_MAX + 256];
+		size_t length = strcspn(reader->next, "\n");
+
+		entry->replaced = false;
+		entry->start = reader->next;
+		entry->end = reader->next += length + (reader->next[length] == '\n');
+		entry->line = ++reader->line;
+		if (length >= sizeof(buffer))
+			continue;
+		memcpy(buffer, entry->start, length);
+		buffer[length] = '\0';
+
+		char *line = encoding_trim(buffer);
+
+		if (*line && read_line(reader, line, entry))
+			return true;
+	}
+	return false;
+}
+
+enum match {
+	MATCH_NONE,
+	MATCH_ELSEWHERE, /* under a directory, as when it was hashed where it was built */
+	MATCH_EXACT
+};
+
+static enum match match(const struct entry *entry, const char *name)
+{
+	const char *path = entry->path;
+
+	while (path[0] == '.' && strspn(path + 1, "/\\"))
+		path += 1 + strspn(path + 1, "/\\");
+	if (strcmp(path, name) == 0)
+		return MATCH_EXACT;
+	if (strlen(path) <= strlen(name))
+		return MATCH_NONE;
+	path += strlen(path) - strlen(name);
+	return strchr("/\\", path[-1]) && strcmp(path, name) == 0 ? MATCH_ELSEWHERE : MATCH_NONE;
+}
+
+static int not_listed(const char *text, const char *where, const char *name, struct error *err)
+{
+	const char *mention = strstr(text, name);
+	unsigned int line = 1;
+
+	for (const char *at = text; mention && at < mention; at++)
+		line += *at == '\n';
+	if (mention)
+		return error_set(err, FPGALEASE_BAD_IMAGE,
+				 "%s does not list %s: line %u mentions it, but is not a SHA-256 "
+				 "digest and that name; write the line with sha256sum",
+				 where, name, line);
+	return error_set(err, FPGALEASE_BAD_IMAGE, "%s does not list %s%s; add it with sha256sum",
+			 where, name,
+			 strstr(text, "...\n") ? " (PowerShell has cut long paths short)" : "");
+}
+
+int sums_find(const char *bytes, size_t size, const char *where, const char *name, struct sum *ret,
+	      struct error *err)
+{
+	AUTO_FREE char *text = encoding_normalise(bytes, size);
+	struct reader reader = { .next = text };
+	unsigned int first_line = 0, other_line = 0;
+	enum match best = MATCH_NONE;
+	struct sum sum = { 0 };
+	struct entry entry;
+
+	if (!text)
+		return error_oom(err);
+	while (next_entry(&reader, &entry)) {
+		enum match found = match(&entry, name);
+
+		if (entry.replaced) {
+			if (found == MATCH_EXACT)
+				TEXT_COPY(sum.replaced, entry.sha256);
+		} else if (found > best) {
+			best = found;
+			first_line = entry.line;
+			other_line = 0;
+			TEXT_COPY(sum.sha256, entry.sha256);
+		} else if (found && found == best && strcmp(sum.sha256, entry.sha256) != 0) {
+			other_line = entry.line;
+		}
+	}
+	if (best == MATCH_NONE)
+		return not_listed(text, where, name, err);
+	if (other_line)
+		return error_set(err, FPGALEASE_BAD_IMAGE,
+				 "%s gives %s different digests on lines %u and %u; remove the "
+				 "wrong one",
+				 where, name, first_line, other_line);
+	*ret = sum;
+	return 0;
+}
+
+char *sums_replace(const char *bytes, size_t size, const char *name, const struct sum *sum)
+{
+	AUTO_FREE char *text = encoding_normalise(bytes, size);
+	size_t room = text ? strlen(text) + 2 * (strlen(name) + DIGITS + 32) : 0;
+	char *result = text ? malloc(room) : NULL, *end = result;
+	struct reader reader = { .next = text };
+	const char *kept = text;
+	struct entry entry;
+
+	if (!result)
+		return NULL;
+	while (next_entry(&reader, &entry)) {
+		if (match(&entry, name) != MATCH_EXACT)
+			continue;
+		end = mempcpy(end, kept, entry.start - kept);
+		kept = entry.end;
+	}
+	end = stpcpy(end, kept);
+	if (end > result && end[-1] != '\n')
+		text_append(result, room, "\n");
+	if (*sum->replaced)
+		text_append(result, room, REPLACED_MARK "%s  %s\n", sum->replaced, name);
+	text_append(result, room, "%s  %s\n", sum->sha256, name);
+	return result;
+}

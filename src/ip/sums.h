@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* SHA256SUMS, as sha256sum, BSD's sha256, openssl dgst, certutil and Get-FileHash write it. */
+#pragma once
+
+#include "util/error.h"
+#include "util/text.h"
+
+#define SUMS_NAME "SHA256SUMS"
+#define SUMS_MAX_BYTES ((size_t)4 << 20)
+
+struct sum {
+	char sha256[SHA256_HEX_SIZE];
+	char replaced[SHA256_HEX_SIZE]; /* also right while ip add replaces the file; or "" */
+};
+
+/*
+ * What the sums list for the file `name`. Fails with FPGALEASE_BAD_IMAGE if they list nothing for
+ * it, or digests that differ. `where` is their path or address, for messages.
+ */
+int sums_find(const char *bytes, size_t size, const char *where, const char *name, struct sum *ret,
+	      struct error *err);
+/* The sums as UTF-8, with `sum` in place of what they said of `name`. The caller frees it. */
+char *sums_replace(const char *bytes, size_t size, const char *name, const struct sum *sum);

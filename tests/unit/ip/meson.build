@@ -1,0 +1,1 @@
+unit_tests += {'image': {'sources': files('image_test.c', 'fixture.c'), 'dependencies': [core]}}
