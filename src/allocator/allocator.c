@@ -6,6 +6,7 @@
  */
 #include "allocator/allocator.h"
 
+#include "allocator/forecast.h"
 #include "util/base.h"
 
 #define ANY_NODE (-1)
@@ -42,6 +43,8 @@ struct placement {
 		size_t next, end;
 	} * slots; /* what each want has yet to fill of `chosen` */
 	struct entry **queue;
+	const struct pool *forecast_for; /* made on demand: a request that matches needs none */
+	struct forecast forecast;
 };
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -125,9 +128,12 @@ static void take_carriers(struct placement *placement, struct pool *pool, bool r
  */
 static size_t queue_by_worth(struct placement *placement, struct pool *pool, bool spared_too)
 {
-	const struct demand *demand = placement->demand[pool->type];
+	struct forecast *forecast = &placement->forecast;
 	size_t queued = 0;
 
+	if (placement->forecast_for != pool)
+		forecast_make(placement->demand[pool->type], forecast);
+	placement->forecast_for = pool;
 	for (size_t i = 0, end = 0; i < pool->count; i = end) {
 		uint64_t image = pool->entries[i].board->image;
 
@@ -138,7 +144,8 @@ static size_t queue_by_worth(struct placement *placement, struct pool *pool, boo
 
 			if (!entry->open || (entry->board->spared && !spared_too))
 				continue;
-			entry->worth = image ? demand_worth(demand, image, copy--) : EMPTY_WORTH;
+			entry->worth =
+				image ? forecast_worth(forecast, image, copy--) : EMPTY_WORTH;
 			placement->queue[queued++] = entry;
 		}
 	}

@@ -17,9 +17,3 @@ void demand_free(struct demand *demand);
 
 /* Notes a granted request. `copies` counts the leased boards with that image, the new ones too. */
 void demand_record(struct demand *demand, uint64_t image, size_t copies);
-
-/*
- * What keeping an image on a `copy`-th board is worth, counting from 1: never negative, and never
- * more than for the copy before. Only its order means anything. A NULL record knows of no demand.
- */
-double demand_worth(const struct demand *demand, uint64_t image, size_t copy);

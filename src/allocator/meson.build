@@ -1,1 +1,1 @@
-core_sources += files('allocator.c', 'demand.c')
+core_sources += files('allocator.c', 'demand.c', 'forecast.c')
