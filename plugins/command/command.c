@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Any board that a site's own tools can program. */
-#include "fpgalease/plugin.h"
+#include "common/sysfs.h"
+#include "common/words.h"
 #include "template.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -81,7 +79,7 @@ static int command_init(const struct fpgalease_host *host, void **state)
 	struct site *site = calloc(1, sizeof(*site));
 
 	if (!site)
-		return host->fail(host, FPGALEASE_PLUGIN_FAILED, "out of memory");
+		return out_of_memory(host);
 	int status = read_extensions(host);
 
 	for (enum step step = 0; !status && step < STEP_COUNT; step++)
@@ -111,21 +109,16 @@ static bool leads_to(const char *path, const struct fpgalease_node *node)
 
 static bool find_in_dev(const struct fpgalease_node *node, char path[PATH_MAX])
 {
-	char line[256];
+	char directory[64], uevent[1024];
 
-	snprintf(path, PATH_MAX, "/sys/dev/%s/%u:%u/uevent", node->kind == 'b' ? "block" : "char",
-		 node->major, node->minor);
-	FILE *uevent = fopen(path, "re");
-
-	if (!uevent)
+	STRING_FORMAT(directory, "/sys/dev/%s/%u:%u", node->kind == 'b' ? "block" : "char",
+		      node->major, node->minor);
+	if (sysfs_read(directory, "uevent", uevent, sizeof(uevent)) < 0)
 		return false;
-	*path = '\0';
-	while (fgets(line, sizeof(line), uevent))
-		if (strncmp(line, "DEVNAME=", 8) == 0)
-			snprintf(path, PATH_MAX, "/dev/%.*s", (int)strcspn(line + 8, "\n"),
-				 line + 8);
-	fclose(uevent);
-	return leads_to(path, node);
+	const char *name = string_after(strstr(uevent, "\nDEVNAME=") ?: "", "\nDEVNAME=");
+
+	return name && string_format(path, PATH_MAX, "/dev/%.*s", (int)strcspn(name, "\n"), name) &&
+	       leads_to(path, node);
 }
 
 static bool make_private_node(const struct fpgalease_host *host, const struct fpgalease_node *node,
@@ -174,16 +167,15 @@ static int run_step(const struct fpgalease_host *host, const struct site *site, 
 	if (command->uses[PLACEHOLDER_DEVICE]) {
 		values[PLACEHOLDER_DEVICE] = device_path(host, board, path);
 		if (!values[PLACEHOLDER_DEVICE])
-			return host->fail(
-				host, FPGALEASE_PLUGIN_FAILED,
-				"board %s has no node for {device}, and none can be made: "
-				"%m; give its path in `allowed`",
-				board->id);
+			return failed(host,
+				      "board %s has no node for {device}, and none can be made: "
+				      "%m; give its path in `allowed`",
+				      board->id);
 	}
 	const char **argv = template_fill(command, values);
 
 	if (!argv)
-		return host->fail(host, FPGALEASE_PLUGIN_FAILED, "out of memory");
+		return out_of_memory(host);
 	int exit_status = host->run(host, argv, NULL, output, NULL);
 
 	free(argv);
@@ -207,12 +199,11 @@ static int command_loaded(const struct fpgalease_host *host, void *state,
 	while (length > 0 && strchr(WHITESPACE, output[length - 1]))
 		length--;
 	if (length >= sizeof(ip) || strcspn(output, "\r\n") < length)
-		return host->fail(
-			host, FPGALEASE_PLUGIN_FAILED,
-			"the `loaded` command printed more than an IP id for board %s, "
-			"starting \"%.60s\"; make it print the id alone, or nothing for an "
-			"empty board",
-			board->id, output);
+		return failed(host,
+			      "the `loaded` command printed more than an IP id for board %s, "
+			      "starting \"%.60s\"; make it print the id alone, or nothing for an "
+			      "empty board",
+			      board->id, output);
 	snprintf(ip, sizeof(ip), "%.*s", (int)length, output);
 	if (*ip)
 		host->report(host, "identity", ip);
@@ -226,9 +217,8 @@ static int command_program(const struct fpgalease_host *host, void *state,
 }
 
 static int command_scrub(const struct fpgalease_host *host, void *state,
-			 const struct fpgalease_board *board, bool tenant_design)
+			 const struct fpgalease_board *board, bool tenant_design IGNORED)
 {
-	(void)tenant_design;
 	return run_step(host, state, SCRUB, board, NULL, NULL);
 }
 

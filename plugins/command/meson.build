@@ -1,3 +1,5 @@
 command_template = declare_dependency(
   sources: files('template.c'), include_directories: include_directories('.'))
-plugins += {'command': {'sources': files('command.c'), 'dependencies': [command_template]}}
+plugins += {'command': {
+  'sources': files('command.c'), 'dependencies': [plugin_common, command_template],
+}}

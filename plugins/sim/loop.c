@@ -9,16 +9,15 @@
  */
 #include "loop.h"
 
-#include "record.h"
+#include "common/memo.h"
+#include "common/nodes.h"
+#include "common/sysfs.h"
+#include "common/words.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <linux/loop.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -26,12 +25,12 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 /* Far above the numbers that others are given, and valid whatever the driver's max_part. */
 #define FIRST_NUMBER 1024
 #define NUMBERS 3072
 #define MEMORY_SIZE (64 * 1024)
+#define NODE_MODE 0666 /* so that the fence alone decides who opens it */
 #define RECORD_PREFIX "loop-"
 
 struct claim {
@@ -41,6 +40,7 @@ struct claim {
 };
 
 enum standing {
+	UNKNOWN,  /* errno says why */
 	NOT_OURS, /* or not there */
 	UNBOUND,
 	READY,
@@ -48,7 +48,7 @@ enum standing {
 
 static bool read_boot_id(char id[40])
 {
-	return record_read("/proc/sys/kernel/random", "boot_id", id, 40);
+	return sysfs_read("/proc/sys/kernel/random", "boot_id", id, 40) == 0;
 }
 
 static void record_name(char name[32], unsigned int slot)
@@ -63,7 +63,8 @@ static bool claim_read(const struct fpgalease_host *host, unsigned int slot, str
 
 	*claim = (struct claim){ 0 };
 	record_name(name, slot);
-	if (!record_read(host->state_dir, name, line, sizeof(line)))
+	errno = ENOENT;
+	if (!memo_read(host, name, line, sizeof(line)))
 		return errno == ENOENT;
 	unsigned long number = strtoul(line, &rest, 10);
 
@@ -83,27 +84,14 @@ static bool claim_write(const struct fpgalease_host *host, unsigned int slot,
 	record_name(name, slot);
 	snprintf(line, sizeof(line), "%u %" PRIx64 " %s", claim->number, claim->token,
 		 claim->boot_id);
-	return record_write(host->state_dir, name, line);
-}
-
-static bool read_attribute(unsigned int number, const char *name, char *value, size_t size)
-{
-	char directory[32];
-
-	snprintf(directory, sizeof(directory), "/sys/block/loop%u", number);
-	return record_read(directory, name, value, size);
+	return memo_write(host, name, line) == FPGALEASE_PLUGIN_OK;
 }
 
 static bool find_node(unsigned int number, struct loop_node *node)
 {
-	char text[32], *rest;
-
-	if (!read_attribute(number, "dev", text, sizeof(text)))
-		return false;
-	node->major = strtoul(text, &rest, 10);
-	node->minor = strtoul(rest + (*rest == ':'), NULL, 10);
-	snprintf(node->path, sizeof(node->path), "/dev/loop%u", number);
-	return true;
+	STRING_FORMAT(node->path, "/dev/loop%u", number);
+	STRING_FORMAT(node->sysfs, "/sys/block/loop%u", number);
+	return node_read_numbers(node->sysfs, &node->major, &node->minor) == 0;
 }
 
 static void memory_name(char name[48], const struct claim *claim)
@@ -115,12 +103,16 @@ static enum standing standing_of(const struct claim *claim, struct loop_node *no
 {
 	char backing[128], name[48], boot_id[40];
 
-	if (!claim->number || !find_node(claim->number, node))
+	if (!claim->number)
 		return NOT_OURS;
+	if (!find_node(claim->number, node))
+		return errno == ENOENT && sysfs_has("/sys", "block") ? NOT_OURS : UNKNOWN;
 	memory_name(name, claim);
-	if (read_attribute(claim->number, "loop/backing_file", backing, sizeof(backing)))
+	if (sysfs_read(node->sysfs, "loop/backing_file", backing, sizeof(backing)) == 0)
 		return strstr(backing, name) ? READY : NOT_OURS;
-	return read_boot_id(boot_id) && strcmp(boot_id, claim->boot_id) == 0 ? UNBOUND : NOT_OURS;
+	if (errno != ENOENT || !read_boot_id(boot_id))
+		return UNKNOWN;
+	return strcmp(boot_id, claim->boot_id) == 0 ? UNBOUND : NOT_OURS;
 }
 
 static bool node_is_there(const struct loop_node *node)
@@ -135,35 +127,27 @@ static bool node_is_there(const struct loop_node *node)
 static bool make_node(const struct loop_node *node)
 {
 	return node_is_there(node) ||
-	       mknod(node->path, S_IFBLK | 0600, makedev(node->major, node->minor)) == 0;
+	       (mknod(node->path, S_IFBLK | 0600, makedev(node->major, node->minor)) == 0 &&
+		chmod(node->path, NODE_MODE) == 0);
 }
 
-static void close_quietly(const int *fd)
+static int open_lock(const struct fpgalease_host *host)
 {
-	int saved = errno;
+	char path[PATH_MAX];
 
-	if (*fd >= 0)
-		close(*fd);
-	errno = saved;
+	if (!STRING_FORMAT(path, "%s/loops.lock", host->state_dir))
+		return -1;
+	return open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 }
-#define SCOPED_FD __attribute__((cleanup(close_quietly))) int
 
-static int lock_records(const struct fpgalease_host *host)
+static bool take_lock(int lock)
 {
-	int fd = open(host->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	while (fd >= 0 && flock(fd, LOCK_EX) < 0) {
-		if (errno != EINTR) {
-			close_quietly(&fd);
-			return -1;
-		}
-	}
-	return fd;
+	return lock >= 0 && TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) == 0;
 }
 
 static bool control(unsigned long request, unsigned int number)
 {
-	SCOPED_FD fd = open("/dev/loop-control", O_RDWR | O_CLOEXEC);
+	SCOPED_FD int fd = open("/dev/loop-control", O_RDWR | O_CLOEXEC);
 
 	return fd >= 0 && ioctl(fd, request, (unsigned long)number) >= 0;
 }
@@ -193,28 +177,31 @@ static bool bind_device(const struct claim *claim, const struct loop_node *node)
 	char name[48];
 
 	memory_name(name, claim);
-	SCOPED_FD memory = memfd_create(name, MFD_CLOEXEC);
+	SCOPED_FD int memory = memfd_create(name, MFD_CLOEXEC);
 
 	if (memory < 0 || ftruncate(memory, MEMORY_SIZE) < 0 || !make_node(node))
 		return false;
-	SCOPED_FD device = open(node->path, O_RDWR | O_CLOEXEC);
+	SCOPED_FD int device = open(node->path, O_RDWR | O_CLOEXEC);
 
-	/* Like a render node, it is open to every user, so that the fence alone decides. */
-	return device >= 0 && fchmod(device, 0666) == 0 && ioctl(device, LOOP_SET_FD, memory) == 0;
+	return device >= 0 && fchmod(device, NODE_MODE) == 0 &&
+	       ioctl(device, LOOP_SET_FD, memory) == 0;
 }
 
 static bool make_ready(const struct fpgalease_host *host, unsigned int slot, struct loop_node *node)
 {
-	SCOPED_FD lock = lock_records(host);
+	SCOPED_FD int lock = open_lock(host);
 	struct claim claim;
 
-	if (lock < 0 || !claim_read(host, slot, &claim))
+	if (!take_lock(lock) || !claim_read(host, slot, &claim))
 		return false;
 	enum standing standing = standing_of(&claim, node);
 
-	if (standing == READY)
-		return make_node(node);
-	if (standing == NOT_OURS && !add_device(host, slot, &claim, node))
+	if (standing == READY) {
+		/* A container's /dev may hide it for good, and the fence needs only its numbers. */
+		make_node(node);
+		return true;
+	}
+	if (standing == UNKNOWN || (standing == NOT_OURS && !add_device(host, slot, &claim, node)))
 		return false;
 	return bind_device(&claim, node);
 }
@@ -228,10 +215,10 @@ int loop_provide(const struct fpgalease_host *host, unsigned int slot, struct lo
 		return FPGALEASE_PLUGIN_OK;
 	if (make_ready(host, slot, ret))
 		return FPGALEASE_PLUGIN_OK;
-	return host->fail(host, FPGALEASE_PLUGIN_FAILED,
-			  "cannot make a loop device for board %s-%u: %m; check that root can use "
-			  "/dev/loop-control and write to %s, or replace `boards` by `allowed`",
-			  host->type, slot, host->state_dir);
+	return failed(host,
+		      "cannot make a loop device for board %s-%u: %m; check that root can use "
+		      "/dev/loop-control and write to %s, or replace `boards` by `allowed`",
+		      host->type, slot, host->state_dir);
 }
 
 static bool wipe(const struct fpgalease_host *host, unsigned int slot)
@@ -242,9 +229,11 @@ static bool wipe(const struct fpgalease_host *host, unsigned int slot)
 
 	if (!claim_read(host, slot, &claim))
 		return false;
-	if (standing_of(&claim, &node) != READY)
-		return true; /* its memory went with it */
-	SCOPED_FD device = make_node(&node) ? open(node.path, O_WRONLY | O_CLOEXEC) : -1;
+	enum standing standing = standing_of(&claim, &node);
+
+	if (standing != READY)
+		return standing != UNKNOWN; /* its memory went with it */
+	SCOPED_FD int device = make_node(&node) ? open(node.path, O_WRONLY | O_CLOEXEC) : -1;
 
 	return device >= 0 && write(device, zeroes, sizeof(zeroes)) == sizeof(zeroes) &&
 	       fsync(device) == 0;
@@ -254,72 +243,69 @@ int loop_wipe(const struct fpgalease_host *host, unsigned int slot)
 {
 	if (wipe(host, slot))
 		return FPGALEASE_PLUGIN_OK;
-	return host->fail(
-		host, FPGALEASE_PLUGIN_FAILED,
-		"cannot wipe the loop device of board %s-%u: %m; run `fpgalease teardown` "
-		"to have it made anew",
-		host->type, slot);
+	return failed(host,
+		      "cannot wipe the loop device of board %s-%u: %m; run `fpgalease teardown` "
+		      "to have it made anew",
+		      host->type, slot);
 }
 
 /* The kernel unbinds at the last close. */
 static bool unbind_device(const struct loop_node *node)
 {
-	SCOPED_FD device = make_node(node) ? open(node->path, O_RDONLY | O_CLOEXEC) : -1;
+	SCOPED_FD int device = make_node(node) ? open(node->path, O_RDONLY | O_CLOEXEC) : -1;
 
 	return device >= 0 && (ioctl(device, LOOP_CLR_FD, 0) == 0 || errno == ENXIO);
 }
 
 static bool remove_device(unsigned int number, const struct loop_node *node)
 {
+	/* First, since opening a node that outlived its device would add the device again. */
+	if (node_is_there(node) && unlink(node->path) < 0)
+		return false;
 	/* udev opens a device for a moment whenever it changes. */
 	for (int tries = 0; !control(LOOP_CTL_REMOVE, number) && errno != ENODEV; tries++) {
 		if (errno != EBUSY || tries == 200)
 			return false;
 		usleep(10000);
 	}
-	return !node_is_there(node) || unlink(node->path) == 0;
+	return true;
 }
 
-static bool remove_slot(const struct fpgalease_host *host, int directory, unsigned int slot)
+static bool remove_slot(const struct fpgalease_host *host, unsigned int slot)
 {
+	SCOPED_FD int lock = open_lock(host);
 	struct loop_node node;
 	struct claim claim;
 	char name[32];
 
-	if (!claim_read(host, slot, &claim))
+	if (!take_lock(lock) || !claim_read(host, slot, &claim))
 		return false;
 	enum standing standing = standing_of(&claim, &node);
 
-	if (standing == READY && !unbind_device(&node))
+	if (standing == UNKNOWN || (standing == READY && !unbind_device(&node)))
 		return false;
 	if (standing != NOT_OURS && !remove_device(claim.number, &node))
 		return false;
 	record_name(name, slot);
-	return unlinkat(directory, name, 0) == 0 || errno == ENOENT;
+	return memo_remove(host, name) == FPGALEASE_PLUGIN_OK;
 }
 
 int loop_remove_from(const struct fpgalease_host *host, unsigned int first)
 {
-	SCOPED_FD lock = lock_records(host);
-	DIR *records = lock < 0 ? NULL : opendir(host->state_dir);
+	SCOPED(listing_done) struct listing records = { 0 };
 	int status = FPGALEASE_PLUGIN_OK;
 
-	if (!records && errno == ENOENT)
-		return status;
-	if (!records)
-		return host->fail(host, FPGALEASE_PLUGIN_FAILED,
-				  "cannot read %s: %m; check state_dir", host->state_dir);
-	for (struct dirent *entry; (entry = readdir(records));) {
-		if (strncmp(entry->d_name, RECORD_PREFIX, strlen(RECORD_PREFIX)) != 0)
-			continue;
-		unsigned int slot = strtoul(entry->d_name + strlen(RECORD_PREFIX), NULL, 10);
+	if (listing_read(&records, host->state_dir, RECORD_PREFIX "*") < 0)
+		return failed(host, "cannot read %s: %m; check state_dir", host->state_dir);
+	for (size_t i = 0; i < records.count; i++) {
+		unsigned int slot =
+			strtoul(path_name(records.paths[i]) + strlen(RECORD_PREFIX), NULL, 10);
 
-		if (slot >= first && !remove_slot(host, lock, slot))
-			status = host->fail(host, FPGALEASE_PLUGIN_FAILED,
-					    "cannot remove the loop device of board %s-%u: %m; end "
-					    "what has it open and run `fpgalease teardown`",
-					    host->type, slot);
+		if (slot >= first && !remove_slot(host, slot))
+			status = failed(host,
+					"cannot remove the loop device of board %s-%u: %m; end "
+					"what has it open and run `fpgalease teardown`",
+					host->type, slot);
 	}
-	closedir(records);
 	return status;
 }

@@ -8,7 +8,7 @@
 
 struct loop_node {
 	unsigned int major, minor;
-	char path[32];
+	char path[32], sysfs[32];
 };
 
 /* The device of the type's board number `slot`, which is made if it is not there. */

@@ -1,1 +1,1 @@
-plugins += {'sim': {'sources': files('sim.c', 'loop.c', 'record.c')}}
+plugins += {'sim': {'sources': files('sim.c', 'loop.c'), 'dependencies': [plugin_common]}}

@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Simulated boards, for demos and tests. What a board carries is a line in a file. */
+#include "common/settings.h"
+#include "common/sysfs.h"
+#include "common/words.h"
 #include "loop.h"
-#include "record.h"
 
-#include <errno.h>
-#include <limits.h>
+#include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <syslog.h>
 #include <time.h>
 
 #define MAX_PROGRAM_MS 86400000
@@ -17,21 +16,9 @@
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 struct sim {
-	unsigned long boards, program_ms;
+	uint64_t boards, program_ms;
 	const char *initial_ip, *fail_program;
 };
-
-static int read_number(const struct fpgalease_host *host, const char *key, unsigned long max,
-		       unsigned long *ret)
-{
-	const char *text = host->setting(host, key);
-
-	*ret = text ? strtoul(text, NULL, 10) : 0;
-	if (text && (!*text || text[strspn(text, "0123456789")] || *ret > max))
-		return host->bad_setting(host, key, "\"%s\" is not a whole number from 0 to %lu",
-					 text, max);
-	return FPGALEASE_PLUGIN_OK;
-}
 
 static bool is_ip_id(const char *text)
 {
@@ -45,8 +32,9 @@ static int sim_init(const struct fpgalease_host *host, void **state)
 		.initial_ip = host->setting(host, "initial_ip") ?: "",
 		.fail_program = host->setting(host, "fail_program") ?: "",
 	};
-	int status = read_number(host, "boards", LOOP_MAX_BOARDS, &sim.boards)
-			     ?: read_number(host, "program_ms", MAX_PROGRAM_MS, &sim.program_ms);
+	int status =
+		setting_number(host, "boards", 0, LOOP_MAX_BOARDS, &sim.boards)
+			?: setting_number(host, "program_ms", 0, MAX_PROGRAM_MS, &sim.program_ms);
 
 	if (status)
 		return status;
@@ -58,7 +46,7 @@ static int sim_init(const struct fpgalease_host *host, void **state)
 			sim.initial_ip);
 	*state = malloc(sizeof(sim));
 	if (!*state)
-		return host->fail(host, FPGALEASE_PLUGIN_FAILED, "out of memory");
+		return out_of_memory(host);
 	memcpy(*state, &sim, sizeof(sim));
 	return FPGALEASE_PLUGIN_OK;
 }
@@ -88,24 +76,29 @@ static int sim_discover(const struct fpgalease_host *host, void *state, bool idl
 	return FPGALEASE_PLUGIN_OK;
 }
 
-/* An id may hold slashes, but never a comma. */
+/* An id may hold slashes, but never a per cent sign. */
 static void contents_name(char name[NAME_MAX], const struct fpgalease_board *board)
 {
 	snprintf(name, NAME_MAX, "ip-%s", board->id);
 	for (char *slash = name; (slash = strchr(slash, '/'));)
-		*slash = ',';
+		*slash = '%';
 }
 
+/* Not a memo: boards that load together would queue for the disk, and cut short it is just empty.
+ */
 static int set_contents(const struct fpgalease_host *host, const struct fpgalease_board *board,
 			const char *ip)
 {
-	char name[NAME_MAX];
+	char name[NAME_MAX], path[PATH_MAX];
 
 	contents_name(name, board);
-	if (record_write(host->state_dir, name, ip))
-		return FPGALEASE_PLUGIN_OK;
-	return host->fail(host, FPGALEASE_PLUGIN_FAILED, "cannot write %s/%s: %m; check that disk",
-			  host->state_dir, name);
+	SCOPED_FD int fd = STRING_FORMAT(path, "%s/%s", host->state_dir, name)
+				   ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+				   : -1;
+
+	if (fd < 0 || dprintf(fd, "%s", ip) < 0)
+		return failed(host, "cannot write %s: %m; check that disk", path);
+	return FPGALEASE_PLUGIN_OK;
 }
 
 static int sim_loaded(const struct fpgalease_host *host, void *state,
@@ -115,30 +108,28 @@ static int sim_loaded(const struct fpgalease_host *host, void *state,
 	char name[NAME_MAX], line[256];
 
 	contents_name(name, board);
-	if (host->state_dir && record_read(host->state_dir, name, line, sizeof(line)))
+	if (host->state_dir && sysfs_read(host->state_dir, name, line, sizeof(line)) == 0)
 		ip = line;
 	else if (host->state_dir && errno != ENOENT)
-		return host->fail(host, FPGALEASE_PLUGIN_FAILED,
-				  "cannot read %s/%s: %m; check that disk", host->state_dir, name);
+		return failed(host, "cannot read %s/%s: %m; check that disk", host->state_dir,
+			      name);
 	if (*ip)
 		host->report(host, "identity", ip);
 	return FPGALEASE_PLUGIN_OK;
 }
 
-static int sim_check(const struct fpgalease_host *host, void *state,
+static int sim_check(const struct fpgalease_host *host, void *state IGNORED,
 		     const struct fpgalease_board *board, const struct fpgalease_image *image)
 {
 	struct stat st;
 
-	(void)state;
 	if (stat(image->path, &st) < 0)
-		return host->fail(host, FPGALEASE_PLUGIN_FAILED,
-				  "cannot inspect %s: %m; check that it is still there",
-				  image->path);
+		return failed(host, "cannot inspect %s: %m; check that it is still there",
+			      image->path);
 	if (st.st_size == 0)
-		return host->fail(host, FPGALEASE_PLUGIN_BAD_IMAGE,
-				  "the image of %s is empty; board %s takes any other .bin file",
-				  image->ip, board->id);
+		return bad_image(host,
+				 "the image of %s is empty; board %s takes any other .bin file",
+				 image->ip, board->id);
 	return FPGALEASE_PLUGIN_OK;
 }
 
@@ -186,29 +177,27 @@ static int sim_program(const struct fpgalease_host *host, void *state,
 	if (status)
 		return status;
 	if (!work(host, fails ? sim->program_ms / 2 : sim->program_ms, sim->program_ms))
-		return host->fail(host, FPGALEASE_PLUGIN_FAILED, "the load was cancelled");
+		return failed(host, "the load was cancelled");
 	if (fails)
-		return host->fail(host, FPGALEASE_PLUGIN_FAILED,
-				  "the simulated load broke off halfway; take %s out of "
-				  "fail_program to make it work",
-				  board->id);
+		return failed(host,
+			      "the simulated load broke off halfway; take %s out of "
+			      "fail_program to make it work",
+			      board->id);
 	return set_contents(host, board, image->identity);
 }
 
-static int sim_scrub(const struct fpgalease_host *host, void *state,
+static int sim_scrub(const struct fpgalease_host *host, void *state IGNORED,
 		     const struct fpgalease_board *board, bool tenant_design)
 {
 	int status = tenant_design ? set_contents(host, board, "") : FPGALEASE_PLUGIN_OK;
 
-	(void)state;
 	if (status || !*board->handle)
 		return status;
 	return loop_wipe(host, strtoul(board->handle, NULL, 10));
 }
 
-static int sim_teardown(const struct fpgalease_host *host, void *state)
+static int sim_teardown(const struct fpgalease_host *host, void *state IGNORED)
 {
-	(void)state;
 	return host->state_dir ? loop_remove_from(host, 0) : FPGALEASE_PLUGIN_OK;
 }
 
