@@ -76,7 +76,7 @@ static int read_number(const struct value *value, char word[NODE_PATH_SIZE], str
 static int read_part(const struct value *value, char word[NODE_PATH_SIZE],
 		     struct allowed_part *part, struct error *err)
 {
-	if (*word == '/') {
+	if (*word == '/' && word[strspn(word, "/")] && !strchr(word, ';')) {
 		part->form = ALLOWED_PATH;
 		syntax_tidy_path(word);
 	} else if (spell_pci_address(word)) {
@@ -195,6 +195,7 @@ int value_allowed(struct value *value, void *field, struct error *err)
 {
 	struct type_config *type = field;
 
+	syntax_narrow(value->text);
 	if (value_cut_list_comment(value, err) < 0)
 		return -1;
 

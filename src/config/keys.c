@@ -30,7 +30,7 @@ static const struct key fpga_keys[] = {
 	{ "history_size", value_number, OF_NODE(history_size) },
 	{ "ip_repository", value_repositories, OF_NODE(ip_repository) },
 	{ "ip_trusted_keys", value_paths, OF_NODE(ip_trusted_keys) },
-	{ "ip_credentials", value_path, OF_NODE(ip_credentials) },
+	{ "ip_credentials", value_secrets_path, OF_NODE(ip_credentials) },
 	{ "ip_ca_file", value_path, OF_NODE(ip_ca_file) },
 	{ "ip_proxy", value_text, OF_NODE(ip_proxy) },
 	{ "ip_stall_timeout", value_timeout, OF_NODE(ip_stall_timeout_ms) },
@@ -192,7 +192,8 @@ static int check_type(const struct config *config, const struct type_config *typ
 
 	if (!type->plugin)
 		return refuse_no_plugin(config, type, err);
-	if (!strchr(type->plugin, '/') && !text_is_id(type->plugin))
+	if (!strchr(type->plugin, '/') &&
+	    (!text_is_id(type->plugin) || type->plugin[strlen(type->plugin) - 1] == '.'))
 		return place_error((&(struct place){ config->path, type->plugin_line, "plugin" }),
 				   err, "%s is not valid; write one plugin's name or path",
 				   SHOW(type->plugin));

@@ -23,26 +23,37 @@ struct list_kind {
 	bool is_rule;
 };
 
+/* Whether what follows a marker could be more items, given the word that the marker touches. */
+static bool may_list_more(const char *word, const char *marker)
+{
+	const char *rest = marker + 1 + strspn(marker + 1, BLANKS);
+
+	if (!*rest || syntax_starts_with_item(rest))
+		return *rest != '\0';
+	if (*marker == '#')
+		return false;
+	/* After a name, nothing tells prose from more names. */
+	return !syntax_starts_with_item(word) ||
+	       (rest == marker + 1 && !syntax_among(*word, DIGITS));
+}
+
 int value_cut_list_comment(struct value *value, struct error *err)
 {
 	char *text = value->text, *marker = syntax_find_marker(text, text);
+	const char *word = text, *seen = text;
+	bool in_path = false;
 
 	if (value->comment_lists_items)
 		return value_ambiguous(value, ';', err);
-	for (const char *word = text, *seen = text; marker;
-	     marker = syntax_find_marker(text, marker + 1)) {
-		const char *rest = marker + 1 + strspn(marker + 1, BLANKS);
-
-		for (; seen < marker; seen++)
-			if (syntax_among(seen[0], SEPARATORS) && seen + 1 < marker)
+	for (; marker; marker = syntax_find_marker(text, marker + 1)) {
+		for (; seen < marker; seen++) {
+			if (syntax_among(*seen, SEPARATORS) && seen + 1 < marker)
 				word = seen + 1;
-		if (*marker == '#' && rest == marker + 1 && memchr(word, '/', marker - word))
+			in_path = *seen == '/' || (in_path && !syntax_among(*seen, SEPARATORS));
+		}
+		if (*marker == '#' && in_path && !syntax_among(marker[1], BLANKS))
 			continue;
-		/* After a name, nothing tells prose from more names. */
-		if (*rest &&
-		    (syntax_starts_with_item(rest) ||
-		     (*marker == ';' && !syntax_starts_with_item(word)) ||
-		     (*marker == ';' && rest == marker + 1 && !syntax_among(*word, DIGITS))))
+		if (may_list_more(word, marker))
 			return value_ambiguous(value, *marker, err);
 		*marker = '\0';
 		break;
@@ -91,6 +102,8 @@ static int read_list(struct value *value, const struct list_kind *kind, struct t
 {
 	bool after_comma = true;
 
+	if (kind->is_rule)
+		syntax_narrow(value->text);
 	if (value_cut_list_comment(value, err) < 0)
 		return -1;
 	for (char *text = value->text; *text;) {
@@ -166,6 +179,16 @@ static int add_cgroup(const struct value *value, char *item, struct text_list *l
 	return value_check_cgroup(value, item, err) < 0 ? -1 : keep(list, item, err);
 }
 
+static bool has_valid_host(const char *host)
+{
+	const char *port = host + strcspn(host, *host == '[' ? "]/" : ":/");
+
+	port += *port == ']';
+	if (*port == ':')
+		port += 1 + strspn(port + 1, DIGITS);
+	return port > host && *host != ':' && (!*port || *port == '/');
+}
+
 static int add_repository(const struct value *value, char *item, struct text_list *list,
 			  struct error *err)
 {
@@ -187,7 +210,7 @@ static int add_repository(const struct value *value, char *item, struct text_lis
 	bool web = text_equal(item, "http") || text_equal(item, "https");
 
 	rest[-3] = ':';
-	if (!web || !*rest || *rest == '/' || strpbrk(rest, BLANKS "?#"))
+	if (!web || !has_valid_host(rest) || strpbrk(rest, BLANKS "?#"))
 		return place_error(
 			&value->at, err,
 			"item %zu is not http(s)://HOST[/PATH]; write it so, with no "
@@ -196,23 +219,19 @@ static int add_repository(const struct value *value, char *item, struct text_lis
 	return keep(list, item, err);
 }
 
-/* On the whole value, before a password's own punctuation can split it into items to show. */
+/* Asked of the whole value, before a password's own punctuation can split it into items. */
 static bool has_credentials(const char *text)
 {
 	for (const char *host = text; (host = strstr(host, "://"));) {
+		char authority[ID_SIZE];
+
 		host += 3;
-
-		size_t length = strcspn(host, "/");
-		const char *colon = *host == '[' ? NULL : memchr(host, ':', length);
-		const char *after = colon ? colon + 1 + strspn(colon + 1, DIGITS) : NULL;
-
-		if (memchr(host, '@', length))
+		if (memchr(host, '@', strcspn(host, "/")))
 			return true;
 		/* What follows the colon is no port, so it is a password with a slash in it. */
-		if (after && !syntax_among(after[-1], DIGITS))
-			return strchr(after, '@') != NULL;
-		if (after && *after && !syntax_among(*after, "/\"'" SEPARATORS))
-			return strchr(after, '@') != NULL;
+		TEXT_FORMAT(authority, "%.*s", (int)strcspn(host, "/\"'" SEPARATORS), host);
+		if (!has_valid_host(authority))
+			return strchr(host, '@') != NULL;
 	}
 	return false;
 }

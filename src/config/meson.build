@@ -1,5 +1,5 @@
 # Debian 12's iniparser has no pkg-config file.
-iniparser = dependency('iniparser', required: false)
+iniparser = dependency('iniparser', method: 'pkg-config', required: false)
 if not iniparser.found()
   iniparser = cc.find_library('iniparser')
 endif

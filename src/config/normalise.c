@@ -69,7 +69,11 @@ static int add_value(struct pass *pass, char *value, struct error *err)
 					   "the value holds the control character 0x%02x; type the "
 					   "line again",
 					   *end);
-	pass->wrap = end == value || syntax_among(end[-1], ",+") ? OPEN_LIST : CLOSED;
+	/* After a marker the comma may be a comment's, and would draw the next line into it. */
+	bool open =
+		end == value || (syntax_among(end[-1], ",+") && !syntax_find_marker(value, value));
+
+	pass->wrap = open ? OPEN_LIST : CLOSED;
 	if (end > value && end[-1] == '\\') {
 		pass->wrap = OPEN_BACKSLASH;
 		end[-1] = '\0';
@@ -98,11 +102,7 @@ static bool continues_value(const struct pass *pass, char *line, size_t indent)
 		return deeper || (!separator && *line != '[');
 	if (pass->wrap == CLOSED || *line == '[')
 		return false;
-	/* host:3121 is an item; "key: value" is not. */
-	if (separator)
-		return deeper && *separator == ':' && syntax_among(separator[1], DIGITS) &&
-		       !strchr(separator + 1, ':') && strspn(separator + 1, DIGITS) >= 4;
-	return deeper || syntax_starts_with_item(line);
+	return syntax_starts_with_item(line) || (deeper && !separator);
 }
 
 static int end_value(struct pass *pass, struct error *err)

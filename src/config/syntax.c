@@ -27,6 +27,23 @@ void syntax_lower(char *text)
 		*text = lower(*text);
 }
 
+void syntax_narrow(char *text)
+{
+	unsigned char *out = (unsigned char *)text;
+
+	for (const unsigned char *in = out; *in; in++) {
+		/* U+FF01 to U+FF5E */
+		if (in[0] == 0xef && ((in[1] == 0xbc && in[2] > 0x80) ||
+				      (in[1] == 0xbd && in[2] >= 0x80 && in[2] <= 0x9e))) {
+			*out++ = ' ' + ((in[1] & 1) << 6 | (in[2] & 0x3f));
+			in += 2;
+		} else {
+			*out++ = *in;
+		}
+	}
+	*out = '\0';
+}
+
 int syntax_compare(const char *a, const char *b)
 {
 	for (; *a && lower(*a) == lower(*b); a++)

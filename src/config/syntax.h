@@ -12,6 +12,8 @@
 bool syntax_among(char c, const char *set);
 char *syntax_trim(char *text);
 void syntax_lower(char *text);
+/* Turns the full-width forms of East Asian keyboards into ASCII, in place. Not for paths. */
+void syntax_narrow(char *text);
 /* As strcasecmp() in the C locale. */
 int syntax_compare(const char *a, const char *b);
 

@@ -27,20 +27,28 @@ static int refuse(const struct value *value, const char *text, const char *wante
 	return place_error(&value->at, err, "%s is not valid; write %s", SHOW(text), wanted);
 }
 
+/* Without blanks, a trailing comma and quotes. */
+static char *strip(char *text)
+{
+	text = syntax_trim(text);
+
+	size_t length = strlen(text);
+
+	if (length > 1 && text[length - 1] == ',')
+		text[length - 1] = '\0';
+	return syntax_trim(syntax_unquote(syntax_trim(text)));
+}
+
 /* A word or a number has no ; or #, so one starts a comment, unless a digit follows it. */
 static char *bare_word(struct value *value)
 {
+	syntax_narrow(value->text);
+
 	char *marker = syntax_find_marker(value->text, value->text);
 
 	if (marker && !syntax_among(marker[1], DIGITS))
 		*marker = '\0';
-
-	char *word = syntax_trim(value->text);
-	size_t length = strlen(word);
-
-	if (length > 1 && word[length - 1] == ',')
-		word[length - 1] = '\0';
-	return syntax_trim(syntax_unquote(word));
+	return strip(value->text);
 }
 
 /* Each choice lists its spellings between bars. Returns the index of the one given, or -1. */
@@ -210,7 +218,9 @@ static int unwrap(struct value *value, struct error *err)
 		if (*marker == ';')
 			return value_ambiguous(value, ';', err);
 	}
-	value->text = syntax_trim(syntax_unquote(text));
+	if (!closing && strstr(text, " //"))
+		return place_error(&value->at, err, "// starts no comment; use # or ;");
+	value->text = strip(text);
 	if (syntax_among(*value->text, "\"'") || strchr(value->text, '"'))
 		return place_error(&value->at, err,
 				   "a quote is unmatched or misplaced; quote the whole value");
@@ -246,6 +256,18 @@ int value_path(struct value *value, void *field, struct error *err)
 	if (unwrap(value, err) < 0)
 		return -1;
 	return *value->text ? value_resolve(value, value->text, field, err) : 0;
+}
+
+/* A secret typed in place of the file's name would be shown by every message about that file. */
+int value_secrets_path(struct value *value, void *field, struct error *err)
+{
+	const char *name = value->text + strspn(value->text, "\"'");
+
+	if (*name && *name != '/' && !text_starts_with(name, "./") && name[strcspn(name, ":= ")])
+		return place_error(&value->at, err,
+				   "the value is not the path of a file; put secrets in a file "
+				   "that only root can read, and name it here");
+	return value_path(value, field, err);
 }
 
 int value_program(struct value *value, void *field, struct error *err)
@@ -294,7 +316,8 @@ int value_setting(struct value *value, void *field, struct error *err)
 			text + strcspn(text, BLANKS) > marker || (closing && marker == closing + 1);
 
 		/* "tool a; tool b" may be meant for a shell, and half of it must not be run. */
-		if (*marker == ';' && marker[1] && (!one_word || syntax_only_items(marker + 1)))
+		if (*marker == ';' && marker[1] &&
+		    (!one_word || strchr(marker, '{') || syntax_only_items(marker + 1)))
 			return value_ambiguous(value, ';', err);
 		*marker = '\0';
 	}

@@ -24,7 +24,7 @@ value_reader value_time;           /* int64_t */
 value_reader value_timeout;        /* int64_t, above 0 */
 value_reader value_size;           /* uint64_t, above 0 */
 /* char *, which an empty value leaves as it is */
-value_reader value_text, value_path, value_program, value_cgroup, value_ip;
+value_reader value_text, value_path, value_secrets_path, value_program, value_cgroup, value_ip;
 value_reader value_setting; /* char * */
 
 /* list.c: struct text_list */

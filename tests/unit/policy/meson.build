@@ -1,0 +1,1 @@
+unit_tests += {'admission': {'sources': files('admission_test.c'), 'dependencies': [core]}}
