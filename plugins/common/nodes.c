@@ -53,7 +53,10 @@ int node_add_sysfs(const struct fpgalease_host *host, const struct roots *roots,
 		name = kernel_name(dir, uevent, sizeof(uevent));
 	if (!STRING_FORMAT(path, "%s/%s", roots->dev, name))
 		return -1;
-	host->add_node(host, 'c', major, minor, role, path);
+
+	bool block = sysfs_link_name(dir, "subsystem", uevent, sizeof(uevent)) == 0 &&
+		     strcmp(uevent, "block") == 0;
+	host->add_node(host, block ? 'b' : 'c', major, minor, role, path);
 	return 0;
 }
 

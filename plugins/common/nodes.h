@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Character device nodes. Functions that return int give -1 with errno set. */
+/* Device nodes. Functions that return int give -1 with errno set. */
 #pragma once
 
 #include "common/settings.h"

@@ -193,7 +193,7 @@ int pci_function_of(const char *dir, struct pci_function *ret)
 	return 0;
 }
 
-void hwmon_report_temperature(const struct fpgalease_host *host, const char *dir,
+bool hwmon_report_temperature(const struct fpgalease_host *host, const char *dir,
 			      const char *pattern)
 {
 	SCOPED(listing_done) struct listing inputs = { 0 };
@@ -201,7 +201,7 @@ void hwmon_report_temperature(const struct fpgalease_host *host, const char *dir
 	int hottest = 0;
 
 	if (!STRING_FORMAT(text, "%s/temp*_input", pattern) || listing_read(&inputs, dir, text) < 0)
-		return;
+		return false;
 	for (size_t i = 0; i < inputs.count; i++) {
 		char *slash = strrchr(inputs.paths[i], '/');
 
@@ -211,6 +211,9 @@ void hwmon_report_temperature(const struct fpgalease_host *host, const char *dir
 			hottest = millidegrees;
 	}
 	/* Sensors that are not fitted read zero. */
-	if (hottest && STRING_FORMAT(text, "%d.%d", hottest / 1000, hottest % 1000 / 100))
-		host->report(host, "temperature_c", text);
+	if (!hottest)
+		return false;
+	STRING_FORMAT(text, "%d.%d", hottest / 1000, hottest % 1000 / 100);
+	host->report(host, "temperature_c", text);
+	return true;
 }

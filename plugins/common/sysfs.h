@@ -41,6 +41,6 @@ bool pci_is_address(const char *text);
 /* The function that `dir` is, or the nearest one that it lies beneath. ENODEV if there is none. */
 int pci_function_of(const char *dir, struct pci_function *ret);
 
-/* Reports the hottest temp*_input of the hwmon devices that `pattern` matches, if there is one. */
-void hwmon_report_temperature(const struct fpgalease_host *host, const char *dir,
+/* Reports the hottest temp*_input of the hwmon devices that `pattern` matches; false if none. */
+bool hwmon_report_temperature(const struct fpgalease_host *host, const char *dir,
 			      const char *pattern);

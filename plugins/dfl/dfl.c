@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Intel and Altera cards under Linux's Device Feature List drivers, programmed with .gbs files. */
+#include "common/memo.h"
+#include "dfl/clocks.h"
+#include "dfl/port.h"
+#include "dfl/rebind.h"
+
+#include <string.h>
+
+struct dfl {
+	struct roots roots;
+	struct clocks clocks;
+};
+
+static int dfl_init(const struct fpgalease_host *host, void **state)
+{
+	struct dfl *dfl = calloc(1, sizeof(*dfl));
+
+	*state = dfl;
+	if (!dfl)
+		return out_of_memory(host);
+	host->report(host, "hint",
+		     "A scrub resets the accelerator, but wipes neither the card's "
+		     "DRAM nor its design: set scrub_ip to a design that does.");
+	host->report(host, "hint",
+		     "An image's user clocks are set only if OPAE's userclk is "
+		     "installed: user_clocks = required insists on it.");
+
+	int status = setting_roots(host, &dfl->roots);
+	return status ? status : clocks_init(host, &dfl->clocks);
+}
+
+static int add_card(const struct fpgalease_host *host, const struct roots *roots, const char *dir)
+{
+	SCOPED_CARD card = { 0 };
+	int status = card_read(host, roots, dir, &card);
+
+	if (status)
+		return status;
+	host->add_board(host, card.pci.address, card_model(&card), card.pci.numa_node, NULL);
+	return card_add_nodes(host, &card);
+}
+
+static int dfl_discover(const struct fpgalease_host *host, void *state, IGNORED bool idle)
+{
+	const struct dfl *dfl = state;
+	SCOPED(listing_done) struct listing cards = { 0 };
+	int status = rebind_finish_pending(host, &dfl->roots);
+
+	if (!status)
+		status = card_list(host, &dfl->roots, &cards);
+	for (size_t i = 0; !status && i < cards.count; i++)
+		status = add_card(host, &dfl->roots, cards.paths[i]);
+	return status;
+}
+
+/*
+ * While this memo exists, the card's afu_id proves nothing: half an image, or a tenant's, may show
+ * any id.
+ */
+struct doubt {
+	char name[160];
+};
+
+static struct doubt doubt_about(const struct fpgalease_board *board)
+{
+	struct doubt doubt;
+
+	STRING_FORMAT(doubt.name, "doubtful-%s", board->id);
+	return doubt;
+}
+
+static int dfl_loaded(const struct fpgalease_host *host, void *state,
+		      const struct fpgalease_board *board)
+{
+	const struct dfl *dfl = state;
+	struct doubt doubt = doubt_about(board);
+	SCOPED_CARD card = { 0 };
+	char first[UUID_SIZE] = "", id[64];
+	int status = card_find(host, &dfl->roots, board->id, &card);
+
+	if (status)
+		return status;
+	if (!sysfs_has(card.ports.paths[0], "afu_id"))
+		return FPGALEASE_PLUGIN_UNSUPPORTED;
+	if (memo_read(host, doubt.name, id, sizeof(id)))
+		return FPGALEASE_PLUGIN_OK;
+	for (size_t i = 0; i < card.slot_count; i++) {
+		if (sysfs_read(card.ports.paths[i], "afu_id", id, sizeof(id)) < 0)
+			return errno == EBUSY ? FPGALEASE_PLUGIN_OK /* held in reset */
+					      : failed(host, "cannot read %s/afu_id: %m; see dmesg",
+						       card.ports.paths[i]);
+		/* A card that has left the bus reads as all ones. */
+		if (!uuid_normalize(id, id) || uuid_is_zero(id) || !id[strspn(id, "f-")] ||
+		    (i && strcmp(id, first) != 0))
+			return FPGALEASE_PLUGIN_OK;
+		STRING_FORMAT(first, "%s", id);
+	}
+	host->report(host, "identity", first);
+	return FPGALEASE_PLUGIN_OK;
+}
+
+static int dfl_identify(const struct fpgalease_host *host, const char *path)
+{
+	SCOPED(bytes_unmap) struct bytes file = { 0 };
+	struct gbs gbs;
+	int status = bytes_map(host, path, &file);
+
+	if (!status)
+		status = gbs_parse(host, "the image", file, &gbs);
+	if (status)
+		return status;
+	host->report(host, "format", "gbs");
+	host->report(host, "identity", gbs.accelerator_id);
+	host->report(host, "target", gbs.interface_id);
+	return FPGALEASE_PLUGIN_OK;
+}
+
+/* An image, and the card that it fits. */
+struct job {
+	struct bytes file;
+	struct gbs gbs;
+	struct card card;
+};
+
+static void job_done(struct job *job)
+{
+	bytes_unmap(&job->file);
+	card_done(&job->card);
+}
+
+static int job_prepare(const struct fpgalease_host *host, const struct dfl *dfl,
+		       const struct fpgalease_board *board, const struct fpgalease_image *image,
+		       struct job *job)
+{
+	int status = bytes_map(host, image->path, &job->file);
+
+	if (!status)
+		status = gbs_parse(host, image->ip, job->file, &job->gbs);
+	if (status == FPGALEASE_PLUGIN_UNSUPPORTED)
+		return bad_image(host, "%s is not a .gbs file; make one with OPAE's packager",
+				 image->ip);
+	if (!status)
+		status = card_find(host, &dfl->roots, board->id, &job->card);
+	return status ? status : gbs_check_fit(host, image->ip, &job->gbs, &job->card);
+}
+
+static int dfl_check(const struct fpgalease_host *host, void *state,
+		     const struct fpgalease_board *board, const struct fpgalease_image *image)
+{
+	SCOPED(job_done) struct job job = { 0 };
+
+	return job_prepare(host, state, board, image, &job);
+}
+
+static int dfl_program(const struct fpgalease_host *host, void *state,
+		       const struct fpgalease_board *board, const struct fpgalease_image *image)
+{
+	const struct dfl *dfl = state;
+	struct doubt doubt = doubt_about(board);
+	SCOPED(job_done) struct job job = { 0 };
+	int status = job_prepare(host, dfl, board, image, &job);
+
+	if (!status)
+		status = ports_make_ready(host, &job.card);
+	if (!status)
+		status = memo_write(host, doubt.name, "");
+	if (!status)
+		status = clocks_set(host, &dfl->clocks, &job.card, &job.gbs);
+	if (status)
+		return status;
+	status = ports_load(host, &job.card, job.gbs.payload);
+	if (!status)
+		return memo_remove(host, doubt.name);
+	/* Should this fail too, that is the graver news, and replaces the reason. */
+	ports_recover(host, &job.card);
+	return status;
+}
+
+static int dfl_scrub(const struct fpgalease_host *host, void *state,
+		     const struct fpgalease_board *board, bool tenant_design)
+{
+	const struct dfl *dfl = state;
+	struct doubt doubt = doubt_about(board);
+	SCOPED_CARD card = { 0 };
+	int status = card_find(host, &dfl->roots, board->id, &card);
+
+	if (!status)
+		status = ports_make_ready(host, &card);
+	if (!status)
+		status = ports_reset(host, &card);
+	if (status || !tenant_design)
+		return status;
+	host->log(host, LOG_WARNING,
+		  "card %s keeps a tenant's design until the next load; set scrub_ip to replace it",
+		  board->id);
+	return memo_write(host, doubt.name, "");
+}
+
+static int dfl_health(const struct fpgalease_host *host, void *state,
+		      const struct fpgalease_board *board)
+{
+	const struct dfl *dfl = state;
+	SCOPED_CARD card = { 0 };
+	int status = card_find(host, &dfl->roots, board->id, &card);
+
+	return status ? status : card_health(host, &card);
+}
+
+/* There is no environment(): OPAE selects a card by PCI address, which FPGALEASE_BOARDS gives. */
+const struct fpgalease_plugin *fpgalease_plugin(void)
+{
+	static const char *const keys[] = { ROOT_KEYS, CLOCK_KEYS, NULL };
+	static const char *const extensions[] = { "gbs", NULL };
+	static const struct fpgalease_plugin plugin = {
+		.abi = FPGALEASE_PLUGIN_ABI,
+		.size = sizeof(plugin),
+		.keys = keys,
+		.extensions = extensions,
+		.init = dfl_init,
+		.discover = dfl_discover,
+		.loaded = dfl_loaded,
+		.identify = dfl_identify,
+		.check = dfl_check,
+		.program = dfl_program,
+		.scrub = dfl_scrub,
+		.health = dfl_health,
+	};
+
+	return &plugin;
+}
