@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * A cgroup is judged by the programs of the nearest cgroup that has any, and by every ancestor's
+ * that were attached with BPF_F_ALLOW_MULTI. So our first program on a cgroup would switch off one
+ * that an ancestor attached with BPF_F_ALLOW_OVERRIDE. We attach that one beside ours: it is
+ * "kept".
+ */
+#include "cgroup/attach.h"
+
+#include "cgroup/libraries.h"
+#include "cgroup/program.h"
+
+#include <sys/xattr.h>
+
+#define MAX_PROGRAMS 1024 /* 64 on each cgroup */
+#define KEPT_ATTRIBUTE "trusted.fpgalease.kept"
+#define TRIES 100
+
+struct attached {
+	uint32_t ids[MAX_PROGRAMS]; /* the nearest first */
+	uint32_t count, flags;
+};
+
+static int query(const struct cgroup_dir *dir, uint32_t scope, struct attached *ret)
+{
+	ret->count = MAX_PROGRAMS;
+	ret->flags = 0;
+	if (libbpf.prog_query(dir->fd, BPF_CGROUP_DEVICE, scope, &ret->flags, ret->ids,
+			      &ret->count) < 0)
+		return -1;
+	return 0;
+}
+
+static bool holds(const struct attached *attached, uint32_t id)
+{
+	for (uint32_t i = 0; i < attached->count; i++)
+		if (attached->ids[i] == id)
+			return true;
+	return false;
+}
+
+/* The first of that name from *at on, which is left just past it. */
+static int next_named(const struct attached *attached, uint32_t *at, const char *name)
+{
+	while (*at < attached->count) {
+		AUTO_CLOSE int program = libbpf.prog_get_fd_by_id(attached->ids[(*at)++]);
+
+		if (program < 0 && errno != ENOENT)
+			return -1;
+		if (program >= 0 && program_is_named(program, name))
+			return take_fd(&program);
+	}
+	errno = ENOENT;
+	return -1;
+}
+
+int attach_find(const struct cgroup_dir *dir, const char *name)
+{
+	struct attached own;
+	uint32_t at = 0;
+
+	return query(dir, 0, &own) < 0 ? -1 : next_named(&own, &at, name);
+}
+
+int attach_count(const struct cgroup_dir *dir, struct filters *ret)
+{
+	struct attached effective;
+
+	for (int tries = 0; tries < TRIES; tries++) {
+		uint32_t i = 0;
+
+		if (query(dir, BPF_F_QUERY_EFFECTIVE, &effective) < 0)
+			return -1;
+		for (*ret = (struct filters){ 0 }; i < effective.count; i++) {
+			AUTO_CLOSE int program = libbpf.prog_get_fd_by_id(effective.ids[i]);
+
+			if (program < 0)
+				break;
+			if (program_is_named(program, FENCE_PROGRAM))
+				ret->fences++;
+			else if (program_is_named(program, GUARD_PROGRAM))
+				ret->guards++;
+			else
+				ret->others++;
+		}
+		if (i == effective.count)
+			return 0;
+		if (errno != ENOENT) /* else one was replaced just now */
+			break;
+	}
+	return -1;
+}
+
+/* Those of the nearest ancestor that has any; none if no visible one does. */
+static int query_above(const struct cgroup_dir *dir, struct attached *ret)
+{
+	AUTO_CGROUP_DIR struct cgroup_dir above = CGROUP_DIR_NONE;
+
+	ret->count = 0;
+	if (cgroup_dir_copy(dir, &above) < 0)
+		return -1;
+	while (!ret->count && cgroup_dir_ascend(&above))
+		if (query(&above, 0, ret) < 0)
+			return -1;
+	return 0;
+}
+
+int attach_is_barred(const struct cgroup_dir *dir, bool child)
+{
+	struct attached nearest;
+
+	if (query(dir, 0, &nearest) < 0)
+		return -1;
+	if (nearest.count && !child && !(nearest.flags & BPF_F_ALLOW_MULTI))
+		return 1;
+	if ((!nearest.count || !child) && query_above(dir, &nearest) < 0)
+		return -1;
+	return nearest.count && !(nearest.flags & (BPF_F_ALLOW_MULTI | BPF_F_ALLOW_OVERRIDE));
+}
+
+static int detach(const struct cgroup_dir *dir, int program)
+{
+	return libbpf.prog_detach2(program, dir->fd, BPF_CGROUP_DEVICE) < 0 && errno != ENOENT ? -1
+											       : 0;
+}
+
+/* `old` may be -1. */
+static int attach(const struct cgroup_dir *dir, int program, int old)
+{
+	LIBBPF_OPTS(bpf_prog_attach_opts, beside, .flags = BPF_F_ALLOW_MULTI);
+	LIBBPF_OPTS(bpf_prog_attach_opts, instead, .flags = BPF_F_ALLOW_MULTI | BPF_F_REPLACE,
+		    .replace_prog_fd = old);
+
+	if (old >= 0) {
+		if (libbpf.prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &instead) == 0)
+			return 0;
+		/* Before Linux 5.6 both judge for an instant, which opens nothing. */
+		if (errno != EINVAL)
+			return -1;
+	}
+	if (libbpf.prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &beside) < 0)
+		return -1;
+	return old >= 0 ? detach(dir, old) : 0;
+}
+
+/* The id of the program that we keep here, or 0. */
+static uint32_t kept_id(const struct cgroup_dir *dir, const struct attached *own)
+{
+	uint32_t id = 0;
+
+	return fgetxattr(dir->fd, KEPT_ATTRIBUTE, &id, sizeof(id)) > 0 && holds(own, id) ? id : 0;
+}
+
+/* Puts the program `id` in place of the kept one, `old`. Either may be 0. */
+static int keep(const struct cgroup_dir *dir, uint32_t id, uint32_t old)
+{
+	AUTO_CLOSE int previous = old ? libbpf.prog_get_fd_by_id(old) : -1;
+	AUTO_CLOSE int program = id ? libbpf.prog_get_fd_by_id(id) : -1;
+
+	if ((old && previous < 0) || (id && program < 0))
+		return -1;
+	if ((id ? attach(dir, program, previous) : detach(dir, previous)) < 0)
+		return -1;
+	/* Without the note the program is in force all the same, and merely never renewed. */
+	fsetxattr(dir->fd, KEPT_ATTRIBUTE, &id, sizeof(id), 0);
+	return 0;
+}
+
+/* Above this cgroup namespace flags cannot be read: a program that now runs twice was no override.
+ */
+static int keep_unseen(const struct cgroup_dir *dir, const struct attached *before)
+{
+	struct attached after;
+
+	if (keep(dir, before->ids[0], 0) < 0 || query(dir, BPF_F_QUERY_EFFECTIVE, &after) < 0)
+		return -1;
+	return after.count > before->count ? keep(dir, 0, before->ids[0]) : 0;
+}
+
+static int keep_overridden(const struct cgroup_dir *dir, const struct attached *own)
+{
+	uint32_t kept = own->count ? kept_id(dir, own) : 0;
+	struct attached effective, above;
+
+	/* Whoever attached the first program here has overridden it already. */
+	if (own->count && !kept)
+		return 0;
+	if (query(dir, BPF_F_QUERY_EFFECTIVE, &effective) < 0)
+		return -1;
+	if (!effective.count)
+		return 0;
+	if (query_above(dir, &above) < 0)
+		return -1;
+	if (!above.count)
+		return kept ? 0 : keep_unseen(dir, &effective);
+	if (above.flags & BPF_F_ALLOW_MULTI || above.ids[0] == kept)
+		return 0;
+	return keep(dir, above.ids[0], kept);
+}
+
+/* Two first calls at once leave two programs of one name. */
+static int detach_named(const struct cgroup_dir *dir, const struct attached *own, uint32_t at,
+			const char *name)
+{
+	for (;;) {
+		AUTO_CLOSE int program = next_named(own, &at, name);
+
+		if (program < 0)
+			return errno == ENOENT ? 0 : -1;
+		if (detach(dir, program) < 0)
+			return -1;
+	}
+}
+
+static int replace_once(const struct cgroup_dir *dir, int program, const char *name)
+{
+	struct attached own;
+	uint32_t at = 0;
+
+	if (query(dir, 0, &own) < 0 || keep_overridden(dir, &own) < 0)
+		return -1;
+
+	AUTO_CLOSE int old = next_named(&own, &at, name);
+
+	if (old < 0 && errno != ENOENT)
+		return -1;
+	if (old < 0 && own.count) {
+		/* Ours may have been replaced since the query. */
+		old = attach_find(dir, name);
+		if (old < 0 && errno != ENOENT)
+			return -1;
+	}
+	return attach(dir, program, old) < 0 ? -1 : detach_named(dir, &own, at, name);
+}
+
+int attach_replace(const struct cgroup_dir *dir, int program, const char *name, struct error *err)
+{
+	for (int tries = 1; replace_once(dir, program, name) < 0; tries++) {
+		if (errno == EPERM)
+			return 1;
+		if (errno != ENOENT || tries == TRIES)
+			return error_set(err, FPGALEASE_FENCE,
+					 "cannot attach a device program to the cgroup %s: %m; %s",
+					 dir->path,
+					 errno == E2BIG ? "detach some of the 64 that it has"
+							: "check that the cgroup still exists");
+	}
+	return 0;
+}
+
+static int remove_named(const struct cgroup_dir *dir, const char *name)
+{
+	struct attached own;
+
+	if (query(dir, 0, &own) < 0 || detach_named(dir, &own, 0, name) < 0 ||
+	    query(dir, 0, &own) < 0)
+		return -1;
+	return own.count == 1 && kept_id(dir, &own) ? keep(dir, 0, own.ids[0]) : 0;
+}
+
+int attach_remove(const struct cgroup_dir *dir, const char *name, struct error *err)
+{
+	if (remove_named(dir, name) < 0)
+		return error_set(
+			err, FPGALEASE_FENCE,
+			"cannot detach the device program from the cgroup %s: %m; run as root",
+			dir->path);
+	return 0;
+}

@@ -1,0 +1,317 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cgroup/hierarchy.h"
+
+#include "cgroup/tree.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#define MOUNT_TABLE "/proc/self/mountinfo"
+
+struct mount_line {
+	char *device, *root, *point, *options, *type, *super_options;
+};
+
+struct candidate {
+	struct hierarchy hierarchy;
+	size_t cost; /* 0: none yet */
+};
+
+static bool list_has(const char *list, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = list; at; at = strchr(at, ','), at = at ? at + 1 : NULL)
+		if (strncmp(at, word, length) == 0 && (at[length] == ',' || !at[length]))
+			return true;
+	return false;
+}
+
+/* The kernel writes blanks and backslashes in octal. */
+static void unescape(char *text)
+{
+	char *to = text;
+
+	for (const char *at = text; *at; to++) {
+		if (at[0] == '\\' && strspn(at + 1, "01234567") >= 3) {
+			*to = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+			at += 4;
+		} else {
+			*to = *at++;
+		}
+	}
+	*to = '\0';
+}
+
+static bool split_mount_line(char *line, struct mount_line *ret)
+{
+	char *field;
+
+	line[strcspn(line, "\n")] = '\0';
+	strsep(&line, " ");
+	strsep(&line, " ");
+	ret->device = strsep(&line, " ");
+	ret->root = strsep(&line, " ");
+	ret->point = strsep(&line, " ");
+	ret->options = strsep(&line, " ");
+	do
+		field = strsep(&line, " ");
+	while (field && !text_equal(field, "-"));
+	ret->type = strsep(&line, " ");
+	strsep(&line, " ");
+	ret->super_options = strsep(&line, " ");
+	return ret->super_options != NULL;
+}
+
+static dev_t parse_device(char *text)
+{
+	uint64_t major_number = 0, minor_number = 0;
+	const char *first = strsep(&text, ":");
+
+	if (!text || !text_to_unsigned(first, UINT_MAX, &major_number) ||
+	    !text_to_unsigned(text, UINT_MAX, &minor_number))
+		return 0;
+	return makedev(major_number, minor_number);
+}
+
+/* Best is a writable mount within our cgroup namespace that shows the most of the hierarchy. */
+static size_t mount_cost(const struct mount_line *line)
+{
+	return strlen(line->root) + (list_has(line->options, "ro") ? 2 * CGROUP_PATH_SIZE : 0) +
+	       (cgroup_is_within(line->root, "/..") ? CGROUP_PATH_SIZE : 0);
+}
+
+static void consider(struct mount_line *line, mount_test *visible, struct candidate *best)
+{
+	struct hierarchy found = { .version = best->hierarchy.version };
+
+	unescape(line->root);
+	unescape(line->point);
+	if (*line->root != '/' || *line->point != '/' || strstr(line->root, "//deleted") ||
+	    !TEXT_COPY(found.root, line->root) || !TEXT_COPY(found.mount, line->point))
+		return;
+
+	size_t cost = mount_cost(line);
+	bool covers_best = text_equal(found.mount, best->hierarchy.mount);
+
+	if (best->cost && cost >= best->cost && !covers_best)
+		return;
+	if (!visible || visible(found.mount, parse_device(line->device)))
+		*best = (struct candidate){ found, cost };
+}
+
+static int scan(FILE *table, mount_test *visible, const char *controller, struct candidate *v1,
+		struct candidate *v2)
+{
+	AUTO_FREE char *text = NULL;
+	struct mount_line line;
+	size_t size = 0;
+
+	*v1 = (struct candidate){ .hierarchy.version = CGROUP_V1 };
+	*v2 = (struct candidate){ .hierarchy.version = CGROUP_V2 };
+	while (getline(&text, &size, table) >= 0) {
+		if (!split_mount_line(text, &line))
+			continue;
+		if (text_equal(line.type, "cgroup2"))
+			consider(&line, visible, v2);
+		else if (text_equal(line.type, "cgroup") &&
+			 list_has(line.super_options, controller))
+			consider(&line, visible, v1);
+	}
+	return feof(table) ? 0 : -1;
+}
+
+int hierarchy_choose(FILE *table, mount_test *visible, enum cgroup_version wanted,
+		     struct hierarchy *ret, struct error *err)
+{
+	struct candidate v1, v2;
+
+	if (scan(table, visible, "devices", &v1, &v2) < 0)
+		return error_set(err, FPGALEASE_FENCE,
+				 "cannot read the mount table: %m; check that /proc is mounted");
+	if (v1.cost && wanted != CGROUP_V2) {
+		*ret = v1.hierarchy;
+		return 0;
+	}
+	if (v2.cost && wanted != CGROUP_V1) {
+		*ret = v2.hierarchy;
+		return 0;
+	}
+	if (wanted == CGROUP_AUTO)
+		return error_set(err, FPGALEASE_FENCE,
+				 "neither the cgroup v1 devices controller nor cgroup2 is mounted; "
+				 "mount one, as with: mount -t cgroup2 cgroup2 /sys/fs/cgroup");
+	return error_set(err, FPGALEASE_FENCE,
+			 "cgroup_version asks for %s, which is not mounted; mount it, or set "
+			 "cgroup_version = auto",
+			 wanted == CGROUP_V1 ? "the cgroup v1 devices controller" : "cgroup2");
+}
+
+static bool mount_is_visible(const char *mount, dev_t device)
+{
+	struct stat st;
+
+	return stat(mount, &st) == 0 && st.st_dev == device;
+}
+
+int hierarchy_find(enum cgroup_version wanted, struct hierarchy *ret, struct error *err)
+{
+	AUTO_FCLOSE FILE *table = fopen(MOUNT_TABLE, "re");
+
+	if (!table)
+		return error_set(err, FPGALEASE_FENCE,
+				 "cannot read " MOUNT_TABLE ": %m; check that /proc is mounted");
+	return hierarchy_choose(table, mount_is_visible, wanted, ret, err);
+}
+
+bool hierarchy_find_freezer(struct hierarchy *ret)
+{
+	AUTO_FCLOSE FILE *table = fopen(MOUNT_TABLE, "re");
+	struct candidate v1, v2;
+
+	if (!table || scan(table, mount_is_visible, "freezer", &v1, &v2) < 0 || !v1.cost)
+		return false;
+	*ret = v1.hierarchy;
+	return true;
+}
+
+bool cgroup_is_within(const char *path, const char *ancestor)
+{
+	size_t length = strlen(ancestor);
+
+	while (length && ancestor[length - 1] == '/')
+		length--;
+	return strncmp(path, ancestor, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+/* Appends the names in `tail`, dropping empty ones and ".". False for ".." or lack of room. */
+static bool append_names(char path[CGROUP_PATH_SIZE], const char *tail)
+{
+	for (size_t length; *tail; tail += length + (tail[length] == '/')) {
+		length = strcspn(tail, "/");
+		if (length == 0 || (length == 1 && *tail == '.'))
+			continue;
+		if ((length == 2 && text_starts_with(tail, "..")) || length > NAME_MAX ||
+		    !text_append(path, CGROUP_PATH_SIZE, "/%.*s", (int)length, tail))
+			return false;
+	}
+	return true;
+}
+
+static int place(const struct hierarchy *hierarchy, const char *name, char path[CGROUP_PATH_SIZE],
+		 struct error *err)
+{
+	*path = '\0';
+	if (cgroup_is_within(name, hierarchy->root) && append_names(path, hierarchy->mount) &&
+	    append_names(path, name + strnlen(name, strlen(hierarchy->root))))
+		return 0;
+	if (strlen(name) + strlen(hierarchy->mount) >= CGROUP_PATH_SIZE)
+		return error_set(
+			err, FPGALEASE_FENCE,
+			"its cgroup's path is longer than %d bytes; nest cgroups less deeply",
+			CGROUP_PATH_SIZE - 1);
+	return error_set(err, FPGALEASE_FENCE,
+			 "its cgroup %s lies outside the part that is mounted at %s; run fpgalease "
+			 "in the host's cgroup and mount namespaces",
+			 name, hierarchy->mount);
+}
+
+int hierarchy_place(const struct hierarchy *hierarchy, FILE *membership,
+		    char path[CGROUP_PATH_SIZE], struct error *err)
+{
+	AUTO_FREE char *line = NULL;
+	size_t size = 0;
+
+	while (getline(&line, &size, membership) >= 0) {
+		char *rest = line;
+
+		line[strcspn(line, "\n")] = '\0';
+		strsep(&rest, ":");
+
+		const char *controllers = strsep(&rest, ":");
+
+		if (rest && (hierarchy->version == CGROUP_V1 ? list_has(controllers, "devices")
+							     : !*controllers))
+			return place(hierarchy, rest, path, err);
+	}
+	return error_set(err, FPGALEASE_FENCE, "it is in no cgroup of %s; check that it still runs",
+			 hierarchy->mount);
+}
+
+int cgroup_of_process(const struct hierarchy *hierarchy, pid_t pid, char path[CGROUP_PATH_SIZE],
+		      struct error *err)
+{
+	char file[64] = "/proc/self/cgroup";
+
+	if (pid)
+		TEXT_FORMAT(file, "/proc/%d/cgroup", pid);
+
+	AUTO_FCLOSE FILE *membership = fopen(file, "re");
+
+	if (!membership && (errno == ENOENT || errno == ESRCH))
+		return error_set(err, FPGALEASE_USAGE,
+				 "there is no process %d; give the pid of one that runs", pid);
+	if (!membership)
+		return error_set(err, FPGALEASE_FENCE, "cannot read %s: %m; run as root", file);
+	if (hierarchy_place(hierarchy, membership, path, err) < 0)
+		return error_prefix(err, "process %d", pid ? pid : getpid());
+	return 0;
+}
+
+/* Follows the links in the part of `path` that exists, so that one cgroup has one name. */
+static void follow_links(char path[CGROUP_PATH_SIZE])
+{
+	char nearest[CGROUP_PATH_SIZE], followed[CGROUP_PATH_SIZE];
+	AUTO_FREE char *real = cgroup_nearest(path, nearest) < 0 ? NULL : realpath(nearest, NULL);
+
+	if (real && TEXT_FORMAT(followed, "%s%s", real, path + strlen(nearest)))
+		text_copy(path, CGROUP_PATH_SIZE, followed);
+}
+
+int cgroup_locate(const struct hierarchy *hierarchy, const char *configured,
+		  char path[CGROUP_PATH_SIZE], struct error *err)
+{
+	*path = '\0';
+	if ((*configured != '/' && !append_names(path, hierarchy->mount)) ||
+	    !append_names(path, configured))
+		return error_set(err, FPGALEASE_CONFIG,
+				 "the cgroup %.200s holds \"..\" or is too long; write it plainly, "
+				 "in under %d bytes",
+				 configured, CGROUP_PATH_SIZE);
+	if (!cgroup_is_within(path, hierarchy->mount))
+		follow_links(path);
+	if (!cgroup_is_within(path, hierarchy->mount))
+		return error_set(err, FPGALEASE_CONFIG,
+				 "the cgroup %s is not beneath %s, which controls devices here; "
+				 "write it relative to that directory, with no leading slash",
+				 configured, hierarchy->mount);
+	return 0;
+}
+
+int cgroup_resolve(const char *given, char path[CGROUP_PATH_SIZE], struct error *err)
+{
+	AUTO_CGROUP_DIR struct cgroup_dir dir = CGROUP_DIR_NONE;
+
+	if (cgroup_dir_require(given, &dir, err) < 0)
+		return -1;
+	if (!cgroup_dir_ascend(&dir))
+		return error_set(
+			err, FPGALEASE_USAGE,
+			"%s is the top of its hierarchy, and a fence there would close the "
+			"boards to everyone; give the container's own cgroup",
+			given);
+
+	AUTO_FREE char *real = realpath(given, NULL);
+
+	if (!real)
+		return error_set(err, FPGALEASE_FENCE,
+				 "cannot resolve the cgroup %s: %m; check the path", given);
+	if (!text_copy(path, CGROUP_PATH_SIZE, real))
+		return error_set(
+			err, FPGALEASE_FENCE,
+			"the cgroup's path is longer than %d bytes; nest cgroups less deeply",
+			CGROUP_PATH_SIZE - 1);
+	return 0;
+}

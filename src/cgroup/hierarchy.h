@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Choosing among the mounts of a mount table. */
+#pragma once
+
+#include "cgroup/cgroup.h"
+
+/* Whether `mount` still leads to that file system, or another has been mounted over it. */
+typedef bool mount_test(const char *mount, dev_t device);
+
+/* hierarchy_find() for text in the form of /proc/PID/mountinfo. `visible` may be NULL. */
+int hierarchy_choose(FILE *table, mount_test *visible, enum cgroup_version wanted,
+		     struct hierarchy *ret, struct error *err);
+/* cgroup_of_process() for text in the form of /proc/PID/cgroup. */
+int hierarchy_place(const struct hierarchy *hierarchy, FILE *membership,
+		    char path[CGROUP_PATH_SIZE], struct error *err);
+/* False if the v1 freezer is not mounted. */
+bool hierarchy_find_freezer(struct hierarchy *ret);

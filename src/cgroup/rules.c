@@ -1,0 +1,326 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * The kernel keeps a child within its parent's rules. A denial spreads to all descendants, and
+ * drops the whole of any wildcard there that it touches; an allowance does not spread.
+ */
+#include "cgroup/rules.h"
+
+#include "cgroup/ledger.h"
+#include "cgroup/probe.h"
+#include "cgroup/wildcard.h"
+#include "util/file.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+/* What a walk hands from a cgroup to its children. */
+struct walk {
+	const struct device_set *devices;
+	const struct device_set *taken_above;
+	bool ours;
+	enum restore_scope scope;
+};
+
+static int read_rules(const struct cgroup_dir *dir, struct rule_list *rules)
+{
+	AUTO_FREE char *text = NULL;
+
+	return cgroup_dir_read(dir, "devices.list", &text) < 0 ? -1 : rule_list_parse(text, rules);
+}
+
+static int open_for_rules(const struct cgroup_dir *dir, const char *file)
+{
+	return openat(dir->fd, file, O_WRONLY | O_CLOEXEC);
+}
+
+static int write_rule(int fd, const struct device *device, unsigned int access)
+{
+	char text[RULE_TEXT_SIZE];
+
+	rule_format(&(struct device_access){ *device, access }, text);
+	return file_write_all(fd, text, strlen(text));
+}
+
+static int write_rules(const struct cgroup_dir *dir, const char *file, const struct device_set *set)
+{
+	AUTO_CLOSE int fd = set->count ? open_for_rules(dir, file) : -1;
+
+	for (size_t i = 0; i < set->count; i++)
+		if (fd < 0 || write_rule(fd, &set->items[i].device, set->items[i].access) < 0)
+			return -1;
+	return 0;
+}
+
+/* Allows as much of `access` as the parent has, and returns that, or -1. */
+static int allow_what_parent_has(int fd, const struct device *device, unsigned int access)
+{
+	int allowed = 0;
+
+	if (write_rule(fd, device, access) == 0)
+		return (int)access;
+	for (int one = ACCESS_READ; errno == EPERM && one <= ACCESS_MKNOD; one <<= 1) {
+		if (access & one && write_rule(fd, device, one) == 0) {
+			allowed |= one;
+			errno = EPERM;
+		}
+	}
+	return errno == EPERM ? allowed : -1;
+}
+
+static int listed_access(const struct rule_list *rules, const struct device_set *devices,
+			 struct device_set *allowed)
+{
+	for (size_t i = 0; i < devices->count; i++) {
+		const struct device_access *item = &devices->items[i];
+		unsigned int access = item->access;
+
+		if (!rules->allows_all)
+			access &= rule_list_access(rules, &item->device);
+		if (access && device_set_add(allowed, &item->device, access) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int rules_access(const struct cgroup_dir *dir, const struct device_set *devices,
+		 struct device_set *allowed)
+{
+	AUTO_RULES struct rule_list rules = { 0 };
+
+	if (read_rules(dir, &rules) < 0)
+		return -1;
+	return rules.allows_all ? probe_access(dir, devices, allowed)
+				: listed_access(&rules, devices, allowed);
+}
+
+/* The rules to allow, and then the wildcards to deny, so that no wildcard covers `closing`. */
+static int plan_narrowing(const struct rule_list *rules, const struct device_set *closing,
+			  struct device_set *narrower, struct device_set *wildcards)
+{
+	for (size_t i = 0; i < rules->count; i++) {
+		const struct device_access *rule = &rules->items[i];
+		unsigned int conflict = wildcard_conflict(rule, closing);
+
+		if (conflict && (wildcard_narrow(rule, closing, narrower) < 0 ||
+				 device_set_add(wildcards, &rule->device, conflict) < 0))
+			return -1;
+	}
+	return 0;
+}
+
+static int cannot_change(const struct cgroup_dir *dir, struct error *err)
+{
+	if (errno == E2BIG)
+		return error_set(
+			err, FPGALEASE_FENCE,
+			"the cgroup %s allows boards through a wildcard that would take too "
+			"many rules to narrow; have its executor allow devices one by one",
+			dir->path);
+	return error_set(err, FPGALEASE_FENCE,
+			 "cannot change the device rules of the cgroup %s as user %u: %m; run as "
+			 "root with CAP_SYS_ADMIN, and check that it is mounted for writing",
+			 dir->path, geteuid());
+}
+
+int rules_check(const struct cgroup_dir *dir, const struct device_set *devices, struct error *err)
+{
+	AUTO_SET struct device_set narrower = { 0 }, wildcards = { 0 };
+	AUTO_RULES struct rule_list rules = { 0 };
+
+	if (read_rules(dir, &rules) < 0 ||
+	    plan_narrowing(&rules, devices, &narrower, &wildcards) < 0)
+		return cannot_change(dir, err);
+	return 0;
+}
+
+/*
+ * Enters in the ledger what is open here and about to be taken. A device that is closed here though
+ * we never took it above is someone else's denial, which an empty entry keeps us from lifting.
+ */
+static int record(const struct cgroup_dir *dir, const struct walk *walk,
+		  const struct device_set *open, struct device_set *taken)
+{
+	bool changed = false;
+
+	if (ledger_read(dir, taken) < 0)
+		return -1;
+	for (size_t i = 0; i < walk->devices->count; i++) {
+		const struct device *device = &walk->devices->items[i].device;
+		const struct device_access *entry = device_set_find(taken, device);
+		unsigned int access = device_set_access(open, device);
+		unsigned int above = device_set_access(walk->taken_above, device);
+
+		if (entry ? !(access & ~entry->access) : !access && (above || dir->depth == 0))
+			continue;
+		if (device_set_add(taken, device,
+				   access | (entry ? 0
+						   : above & ~device_set_access(walk->devices,
+										device))) < 0)
+			return -1;
+		changed = true;
+	}
+	return changed ? ledger_write(dir, taken) : 0;
+}
+
+static int close_tree(const struct cgroup_dir *dir, UNUSED const char *name, void *data)
+{
+	AUTO_SET struct device_set open = { 0 }, narrower = { 0 }, wildcards = { 0 };
+	AUTO_SET struct device_set before = { 0 }, taken = { 0 };
+	AUTO_RULES struct rule_list rules = { 0 };
+	const struct walk *walk = data;
+
+	if (read_rules(dir, &rules) < 0)
+		return -1;
+	/* Where the kernel is not asked, or cannot be, everything unlisted counts as open. */
+	if ((!rules.allows_all || walk->ours || probe_access(dir, walk->devices, &open) < 0) &&
+	    listed_access(&rules, walk->devices, &open) < 0)
+		return -1;
+	if (ledger_read(dir, &before) < 0 || ledger_inherit(&before, walk->taken_above) < 0 ||
+	    record(dir, walk, &open, &taken) < 0)
+		return -1;
+	if (!open.count)
+		return 0;
+
+	/* Narrower rules come before a wildcard goes, and children before their parent. */
+	struct walk below = { .devices = &open, .taken_above = &before };
+
+	if (plan_narrowing(&rules, &open, &narrower, &wildcards) < 0 ||
+	    write_rules(dir, "devices.allow", &narrower) < 0 ||
+	    cgroup_dir_each_child(dir, close_tree, &below) < 0 ||
+	    write_rules(dir, "devices.deny", &wildcards) < 0)
+		return -1;
+	return write_rules(dir, "devices.deny", &open);
+}
+
+static int start_walk(const struct cgroup_dir *dir, cgroup_visitor *visit, struct walk walk,
+		      struct error *err)
+{
+	AUTO_SET struct device_set above = { 0 };
+	struct cgroup_dir top = *dir;
+
+	top.depth = 0;
+	walk.taken_above = &above;
+	if (walk.devices->count &&
+	    (ledger_read_above(&top, &above) < 0 || visit(&top, NULL, &walk) < 0))
+		return cannot_change(dir, err);
+	return 0;
+}
+
+int rules_close(const struct cgroup_dir *dir, const struct device_set *devices, bool ours,
+		struct error *err)
+{
+	return start_walk(dir, close_tree, (struct walk){ .devices = devices, .ours = ours }, err);
+}
+
+/* Returns 1 with *refused if the parent lacks a device; without `refused` it goes on. */
+static int grant_here(const struct cgroup_dir *dir, const struct device_set *devices,
+		      struct device *refused)
+{
+	AUTO_CLOSE int fd = open_for_rules(dir, "devices.allow");
+
+	for (size_t i = 0; i < devices->count; i++) {
+		const struct device_access *item = &devices->items[i];
+		int allowed = fd < 0 ? -1 : allow_what_parent_has(fd, &item->device, item->access);
+
+		if (allowed < 0)
+			return -1;
+		if (refused && (allowed & ACCESS_OPEN) != ACCESS_OPEN) {
+			*refused = item->device;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+static int grant_tree(const struct cgroup_dir *dir, UNUSED const char *name, void *devices)
+{
+	if (mark_is_set(dir, MARK_FENCE))
+		return 0;
+	if (grant_here(dir, devices, NULL) < 0)
+		return -1;
+	return cgroup_dir_each_child(dir, grant_tree, devices);
+}
+
+int rules_grant(const struct cgroup_dir *dir, const struct device_set *devices,
+		struct device *refused, struct error *err)
+{
+	if (!devices->count)
+		return 0;
+
+	int result = grant_here(dir, devices, refused);
+
+	if (result == 0)
+		result = cgroup_dir_each_child(dir, grant_tree, (void *)devices);
+	return result < 0 ? cannot_change(dir, err) : result;
+}
+
+/* Adds to `restored` the devices that got back all that `taken` lists. */
+static int restore_here(const struct cgroup_dir *dir, const struct device_set *devices,
+			const struct device_set *taken, struct device_set *restored)
+{
+	AUTO_CLOSE int fd = open_for_rules(dir, "devices.allow");
+
+	for (size_t i = 0; i < devices->count; i++) {
+		const struct device *device = &devices->items[i].device;
+		unsigned int access = device_set_access(taken, device) & devices->items[i].access;
+
+		if (!access)
+			continue;
+
+		int allowed = fd < 0 ? -1 : allow_what_parent_has(fd, device, access);
+
+		if (allowed < 0 || (allowed && device_set_add(restored, device, allowed) < 0))
+			return -1;
+	}
+	return 0;
+}
+
+/* Once given back for good, a device that is denied again is someone else's denial. */
+static int forget(const struct cgroup_dir *dir, const struct device_set *restored)
+{
+	AUTO_SET struct device_set taken = { 0 };
+	size_t kept = 0;
+
+	if (ledger_read(dir, &taken) < 0)
+		return -1;
+	if (!taken.count)
+		return 0;
+	for (size_t i = 0; i < taken.count; i++) {
+		struct device_access entry = taken.items[i];
+		unsigned int back = device_set_access(restored, &entry.device);
+
+		entry.access &= ~back;
+		if (entry.access || !back)
+			taken.items[kept++] = entry;
+	}
+	taken.count = kept;
+	return ledger_write(dir, &taken);
+}
+
+static int restore_tree(const struct cgroup_dir *dir, UNUSED const char *name, void *data)
+{
+	AUTO_SET struct device_set taken = { 0 }, restored = { 0 };
+	AUTO_RULES struct rule_list rules = { 0 };
+	struct walk walk = *(const struct walk *)data;
+
+	if (walk.scope != RESTORE_ALL && mark_is_set(dir, MARK_FENCE))
+		return 0;
+	/* A cgroup that lists what it allows may never have had what its parent lost. */
+	if (read_rules(dir, &rules) < 0 || ledger_read(dir, &taken) < 0 ||
+	    (rules.allows_all && ledger_inherit(&taken, walk.taken_above) < 0) ||
+	    restore_here(dir, walk.devices, &taken, &restored) < 0)
+		return -1;
+	if (walk.scope == RESTORE_HERE)
+		return 0;
+	walk.taken_above = &taken;
+	if (cgroup_dir_each_child(dir, restore_tree, &walk) < 0)
+		return -1;
+	return restored.count ? forget(dir, &restored) : 0;
+}
+
+int rules_restore(const struct cgroup_dir *dir, const struct device_set *devices,
+		  enum restore_scope scope, struct error *err)
+{
+	return start_walk(dir, restore_tree, (struct walk){ .devices = devices, .scope = scope },
+			  err);
+}
