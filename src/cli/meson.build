@@ -1,0 +1,24 @@
+# All but main(), for the tests to link as well.
+cli = declare_dependency(dependencies: core, link_with: static_library('cli',
+  'arguments.c', 'call.c', 'commands.c', 'export.c', 'export_cdi.c', 'export_slurm.c',
+  'export_yarn.c', 'format.c', 'help.c', 'history.c', 'messages.c', 'metrics.c', 'output.c',
+  'progress.c', 'run.c', 'show.c', 'signals.c', 'spans.c', 'status.c', 'table.c', 'timeline.c',
+  'usage.c',
+  dependencies: core,
+))
+if import('fs').is_file('../lease/operations.c')
+  executable('fpgalease', 'main.c', dependencies: cli, install: true)
+endif
+
+etc = meson.project_source_root() / 'etc'
+data_dir = get_option('datadir')
+# systemd and udev read PREFIX/lib, whatever libdir is.
+configure_file(input: etc / 'systemd/fpgalease.service.in', output: 'fpgalease.service',
+  configuration: {'bindir': prefix / get_option('bindir'), 'config': config_dir / 'node-resource.ini'},
+  install_dir: 'lib/systemd/system')
+install_data(etc / 'systemd/fpgalease.timer', install_dir: 'lib/systemd/system')
+install_data(etc / 'udev/90-fpgalease.rules', install_dir: 'lib/udev/rules.d')
+install_data(etc / 'prometheus/alerts.yml', install_dir: data_dir / 'fpgalease')
+install_data(etc / 'completions/fpgalease.bash', rename: 'fpgalease',
+  install_dir: data_dir / 'bash-completion/completions')
+install_data(etc / 'completions/_fpgalease', install_dir: data_dir / 'zsh/site-functions')

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cli/arguments.h"
+
+#include "config/suggest.h"
+#include "util/text.h"
+
+#include <string.h>
+
+#define MAX_WORDS 4096 /* of ours; a program's own arguments do not count */
+#define NAME_SIZE 64
+
+bool command_in_group(const struct command *command, const char *group)
+{
+	return text_starts_with(command->name, group) && command->name[strlen(group)] == ' ';
+}
+
+static const char *name_so_far(const struct arguments *arguments)
+{
+	return arguments->command ? arguments->command->name : arguments->group;
+}
+
+/* Finishes the message in *err with where to look. */
+static int see_help(const struct arguments *arguments, struct error *err)
+{
+	const char *name = name_so_far(arguments);
+
+	return error_set(err, FPGALEASE_USAGE, "%s; see 'fpgalease %s%s--help'", err->message,
+			 name ?: "", name ? " " : "");
+}
+
+#define misuse(arguments, err, ...)                                                                \
+	(error_fill(err, FPGALEASE_USAGE, __VA_ARGS__), see_help(arguments, err))
+
+static int take_command(struct arguments *arguments, const char *word, struct error *err)
+{
+	char name[NAME_SIZE];
+	struct suggestion suggestion = { .typed = name };
+
+	if (!arguments->group && text_equal(word, "help")) {
+		arguments->help = true;
+		return 0;
+	}
+	TEXT_FORMAT(name, "%s%s%s", arguments->group ?: "", arguments->group ? " " : "", word);
+	for (const struct command *command = commands; command->name; command++) {
+		if (text_equal(command->name, name)) {
+			arguments->command = command;
+			return 0;
+		}
+		if (command_in_group(command, name)) {
+			arguments->group = word;
+			return 0;
+		}
+		suggestion_consider(&suggestion, command->name);
+	}
+	if (suggestion_is_close(&suggestion))
+		return error_set(err, FPGALEASE_USAGE,
+				 "there is no command '%s'; did you mean '%s'?", name,
+				 suggestion.nearest);
+	return misuse(arguments, err, "there is no command '%s'", name);
+}
+
+static int add_given(struct arguments *arguments, const struct flag *flag, const char *value,
+		     struct error *err)
+{
+	struct given *given = APPEND(arguments->given, arguments->given_count);
+
+	if (!given)
+		return error_oom(err);
+	*given = (struct given){ flag, value };
+	return 0;
+}
+
+static int take_operand(struct arguments *arguments, const char *word, struct error *err)
+{
+	const struct flag *operand = arguments->command->operand;
+
+	if (!operand || (!operand->repeats && arguments_value(arguments, operand->name)))
+		return misuse(arguments, err, "unexpected argument '%.100s'", word);
+	return add_given(arguments, operand, word, err);
+}
+
+static const struct flag *find_flag(const struct command *command, const char *name,
+				    struct suggestion *suggestion)
+{
+	for (const struct flag *const *flag = command ? command->flags : NULL; flag && *flag;
+	     flag++) {
+		if (text_equal((*flag)->name, name))
+			return *flag;
+		if (suggestion)
+			suggestion_consider(suggestion, (*flag)->name);
+	}
+	for (const struct flag *flag = global_flags; flag->name; flag++) {
+		if (text_equal(flag->name, name))
+			return flag;
+		if (suggestion)
+			suggestion_consider(suggestion, flag->name);
+	}
+	return NULL;
+}
+
+static int unknown_flag(const struct arguments *arguments, const char *word, const char *name,
+			struct error *err)
+{
+	struct suggestion suggestion = { .typed = name };
+	const struct flag *exact = find_flag(arguments->command, name, &suggestion);
+	int shown = strnlen(word, NAME_SIZE) < strcspn(word, "=") ? NAME_SIZE : strcspn(word, "=");
+
+	if (exact || suggestion_is_close(&suggestion))
+		return error_set(err, FPGALEASE_USAGE, "there is no flag %.*s; did you mean --%s?",
+				 shown, word, exact ? name : suggestion.nearest);
+	if (!arguments->command)
+		return misuse(arguments, err, "there is no flag %.*s before the command", shown,
+			      word);
+	return misuse(arguments, err, "%s has no flag %.*s", arguments->command->name, shown, word);
+}
+
+/* Moves *next past the flag's value. */
+static int take_flag(struct arguments *arguments, const char *word, char *const **next,
+		     struct error *err)
+{
+	char name[NAME_SIZE];
+	const char *value = strchr(word, '=');
+	bool is_long = word[1] == '-';
+
+	TEXT_COPY(name, word + 1 + is_long);
+	name[strcspn(name, "=")] = '\0';
+
+	const struct flag *flag = is_long ? find_flag(arguments->command, name, NULL) : NULL;
+
+	if (!flag)
+		return unknown_flag(arguments, word, name, err);
+	if (value && !flag->value)
+		return misuse(arguments, err, "--%s takes no value", name);
+	if (!flag->value)
+		value = "true";
+	else if (value)
+		value++;
+	else if (**next && !text_starts_with(**next, "--"))
+		value = *(*next)++;
+	else
+		return misuse(arguments, err, "--%s needs a value, %s", name, flag->value);
+
+	const char *earlier = arguments_value(arguments, name);
+
+	if (earlier && !flag->repeats && !text_equal(earlier, value))
+		return misuse(arguments, err, "--%s is given twice, with different values", name);
+	return earlier && !flag->repeats ? 0 : add_given(arguments, flag, value, err);
+}
+
+static int take_words(char *const argv[], struct arguments *arguments, struct error *err)
+{
+	bool flags_ended = false;
+	int status = 0;
+
+	for (char *const *next = argv; *next && status == 0;) {
+		const char *word = *next++;
+		bool is_flag = !flags_ended && word[0] == '-' && word[1];
+
+		if (next - argv > MAX_WORDS)
+			return misuse(arguments, err, "more than %d arguments", MAX_WORDS);
+		if (is_flag && text_equal(word, "--")) {
+			flags_ended = true;
+		} else if (is_flag) {
+			status = take_flag(arguments, text_equal(word, "-h") ? "--help" : word,
+					   &next, err);
+		} else if (!arguments->command) {
+			status = take_command(arguments, word, err);
+		} else if (arguments->command->executes) {
+			arguments->program = next - 1;
+			break;
+		} else {
+			status = take_operand(arguments, word, err);
+		}
+		/* A caller that asked for JSON gets it, wherever it asked. */
+		for (; status < 0 && !flags_ended && *next && !text_equal(*next, "--"); next++)
+			arguments->json |= text_equal(*next, "--json");
+	}
+	return status;
+}
+
+int arguments_parse(char *const argv[], struct arguments *arguments, struct error *err)
+{
+	*arguments = (struct arguments){ 0 };
+
+	int status = take_words(argv, arguments, err);
+	const struct command *command = arguments->command;
+
+	arguments->config = arguments_value(arguments, "config");
+	arguments->json |= arguments_value(arguments, "json") != NULL;
+	arguments->help |= arguments_value(arguments, "help") != NULL;
+	arguments->version = arguments_value(arguments, "version") != NULL;
+	if (status < 0 || arguments->help || arguments->version)
+		return status;
+	if (arguments->config && !*arguments->config)
+		return misuse(arguments, err, "--config names no file");
+	if (!command)
+		return misuse(arguments, err, "a command is missing");
+	if (command->executes && !arguments->program)
+		return misuse(arguments, err, "%s needs a program to execute, after --",
+			      command->name);
+	if (command->operand && !arguments_value(arguments, command->operand->name))
+		return misuse(arguments, err, "%s needs its %s", command->name,
+			      command->operand->value);
+	return 0;
+}
+
+void arguments_done(struct arguments *arguments)
+{
+	free(arguments->given);
+	*arguments = (struct arguments){ 0 };
+}
+
+const char *arguments_value(const struct arguments *arguments, const char *name)
+{
+	for (size_t i = 0; i < arguments->given_count; i++)
+		if (text_equal(arguments->given[i].flag->name, name))
+			return arguments->given[i].value;
+	return NULL;
+}

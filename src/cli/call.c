@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cli/call.h"
+
+#include "cli/messages.h"
+#include "cli/output.h"
+
+#include <string.h>
+
+static bool takes_flag(const struct command *command, const char *name)
+{
+	for (const struct flag *const *flag = command->flags; flag && *flag; flag++)
+		if (text_equal((*flag)->name, name))
+			return true;
+	return false;
+}
+
+int call_connect(struct call *call)
+{
+	const struct arguments *arguments = &call->arguments;
+	const char *ip = getenv(IP_VARIABLE);
+
+	call->handle = fpgalease_new(arguments->config);
+	call->request = fpgalease_request_new();
+	if (!call->handle || !call->request)
+		return error_oom(&call->err);
+	fpgalease_set_log(call->handle, message_log, NULL);
+	fpgalease_set_progress(call->handle, progress_update, NULL);
+
+	for (size_t i = 0; i < arguments->given_count; i++) {
+		const struct given *given = &arguments->given[i];
+
+		if (!given->flag->own)
+			fpgalease_request_add(call->request, given->flag->name, given->value);
+	}
+	if (ip && *ip && takes_flag(arguments->command, "image") && !call_flag(call, "image") &&
+	    !call_flag(call, "ip"))
+		fpgalease_request_add(call->request, "ip", ip);
+	return 0;
+}
+
+void call_done(struct call *call)
+{
+	if (call->out)
+		fclose(call->out);
+	free(call->text);
+	free(call->json);
+	fpgalease_request_free(call->request);
+	fpgalease_free(call->handle);
+	arguments_done(&call->arguments);
+}
+
+int call_forbid_both(struct call *call, const char *one, const char *other)
+{
+	if (!call_flag(call, one) || !call_flag(call, other))
+		return 0;
+	return error_set(&call->err, FPGALEASE_USAGE,
+			 "--%s and --%s do not go together; leave one out", one, other);
+}
+
+int call_check(struct call *call, enum fpgalease_code code)
+{
+	progress_end();
+	if (code == FPGALEASE_OK)
+		return 0;
+	error_fill(&call->err, code, "%s", fpgalease_error_message(call->handle));
+	call->err.retry_after_s = fpgalease_retry_after(call->handle);
+	return -1;
+}
+
+int call_ask(struct call *call, const char *operation, const struct fpgalease_request *request,
+	     struct fpgalease_result **result)
+{
+	return call_check(call, fpgalease_command(call->handle, operation, request, result));
+}
+
+static int keep_json(struct call *call, const char *json)
+{
+	free(call->json);
+	if (json && asprintf(&call->json, "%s\n", json) >= 0)
+		return 0;
+	call->json = NULL;
+	return error_oom(&call->err);
+}
+
+int call_answer(struct call *call, const struct fpgalease_result *result)
+{
+	return call->arguments.json ? keep_json(call, fpgalease_result_json(result)) : 0;
+}
+
+int call_answer_json(struct call *call, struct json_object *object)
+{
+	AUTO_JSON struct json_object *owned = object;
+	int style = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
+
+	return keep_json(call, owned ? json_object_to_json_string_ext(owned, style) : NULL);
+}
+
+int call_deliver(struct call *call)
+{
+	bool to_file = call->output && !text_equal(call->output, "-");
+
+	if (fflush(call->out) != 0 || ferror(call->out))
+		return error_oom(&call->err);
+
+	AUTO_FREE char *text = strndup(call->text, call->text_size);
+
+	rewind(call->out);
+	if (!text)
+		return error_oom(&call->err);
+	if (to_file && output_replace(call->output, text, &call->err) < 0)
+		return -1;
+	if (!call->arguments.json)
+		return to_file ? 0 : output_print(text, &call->err);
+	if (!call->json) {
+		struct json_object *answer = json_object_new_object();
+
+		json_add_text(&answer, "text", text);
+		if (call_answer_json(call, answer) < 0)
+			return -1;
+	}
+	return output_print(call->json, &call->err);
+}
+
+static void print_json_error(struct call *call, const struct error *err)
+{
+	struct json_object *answer = json_object_new_object(), *error = json_object_new_object();
+
+	json_add_text(&error, "code", fpgalease_code_name(err->code));
+	json_add_text(&error, "message", err->message);
+	if (err->retry_after_s > 0)
+		json_add_decimal(&error, "retry_after_s", err->retry_after_s, 3);
+	json_add(&answer, "error", error);
+	/* Standard error has the message, should this fail too. */
+	output_print(
+		call_answer_json(call, answer) == 0
+			? call->json
+			: "{\"error\":{\"code\":\"internal\",\"message\":\"out of memory\"}}\n",
+		&call->err);
+}
+
+int call_report_failure(struct call *call)
+{
+	const struct command *command = call->arguments.command;
+	const char *container = call_flag(call, "container");
+	struct error err = call->err;
+	char about[ID_SIZE + 32];
+
+	TEXT_FORMAT(about, "%s%s%s", command ? command->name : "", container ? " " : "",
+		    container ?: "");
+	message_failure(about, err.message);
+	if (call->arguments.json)
+		print_json_error(call, &err);
+	return command && command->failure_status ? command->failure_status
+						  : fpgalease_exit_status(err.code);
+}
+
+static void add_or_release(struct json_object **parent, const char *key, struct json_object *value,
+			   bool valid)
+{
+	if (valid && *parent &&
+	    (key ? json_object_object_add(*parent, key, value)
+		 : json_object_array_add(*parent, value)) == 0)
+		return;
+	json_object_put(value);
+	json_object_put(TAKE(*parent));
+}
+
+void json_add(struct json_object **parent, const char *key, struct json_object *value)
+{
+	add_or_release(parent, key, value, value != NULL);
+}
+
+void json_add_text(struct json_object **parent, const char *key, const char *text)
+{
+	if (text)
+		json_add(parent, key, json_object_new_string(text));
+	else
+		add_or_release(parent, key, NULL, true);
+}
+
+void json_add_decimal(struct json_object **parent, const char *key, double value, int places)
+{
+	char text[64];
+
+	TEXT_FORMAT(text, "%.*f", places, value);
+	json_add(parent, key, json_object_new_double_s(value, text));
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Times and sizes, as people read and write them. Times are milliseconds since the epoch. */
+#pragma once
+
+#include "util/text.h"
+
+#define MINUTE_MS INT64_C(60000)
+#define HOUR_MS (60 * MINUTE_MS)
+#define DAY_MS (24 * HOUR_MS)
+
+/* Returned by value, so that a call can stand among printf's arguments. */
+struct words {
+	char text[48];
+};
+
+/* "45s", "12m", "2h05m", "3d04h" */
+struct words format_age(int64_t ms);
+/* "0.4ms", "250ms", "3.2s", and from a minute on as an age. */
+struct words format_duration(double ms);
+/* "512 B", "1.5 MiB" */
+struct words format_size(double bytes);
+/* "1 board", "2 boards" */
+struct words format_count(size_t count, const char *noun);
+/* In local time, by strftime(). */
+struct words format_time(int64_t time_ms, const char *format);
+struct words format_rfc3339(int64_t time_ms);
+
+/* RFC 3339, whose zone (then local), seconds or whole time of day may be left out. */
+bool parse_time(const char *text, int64_t *ret);
+/* That, or an age such as "2h" or "1h30m" before `now_ms`. Never before the epoch. */
+bool parse_time_or_age(const char *text, int64_t now_ms, int64_t *ret);

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What goes to standard error and the system log: messages, and a terminal's progress line. */
+#pragma once
+
+#include "util/base.h"
+
+/* A fpgalease_log_fn. LOG_INFO and below go to the system log alone. */
+void message_log(void *data, int priority, const char *message);
+/* The system log, whose reader did not see the command line, also gets `about`. */
+void message_failure(const char *about, const char *message);
+
+/* A fpgalease_progress_fn. It draws only on a terminal. */
+void progress_update(void *data, const char *step, const char *subject, uint64_t done,
+		     uint64_t total);
+/* Takes the line off the screen until the next update. */
+void progress_hide(void);
+/* That, and forgets the steps that never finished. */
+void progress_end(void);

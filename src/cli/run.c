@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * `enter`, and `run`. The child of `run` takes the lease for itself and becomes the program, so
+ * that the program is never outside its fence. The parent stays outside, to release it.
+ */
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/signals.h"
+#include "util/clock.h"
+#include "util/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <syslog.h>
+
+#define EXIT_CANNOT_EXECUTE 126
+#define EXIT_NOT_FOUND 127
+#define EXIT_SIGNALLED 128
+#define GRACE_MS 5000
+
+/* From the child, once pre-start has ended. */
+struct report {
+	bool leased;
+	int64_t deadline_ms; /* 0 without a time limit */
+	uint64_t attempt;
+};
+
+struct run {
+	struct call *call;
+	const char *container;
+	pid_t child;
+	bool reported, overdue;
+	struct report report;
+};
+
+/* Returns only on failure. */
+static int execute(struct call *call, const struct fpgalease_request *request)
+{
+	char *const *program = call->arguments.program;
+	enum fpgalease_code code = fpgalease_exec(call->handle, request, program);
+	int why = errno;
+
+	if (call_check(call, code) < 0)
+		return -1;
+	error_fill(&call->err, FPGALEASE_USAGE, "cannot execute '%s': %s; check its %s", program[0],
+		   strerror(why), why == ENOENT ? "name and $PATH" : "permissions and format");
+	call_report_failure(call);
+	call->exit_status = why == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+	return 0;
+}
+
+int act_enter(struct call *call)
+{
+	return execute(call, call->request);
+}
+
+static void add_number(struct fpgalease_request *request, const char *key, uint64_t number)
+{
+	char text[24];
+
+	TEXT_FORMAT(text, "%" PRIu64, number);
+	fpgalease_request_add(request, key, text);
+}
+
+static int take_lease(struct call *call, struct report *report)
+{
+	AUTO_RESULT struct fpgalease_result *lease = NULL;
+
+	add_number(call->request, "pid", getpid());
+	fpgalease_request_add(call->request, "new", "true");
+	if (call_check(call, fpgalease_pre_start(call->handle, call->request, &lease)) < 0)
+		return -1;
+	report->leased = true;
+	report->attempt = fpgalease_result_number(lease, "attempt");
+	if (fpgalease_result_field(lease, "time_left_s"))
+		report->deadline_ms =
+			clock_boot_ms() +
+			(int64_t)(fpgalease_result_number(lease, "time_left_s") * 1000);
+	return 0;
+}
+
+static int be_child(const struct run *run, int to_parent, const sigset_t *mask)
+{
+	struct call *call = run->call;
+	AUTO_REQUEST struct fpgalease_request *request = fpgalease_request_new();
+	struct report report;
+
+	memset(&report, 0, sizeof(report));
+	signals_cancel(call->handle);
+	sigprocmask(SIG_SETMASK, mask, NULL);
+
+	int status = request ? take_lease(call, &report) : error_oom(&call->err);
+
+	if (file_write_all(to_parent, &report, sizeof(report)) < 0 && status == 0)
+		status = error_set(&call->err, FPGALEASE_CANCELLED,
+				   "not starting the program: its parent was killed");
+	signals_restore();
+	if (signals_caught()) {
+		call->exit_status = EXIT_SIGNALLED + signals_caught();
+		return 0;
+	}
+	if (status < 0)
+		return -1;
+	fpgalease_request_add(request, "container", run->container);
+	if (call_flag(call, "user"))
+		fpgalease_request_add(request, "user", call_flag(call, "user"));
+	return execute(call, request);
+}
+
+/* A terminal signals its whole foreground group, but on hanging up only the session's leader. */
+static bool child_got_it_too(const struct run *run, const struct signalfd_siginfo *info)
+{
+	int number = info->ssi_signo;
+	bool to_group = number == SIGINT || number == SIGQUIT || number == SIGWINCH ||
+			(number == SIGHUP && getsid(0) != getpid());
+
+	if (info->ssi_code == SI_KERNEL)
+		return to_group && getpgid(run->child) == getpgrp();
+	return (pid_t)info->ssi_pid == run->child;
+}
+
+static int time_left_ms(const struct run *run)
+{
+	int64_t left = run->report.deadline_ms - clock_boot_ms();
+
+	return !run->report.deadline_ms ? -1 : left < 0 ? 0 : left > INT_MAX ? INT_MAX : (int)left;
+}
+
+static void enforce_time_limit(struct run *run)
+{
+	char message[ID_SIZE + 128];
+
+	if (run->overdue) {
+		kill(run->child, SIGKILL);
+		run->report.deadline_ms = 0;
+		return;
+	}
+	kill(run->child, SIGTERM);
+	kill(run->child, SIGCONT);
+	run->overdue = true;
+	run->report.deadline_ms = clock_boot_ms() + GRACE_MS;
+	TEXT_FORMAT(message, "the lease of %s has reached max_lease_time; ending its program",
+		    run->container);
+	message_log(NULL, LOG_WARNING, message);
+}
+
+/* Returns the child's wait status. */
+static int supervise(struct run *run, int signals, int from_child)
+{
+	struct pollfd watched[] = { { from_child, POLLIN }, { signals, POLLIN } };
+	struct signalfd_siginfo info;
+	int status = 0;
+
+	for (;;) {
+		if (time_left_ms(run) == 0)
+			enforce_time_limit(run);
+		if (poll(watched, COUNT_OF(watched), time_left_ms(run)) <= 0)
+			continue;
+		/* The report comes first: it is written before the child can have exited. */
+		if (watched[0].revents) {
+			run->reported = read(from_child, &run->report, sizeof(run->report)) ==
+					sizeof(run->report);
+			watched[0].fd = -1;
+		}
+		if (!watched[1].revents || read(signals, &info, sizeof(info)) != sizeof(info))
+			continue;
+		if (info.ssi_signo != SIGCHLD) {
+			if (!child_got_it_too(run, &info))
+				kill(run->child, info.ssi_signo);
+		} else if (waitpid(run->child, &status, WNOHANG) == run->child) {
+			/* It may have reported and exited between poll()'s looks at the two. */
+			if (watched[0].fd >= 0 && poll(watched, 1, 0) > 0)
+				run->reported = read(from_child, &run->report,
+						     sizeof(run->report)) == sizeof(run->report);
+			return status;
+		}
+	}
+}
+
+static int release(const struct run *run)
+{
+	struct call *call = run->call;
+	AUTO_REQUEST struct fpgalease_request *request = fpgalease_request_new();
+
+	if (!request)
+		return error_oom(&call->err);
+	fpgalease_request_add(request, "container", run->container);
+	if (run->report.attempt)
+		add_number(request, "attempt", run->report.attempt);
+
+	enum fpgalease_code code = fpgalease_post_complete(call->handle, request, NULL);
+
+	/* Stale: a later attempt has taken the name over, and ended our lease in doing so. */
+	return code == FPGALEASE_STALE ? 0 : call_check(call, code);
+}
+
+static int be_parent(struct run *run, int signals, int from_child)
+{
+	struct call *call = run->call;
+	int status = supervise(run, signals, from_child);
+	/* A child that was killed before it could tell may hold a lease, if the name is ours alone.
+	 */
+	bool holds = run->reported ? run->report.leased : !call_flag(call, "container");
+
+	call->exit_status =
+		WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+	if (holds && release(run) < 0) {
+		message_failure(run->container, call->err.message);
+		call->exit_status = call->exit_status ?: EXIT_RUN_FAILED;
+	}
+	return 0;
+}
+
+int act_run(struct call *call)
+{
+	struct run run = { .call = call, .container = call_flag(call, "container") };
+	char made_id[32];
+	sigset_t forwarded, before;
+	int ends[2];
+
+	if (!run.container) {
+		uint64_t noise;
+
+		if (getrandom(&noise, sizeof(noise), GRND_NONBLOCK) != sizeof(noise))
+			noise = (uint64_t)clock_boot_us() << 22 | getpid();
+		TEXT_FORMAT(made_id, "run-%012" PRIx64, noise & 0xffffffffffff);
+		fpgalease_request_add(call->request, "container", made_id);
+		run.container = made_id;
+	}
+	signals_that_end(&forwarded);
+	sigaddset(&forwarded, SIGWINCH);
+	sigaddset(&forwarded, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &forwarded, &before);
+
+	AUTO_CLOSE int signals = signalfd(-1, &forwarded, SFD_CLOEXEC);
+
+	if (signals < 0 || pipe2(ends, O_CLOEXEC) < 0)
+		return error_set(&call->err, FPGALEASE_INTERNAL,
+				 "cannot watch a process: %m; check the limit on open files");
+
+	AUTO_CLOSE int from_child = ends[0];
+	AUTO_CLOSE int to_parent = ends[1];
+
+	run.child = fork();
+	if (run.child < 0)
+		return error_set(
+			&call->err, FPGALEASE_INTERNAL,
+			"cannot start a process: %m; check the limits on processes and memory");
+	close_at(run.child ? &to_parent : &from_child);
+	return run.child ? be_parent(&run, signals, from_child)
+			 : be_child(&run, to_parent, &before);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What each board was doing when, pieced together from the history and the present status. */
+#pragma once
+
+#include "cli/call.h"
+
+enum span_kind {
+	SPAN_LEASE,
+	SPAN_OUT_OF_SERVICE,
+	SPAN_PROGRAM,
+	SPAN_FAILED_PROGRAM,
+};
+
+/* Its text belongs to the results that it came from. All but `board` may be NULL. */
+struct span {
+	enum span_kind kind;
+	const char *board, *container, *user, *ip;
+	const char *state; /* out of service: "drained" or "quarantined" */
+	int64_t start_ms, end_ms;
+};
+
+struct spans {
+	/* Set by the caller. Spans are cut to the period; a NULL filter lets all through. */
+	int64_t since_ms, until_ms;
+	const char *container, *board, *user;
+
+	struct span *items;
+	size_t count;
+};
+
+/* `status` must be no newer than `history`. False when out of memory. Release with spans_done(). */
+bool spans_collect(struct spans *spans, const struct fpgalease_result *status,
+		   const struct fpgalease_result *history);
+void spans_done(struct spans *spans);
+
+/* The time for which one user, or one IP, held boards. */
+struct share {
+	const char *name; /* NULL for no user, or no known IP */
+	int64_t ms;
+};
+
+struct shares {
+	struct share *items; /* the largest first */
+	size_t count;
+};
+
+/* By user, or else by IP. False when out of memory. Release with shares_done(). */
+bool spans_add_up(const struct spans *spans, bool by_user, struct shares *shares);
+void shares_done(struct shares *shares);
+
+/* The two views of them. Each prints to call->out. */
+int show_usage(struct call *call, const struct spans *spans);
+int show_timeline(struct call *call, const struct spans *spans,
+		  const struct fpgalease_result *status);

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Text laid out for people. Whatever goes into a table is made printable. */
+#pragma once
+
+#include "util/error.h"
+
+#define PLAIN_WIDTH 80
+#define TABLE_MAX_COLUMNS 8
+
+#define BOLD "1"
+#define RED "31"
+#define GREEN "32"
+#define YELLOW "33"
+#define CYAN "36"
+
+/* Whether it is a terminal that takes escape sequences. */
+bool terminal_is_capable(int fd);
+/* PLAIN_WIDTH where there is no terminal. */
+size_t terminal_width(int fd);
+/* In that colour if standard output is a capable terminal and $NO_COLOR is unset or empty. */
+void print_coloured(FILE *out, const char *colour, const char *text);
+/* Continues a line that has reached `column`, starts further lines there, and ends the last. */
+void print_wrapped(FILE *out, const char *text, size_t column, size_t width);
+/* One line, made printable. */
+void print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
+/* One row of CSV, which no spreadsheet will take for formulas. NULL is empty. */
+void print_csv(FILE *out, const char *const cells[], size_t count);
+
+struct column {
+	const char *title;
+	bool right, coloured;
+	size_t keep; /* not cut below this width while another column can give way */
+};
+
+struct row {
+	char *cells[TABLE_MAX_COLUMNS];
+	const char *colour;
+	char *note;
+};
+
+struct table {
+	struct column columns[TABLE_MAX_COLUMNS]; /* up to the first without a title */
+	struct row *rows;
+	size_t row_count;
+	bool out_of_memory;
+};
+
+/* A NULL cell shows as "-". The note, if any, goes on lines of its own beneath the row. */
+void table_add(struct table *table, const char *const cells[TABLE_MAX_COLUMNS], const char *colour,
+	       const char *note);
+#define CELLS(...) ((const char *const[TABLE_MAX_COLUMNS]){ __VA_ARGS__ })
+/* Cuts the middle out of cells as needed to fit `width`, and releases the rows. */
+int table_print(struct table *table, FILE *out, size_t width, struct error *err);
