@@ -13,7 +13,7 @@
 #define LEAST_TRUST 0.002  /* lets a theory come back */
 #define CHANGE_RATE 0.002  /* the chance, before any evidence, that popularity has just changed */
 #define PRIOR_REQUESTS 0.5 /* credited to every image in every era */
-#define SHORT_DECAY 0.7071 /* a half-life of 2 requests */
+#define SHORT_DECAY 0.7071 /* a half-life of 2 requests, or images */
 #define LONG_DECAY 0.917   /* of 8 */
 #define BUSY_DECAY 0.995
 #define CYCLE_CLUES 3       /* so that one request out of turn does not lose the thread */
@@ -83,8 +83,12 @@ static void weigh_burst(struct forecast *forecast, double decay, double trust)
 /* The fewer other images since, the likelier, however many requests that was. */
 static void weigh_recency(struct forecast *forecast, const struct census *census, double trust)
 {
-	for (size_t rank = 0; rank < census->images; rank++)
-		forecast->weights[census->ages[rank]] += trust * 2 / ((rank + 2) * (rank + 3));
+	double weight = trust * (1 - SHORT_DECAY);
+
+	for (size_t rank = 0; rank < census->images && weight > NEGLIGIBLE; rank++) {
+		forecast->weights[census->ages[rank]] += weight;
+		weight *= SHORT_DECAY;
+	}
 }
 
 /* What followed the latest requests last time follows again, in the same order. */

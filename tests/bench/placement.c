@@ -168,8 +168,8 @@ static bool measure(const struct load *load, uint64_t seeds, uint64_t first_seed
 
 int main(int argc, char **argv)
 {
-	/* The predictor's constants were chosen on seeds below 100. */
-	uint64_t seeds = 5, first_seed = 1000;
+	/* The predictor's constants were chosen on seeds below 2,000. */
+	uint64_t seeds = 5, first_seed = 2000;
 	bool kept = true;
 
 	if (argc > 3 || (argc > 1 && (!text_to_unsigned(argv[1], 10000, &seeds) || !seeds)) ||

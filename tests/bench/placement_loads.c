@@ -77,7 +77,10 @@ static void draw_mixed_bursts(const struct load *load, uint64_t *random, struct 
 	draw_users(load, random, jobs, 3);
 }
 
-/* The more recently an IP was used, the likelier it is: the best case for YARN's rule. */
+/*
+ * The more recently an IP was used, the likelier it is: the best case for YARN's rule. The chance
+ * falls by a share of 1 / period with each IP used since, or with no period, by a power law.
+ */
 static void draw_recent(const struct load *load, uint64_t *random, struct job *jobs)
 {
 	int recent[MAX_IPS];
@@ -87,7 +90,8 @@ static void draw_recent(const struct load *load, uint64_t *random, struct job *j
 	for (int t = 0; t < JOBS; t++) {
 		int depth = 0;
 
-		while (depth < load->ips - 1 && random_below(random, load->period) != 0)
+		while (depth < load->ips - 1 &&
+		       random_below(random, load->period ?: depth + 3) != 0)
 			depth++;
 		jobs[t] = (struct job){ .ip = recent[depth] };
 		memmove(recent + 1, recent, depth * sizeof(*recent));
@@ -120,6 +124,8 @@ const struct load loads[] = {
 	  1.05 },
 	{ "Recently used IPs return", draw_recent, 8, 4, 24, 4, ANY_JOB_ENDS, 1.05 },
 	{ "Recently used IPs return, 1 busy", draw_recent, 8, 1, 24, 4, ANY_JOB_ENDS, 1.05 },
+	{ "Recently used IPs return, 2 busy, 200 IPs", draw_recent, 8, 2, 200, 0, ANY_JOB_ENDS,
+	  1.05 },
 	{ "Cycle of 6", draw_cycle, 8, 4, 6, 0, ANY_JOB_ENDS, 1.05 },
 	{ "Cycle of 9", draw_cycle, 8, 4, 9, 0, ANY_JOB_ENDS, 1.05 },
 	{ "Cycle of 12, 1 in 10 out of turn", draw_cycle, 8, 4, 12, 10, ANY_JOB_ENDS, 1.05 },
