@@ -156,7 +156,7 @@ static int read_entry(const struct value *value, const char **cursor, struct all
 		      struct error *err)
 {
 	for (const char *text = *cursor;; text++) {
-		char word[NODE_PATH_SIZE];
+		char word[NODE_PATH_SIZE] = "";
 
 		text = take_word(text + strspn(text, GAPS), word);
 		if (!text)
@@ -185,7 +185,7 @@ static int read_entry(const struct value *value, const char **cursor, struct all
 
 static bool is_auto(const char *text)
 {
-	char word[NODE_PATH_SIZE];
+	char word[NODE_PATH_SIZE] = "";
 
 	text = take_word(text, word);
 	return text && !text[strspn(text, GAPS ",")] && syntax_compare(word, "auto") == 0;
