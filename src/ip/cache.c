@@ -101,17 +101,18 @@ static int open_locked(const char *path, int how, struct stat *st)
 	return S_ISREG(st->st_mode) && st->st_nlink > 0 ? take_fd(&fd) : -1;
 }
 
-/* A seal that a crash cuts short matches nothing, so it can be written in place. */
+/* In place, and always at full size: a damaged seal matches nothing, and an equal one stays whole.
+ */
 static int write_seal(const struct config *config, const char *name, const struct stat *st)
 {
-	char path[PATH_MAX], stamp[STAMP_SIZE];
+	char path[PATH_MAX], stamp[STAMP_SIZE] = "";
 
 	cache_path(config, "seals", name, path);
 	stamp_of(st, stamp);
 
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
-	return fd < 0 ? -1 : file_write_all(fd, stamp, strlen(stamp));
+	return fd < 0 ? -1 : file_write_all(fd, stamp, sizeof(stamp));
 }
 
 bool cache_pin(const struct config *config, const char *name, struct image *ret)

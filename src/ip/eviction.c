@@ -217,7 +217,7 @@ static void sweep_records(const struct config *config)
 	for (const char *name; (name = next_file(dir, &st));) {
 		record_read_file(config, name, &record);
 		if (*record.image ? !has_image(config, record.image)
-				  : is_old(&st) && !record_is_fresh(config, &record, INT64_MAX))
+				  : is_old(&st) && !record_is_fresh(config, &record))
 			unlinkat(dirfd(dir), name, 0);
 	}
 }

@@ -2,8 +2,9 @@
 /* The order in which places are asked for an image. */
 #include "ip/image.h"
 
+#include "ip/address.h"
 #include "ip/eviction.h"
-#include "ip/search.h"
+#include "ip/route.h"
 #include "util/clock.h"
 
 #include <string.h>
@@ -56,16 +57,48 @@ static int not_found(const struct search *search, struct error *err)
 			 query->ip, query->type->name, files, places);
 }
 
-static int search_repositories(const struct search *search, struct image *ret, struct error *err)
+/* A place that is down is passed over; if no other has the IP, its failure is the answer. */
+static int ask_in_order(struct search *search, struct image *ret, struct error *err)
 {
 	const struct text_list *repositories = &search->config->ip_repository;
+	int result = plugin_source_search(search, ret, err);
+	struct error first_down = { 0 };
 
-	for (size_t i = 0; i < repositories->count; i++) {
-		int result = directory_search(search, repositories->items[i], ret, err);
+	for (size_t i = 0; i < repositories->count && (result == ABSENT || result == DOWN); i++) {
+		const char *repository = repositories->items[i];
 
-		if (result != ABSENT)
-			return result;
+		result = address_is_remote(repository)
+				 ? remote_search(search, repository, ret, err)
+				 : directory_search(search, repository, ret, err);
+		if (result == DOWN && !first_down.code)
+			first_down = *err;
 	}
+	if (first_down.code && result == FOUND)
+		observer_log(search->observer, LOG_WARNING, "taking %s from a later repository: %s",
+			     search->query->ip, first_down.message);
+	if (!first_down.code || (result != ABSENT && result != DOWN))
+		return result;
+	*err = first_down;
+	return DOWN;
+}
+
+static int search_repositories(struct search *search, struct image *ret, struct error *err)
+{
+	const struct text_list *repositories = &search->config->ip_repository;
+	int result = ask_in_order(search, ret, err);
+
+	/* Before failing, ask those that were skipped: the IP may just have been published. */
+	if ((result == ABSENT || result == DOWN) && search->skipped) {
+		if (search->peek)
+			return NEEDS_WORK;
+		search->afresh = true;
+		result = ask_in_order(search, ret, err);
+	}
+	if (result != ABSENT)
+		return result == DOWN ? -1 : result;
+	route_forget_absence(search, plugin_source_place(search->query));
+	for (size_t i = 0; i < repositories->count; i++)
+		route_forget_absence(search, repositories->items[i]);
 	return not_found(search, err);
 }
 
@@ -77,6 +110,7 @@ static int find(struct search *search, struct image *ret, struct error *err)
 	if (check_query(query, err) < 0)
 		return -1;
 	search->began_ms = clock_wall_ms();
+	search->afresh = query->afresh;
 	TEXT_COPY(image.ip, query->ip);
 
 	int result = query->file ? user_file_search(search, &image, err)

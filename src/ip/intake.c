@@ -53,7 +53,7 @@ void intake_done(struct intake *intake)
 {
 	if (!intake->flight)
 		return;
-	if (*intake->path && !(intake->keep && intake->size))
+	if (*intake->path)
 		unlink(intake->path);
 	close_at(&intake->fd);
 	digest_free(TAKE(intake->digest));
@@ -166,7 +166,6 @@ int intake_copy(struct intake *intake, int fd, uint64_t size, struct error *err)
 
 int intake_finish(struct intake *intake, struct error *err)
 {
-	intake->keep = false;
 	if (intake_check_size(intake->flight->config, intake->source, intake->size, err) < 0)
 		return -1;
 	return digest_finish(intake->digest, intake->sha256, err);

@@ -13,7 +13,6 @@ struct intake {
 	uint64_t size, total; /* so far, and in the end (0 if not known) */
 	uint64_t room;        /* the size that the disk was seen to have space for */
 	int64_t reported_ms;
-	bool keep; /* leaves the work file for a later flight to resume */
 	char sha256[SHA256_HEX_SIZE];
 };
 
@@ -23,7 +22,8 @@ struct intake {
 int intake_check_size(const struct config *config, const char *source, uint64_t size,
 		      struct error *err);
 
-/* With `resume` it starts from what an earlier download left. Takes a zeroed intake. */
+/* With `resume` it starts from what a process that was killed had downloaded. Takes a zeroed
+ * intake. */
 int intake_begin(struct intake *intake, struct flight *flight, const char *ip, const char *source,
 		 bool resume, struct error *err);
 void intake_done(struct intake *intake);

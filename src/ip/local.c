@@ -23,14 +23,25 @@ static void look_done(struct look *look)
 	close_at(&look->fd);
 }
 
-static const char *base_name(const char *path)
+const char *extension_among(const char *path, const struct text_list *extensions)
 {
-	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	for (size_t i = 0; i < extensions->count; i++) {
+		const char *extension = extensions->items[i];
+
+		if (strlen(path) <= strlen(extension))
+			continue;
+
+		const char *end = path + strlen(path) - strlen(extension);
+
+		if (end[-1] == '.' && strcasecmp(end, extension) == 0)
+			return extension;
+	}
+	return NULL;
 }
 
 static void path_beside(const struct local_file *file, const char *name, char path[PATH_MAX])
 {
-	if (!text_format(path, PATH_MAX, "%.*s%s", (int)(base_name(file->path) - file->path),
+	if (!text_format(path, PATH_MAX, "%.*s%s", (int)(basename(file->path) - file->path),
 			 file->path, name))
 		path[0] = '\0';
 }
@@ -42,7 +53,7 @@ static int open_file(const struct search *search, const struct local_file *file,
 		       st);
 }
 
-static int unreadable(const struct local_file *file, const char *path, struct error *err)
+int local_unreadable(const struct local_file *file, const char *path, struct error *err)
 {
 	if (errno == ECANCELED)
 		return error_cancelled(err);
@@ -81,7 +92,7 @@ static int open_beside(const struct search *search, const struct local_file *fil
 	if (*fd >= 0)
 		return 0;
 	if (errno != ENOENT)
-		return unreadable(file, path, err);
+		return local_unreadable(file, path, err);
 	/* A link that leads nowhere must not switch the check off. */
 	if (!file->from_user && lstat(path, st) == 0 && S_ISLNK(st->st_mode))
 		return error_set(err, FPGALEASE_BAD_IMAGE,
@@ -106,7 +117,7 @@ static int read_beside(const struct search *search, const struct local_file *fil
 	ssize_t size = file_read_all(fd, limit, &ret->data);
 
 	if (size < 0)
-		return unreadable(file, path, err);
+		return local_unreadable(file, path, err);
 	ret->size = size;
 	return 0;
 }
@@ -144,7 +155,7 @@ static int look_at(const struct search *search, const struct local_file *file, s
 {
 	look->fd = open_file(search, file, file->path, &look->st);
 	if (look->fd < 0)
-		return unreadable(file, file->path, err);
+		return local_unreadable(file, file->path, err);
 	if (intake_check_size(search->config, file->path, look->st.st_size, err) < 0)
 		return -1;
 	stamp_of(&look->st, look->stamp);
@@ -154,7 +165,7 @@ static int look_at(const struct search *search, const struct local_file *file, s
 			    (uintmax_t)look->st.st_dev, (uintmax_t)look->st.st_ino,
 			    file->extension);
 	else
-		TEXT_FORMAT(look->key, "file %s", file->path);
+		TEXT_FORMAT(look->key, LOCAL_KEY_FORMAT, file->path);
 
 	if (wants_sums(search, file) && add_stamp(search, file, SUMS_NAME, look, err) < 0)
 		return -1;
@@ -177,7 +188,7 @@ static int copy_in(const struct search *search, const struct local_file *file,
 		   const struct look *look, const struct proof *proof, struct flight *flight,
 		   struct image *ret, struct error *err)
 {
-	const char *subject = file->from_user ? base_name(file->path) : search->query->ip;
+	const char *subject = file->from_user ? basename(file->path) : search->query->ip;
 	AUTO_INTAKE struct intake intake = { 0 };
 
 	stamp_settle(&look->st);
@@ -203,7 +214,7 @@ static int verify(const struct search *search, const struct local_file *file,
 	int result = 1;
 
 	if (local_read_evidence(search, file, &evidence, err) < 0 ||
-	    proof_from(config, &evidence, base_name(file->path), &proof, err) < 0)
+	    proof_from(config, &evidence, basename(file->path), &proof, err) < 0)
 		return -1;
 	/* New sums or keys are no reason to read an unchanged image again. */
 	if (record_read(config, look->key, &record) && strcmp(record.version, look->stamp) == 0 &&
@@ -236,7 +247,7 @@ static bool has_changed(const struct search *search, const struct local_file *fi
 static int try_take(const struct search *search, const struct local_file *file, struct image *ret,
 		    struct error *err)
 {
-	const char *subject = file->from_user ? base_name(file->path) : search->query->ip;
+	const char *subject = file->from_user ? basename(file->path) : search->query->ip;
 	CLEANUP(look_done) struct look look = { .fd = -1 };
 	struct flight flight;
 

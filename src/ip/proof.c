@@ -26,7 +26,8 @@ int proof_from(const struct config *config, const struct evidence *evidence, con
 	}
 	if (!sums->data)
 		return 0;
-	return sums_find(sums->data, sums->size, evidence->where, name, &ret->sum, err);
+	return sums_find(&(struct sums){ evidence->where, sums->data, sums->size }, name, &ret->sum,
+			 err);
 }
 
 bool proof_accepts(const struct proof *proof, const char *sha256)

@@ -19,9 +19,9 @@ static const struct {
 	const char *name;
 	size_t offset, size;
 } fields[] = {
-	{ FIELD(key) },      { FIELD(image) },   { FIELD(source) }, { FIELD(ip) },
-	{ FIELD(type) },     { FIELD(version) }, { FIELD(sums) },   { FIELD(signer) },
-	{ FIELD(modified) }, { FIELD(checked) },
+	{ FIELD(key) },      { FIELD(image) },   { FIELD(source) },  { FIELD(ip) },
+	{ FIELD(type) },     { FIELD(version) }, { FIELD(sums) },    { FIELD(signer) },
+	{ FIELD(modified) }, { FIELD(checked) }, { FIELD(failure) },
 };
 
 void record_file_name(const char *key, char name[RECORD_FILE_SIZE])
@@ -107,19 +107,50 @@ void record_remove(const struct config *config, const char *key)
 	unlink(path);
 }
 
+int record_each(const struct config *config,
+		int (*each)(void *data, const struct record *record, struct error *err), void *data,
+		struct error *err)
+{
+	char path[PATH_MAX];
+	struct record record;
+
+	cache_path(config, "records", "", path);
+
+	AUTO_CLOSEDIR DIR *dir = opendir(path);
+
+	for (struct dirent *file; dir && (file = readdir(dir));)
+		if (record_read_file(config, file->d_name, &record) && *record.image &&
+		    *record.source && each(data, &record, err) < 0)
+			return -1;
+	return 0;
+}
+
+const char *record_path_in(const struct record *record, const char *repository)
+{
+	if (!text_starts_with(record->source, repository))
+		return NULL;
+
+	const char *rest = record->source + strlen(repository);
+
+	return rest[0] == '/' || rest[-1] == '/' ? rest + strspn(rest, "/") : NULL;
+}
+
 void record_mark_checked(struct record *record)
 {
 	TEXT_FORMAT(record->checked, "%" PRId64, clock_wall_ms());
 }
 
-bool record_is_fresh(const struct config *config, const struct record *record, int64_t since_ms)
+/* The wall clock, as records outlast a boot. One from the future is not believed. */
+bool record_checked_since(const struct record *record, int64_t since_ms)
 {
 	uint64_t checked;
 
-	/* The wall clock, as records outlast a boot. One from the future is not believed. */
-	int64_t now = clock_wall_ms();
+	return text_to_unsigned(record->checked, clock_wall_ms(), &checked) &&
+	       (int64_t)checked > since_ms;
+}
 
-	if (!text_to_unsigned(record->checked, now, &checked))
-		return false;
-	return now - (int64_t)checked < config->cache_ttl_ms || (int64_t)checked > since_ms;
+bool record_is_fresh(const struct config *config, const struct record *record)
+{
+	return config->cache_ttl_ms > 0 &&
+	       record_checked_since(record, clock_wall_ms() - config->cache_ttl_ms);
 }

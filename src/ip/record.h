@@ -7,17 +7,20 @@
 #define RECORD_KEY_SIZE (PATH_MAX + 1024)
 #define RECORD_FILE_SIZE 17
 #define SIGNER_SIZE 17
+#define ETAG_SIZE 256
+#define DATE_SIZE 64
 
 struct record {
 	char key[RECORD_KEY_SIZE];
 	char image[IMAGE_NAME_SIZE]; /* in the cache; "" for nothing */
 	char source[PATH_MAX];       /* where an IP was found */
 	char ip[ID_SIZE], type[TYPE_NAME_SIZE];
-	char version[256];        /* a file's stamp, or an ETag */
-	char modified[64];        /* Last-Modified */
+	char version[ETAG_SIZE];  /* a file's stamp, or an ETag */
+	char modified[DATE_SIZE]; /* Last-Modified */
 	char sums[256];           /* the stamps of SHA256SUMS and its signature */
 	char signer[SIGNER_SIZE]; /* the key that vouched for it; see signature.h */
 	char checked[24];         /* when its source last answered, in ms since the epoch */
+	char failure[1024];       /* why its source did not answer */
 };
 
 /* The name of the files that belong to a key. Two keys may share one; records tell them apart. */
@@ -30,6 +33,14 @@ bool record_read_file(const struct config *config, const char *name, struct reco
 void record_write(const struct config *config, const struct record *record);
 void record_remove(const struct config *config, const char *key);
 
+/* Calls `each` with every record that has an image and a source. */
+int record_each(const struct config *config,
+		int (*each)(void *data, const struct record *record, struct error *err), void *data,
+		struct error *err);
+/* The part of its source that follows the repository; NULL if it is from elsewhere. */
+const char *record_path_in(const struct record *record, const char *repository);
+
 void record_mark_checked(struct record *record);
-/* Checked within cache_ttl, or later than `since_ms`. */
-bool record_is_fresh(const struct config *config, const struct record *record, int64_t since_ms);
+bool record_checked_since(const struct record *record, int64_t since_ms);
+/* Checked within cache_ttl. */
+bool record_is_fresh(const struct config *config, const struct record *record);

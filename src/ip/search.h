@@ -10,6 +10,8 @@ struct search {
 	const struct observer *observer;
 	bool peek;        /* may not wait, copy, hash or load a library */
 	int64_t began_ms; /* since the epoch */
+	bool afresh;      /* believes no answer from before it began */
+	bool skipped;     /* a place was not asked, because it lately lacked the IP */
 };
 
 /* What a place answers, unless it fails with -1. Only FOUND sets the image. */
@@ -27,5 +29,16 @@ int directory_locate(const struct image_query *query, const char *repository, ch
 		     const char **extension, struct error *err);
 /* The name of the type's directory, in whatever letter case it has there. False if it has none. */
 bool directory_of_type(const char *repository, const char *type, char name[TYPE_NAME_SIZE]);
+
+int remote_search(struct search *search, const char *repository, struct image *ret,
+		  struct error *err);
+
+#define PLUGIN_SOURCE "plugin"
+int plugin_source_search(struct search *search, struct image *ret, struct error *err);
+
+static inline const char *plugin_source_place(const struct image_query *query)
+{
+	return query->type->plugin_path ? query->type->plugin_path : PLUGIN_SOURCE;
+}
 
 int user_file_search(const struct search *search, struct image *ret, struct error *err);

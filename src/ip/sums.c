@@ -5,7 +5,8 @@
  */
 #include "ip/sums.h"
 
-#include "ip/encoding.h"
+#include "config/ini.h"
+#include "ip/words.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -13,7 +14,7 @@
 #include <strings.h>
 
 #define DIGITS (SHA256_HEX_SIZE - 1)
-#define SEPARATORS " \t,;\"\xc2\xa0"
+#define SEPARATORS " \t,;\"'"
 /* A comment to every other reader. */
 #define REPLACED_MARK "# replacing "
 
@@ -46,18 +47,13 @@ static bool is_digest(char *text, char sha256[SHA256_HEX_SIZE])
 	return strlen(text) == DIGITS && take_digest(text, sha256);
 }
 
-static char *after(char *text, const char *prefix)
-{
-	return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
 static char *after_algorithm(char *text)
 {
 	static const char *const spellings[] = { "SHA256", "SHA2-256", "SHA-256" };
 
 	for (size_t i = 0; i < COUNT_OF(spellings); i++)
-		if (after(text, spellings[i]))
-			return after(text, spellings[i]);
+		if (words_after(text, spellings[i]))
+			return words_after(text, spellings[i]);
 	return NULL;
 }
 
@@ -71,7 +67,9 @@ static bool read_plain(char *line, struct entry *entry)
 	name += strspn(name, SEPARATORS);
 	name += *name == '*';
 	name[strcspn(name, "\"")] = '\0';
-	return *name && TEXT_COPY(entry->path, encoding_unquote(name));
+	if (*name && name[strlen(name) - 1] == '\'')
+		name[strlen(name) - 1] = '\0';
+	return *name && TEXT_COPY(entry->path, name);
 }
 
 /* What follows the algorithm in "SHA256 (NAME) = DIGEST". */
@@ -94,12 +92,12 @@ static bool read_certutil_heading(char *line, struct entry *entry)
 	if (!strstr(line, "SHA256") || line[length - 1] != ':')
 		return false;
 	line[length - 1] = '\0';
-	line = encoding_trim(line);
+	line = words_trim(line);
 
-	char *name = after(line, "SHA256 hash of ");
+	char *name = words_after(line, "SHA256 hash of ");
 
-	if (name && after(name, "file "))
-		name = after(name, "file ");
+	if (name && words_after(name, "file "))
+		name = words_after(name, "file ");
 	if (!name && strrchr(line, ' '))
 		name = strrchr(line, ' ') + 1;
 	return name && TEXT_COPY(entry->path, name);
@@ -119,11 +117,11 @@ static bool read_certutil_digest(const char *line, struct entry *entry)
 /* The value in Format-List's "Label : value". */
 static char *labelled(char *line, const char *label)
 {
-	char *rest = after(line, label);
+	char *rest = words_after(line, label);
 
 	if (!rest || rest[strspn(rest, " \t")] != ':')
 		return NULL;
-	return encoding_trim(strchr(rest, ':') + 1);
+	return words_trim(strchr(rest, ':') + 1);
 }
 
 /* True if the line completes an entry. `entry` comes with the line's place. */
@@ -144,7 +142,7 @@ static bool read_line(struct reader *reader, char *line, struct entry *entry)
 	half->start = entry->start;
 	half->line = entry->line;
 
-	if ((rest = after(line, REPLACED_MARK))) {
+	if ((rest = words_after(line, REPLACED_MARK))) {
 		entry->replaced = true;
 		return read_plain(rest, entry);
 	}
@@ -179,7 +177,7 @@ static bool next_entry(struct reader *reader, struct entry *entry)
 		memcpy(buffer, entry->start, length);
 		buffer[length] = '\0';
 
-		char *line = encoding_trim(buffer);
+		char *line = words_trim(buffer);
 
 		if (*line && read_line(reader, line, entry))
 			return true;
@@ -224,19 +222,26 @@ static int not_listed(const char *text, const char *where, const char *name, str
 			 strstr(text, "...\n") ? " (PowerShell has cut long paths short)" : "");
 }
 
-int sums_find(const char *bytes, size_t size, const char *where, const char *name, struct sum *ret,
-	      struct error *err)
+static int decode(const struct sums *sums, char **ret, struct error *err)
 {
-	AUTO_FREE char *text = encoding_normalise(bytes, size);
-	struct reader reader = { .next = text };
+	if (ini_decode(sums->where, sums->bytes, sums->size, ret, err) == 0)
+		return 0;
+	if (err->code == FPGALEASE_CONFIG)
+		err->code = FPGALEASE_BAD_IMAGE;
+	return -1;
+}
+
+int sums_find(const struct sums *sums, const char *name, struct sum *ret, struct error *err)
+{
+	AUTO_FREE char *text = NULL;
 	unsigned int first_line = 0, other_line = 0;
 	enum match best = MATCH_NONE;
 	struct sum sum = { 0 };
 	struct entry entry;
 
-	if (!text)
-		return error_oom(err);
-	while (next_entry(&reader, &entry)) {
+	if (decode(sums, &text, err) < 0)
+		return -1;
+	for (struct reader reader = { .next = text }; next_entry(&reader, &entry);) {
 		enum match found = match(&entry, name);
 
 		if (entry.replaced) {
@@ -252,28 +257,51 @@ int sums_find(const char *bytes, size_t size, const char *where, const char *nam
 		}
 	}
 	if (best == MATCH_NONE)
-		return not_listed(text, where, name, err);
+		return not_listed(text, sums->where, name, err);
 	if (other_line)
 		return error_set(err, FPGALEASE_BAD_IMAGE,
 				 "%s gives %s different digests on lines %u and %u; remove the "
 				 "wrong one",
-				 where, name, first_line, other_line);
+				 sums->where, name, first_line, other_line);
 	*ret = sum;
 	return 0;
 }
 
-char *sums_replace(const char *bytes, size_t size, const char *name, const struct sum *sum)
+int sums_each(const struct sums *sums, sums_each_fn *each, void *data, struct error *err)
 {
-	AUTO_FREE char *text = encoding_normalise(bytes, size);
-	size_t room = text ? strlen(text) + 2 * (strlen(name) + DIGITS + 32) : 0;
-	char *result = text ? malloc(room) : NULL, *end = result;
-	struct reader reader = { .next = text };
-	const char *kept = text;
+	AUTO_FREE char *text = NULL;
 	struct entry entry;
 
+	if (decode(sums, &text, err) < 0)
+		return -1;
+	for (struct reader reader = { .next = text }; next_entry(&reader, &entry);) {
+		const char *name = entry.path + strlen(entry.path);
+
+		while (name > entry.path && !strchr("/\\", name[-1]))
+			name--;
+		if (!entry.replaced &&
+		    each(data, name, match(&entry, name) == MATCH_EXACT, entry.sha256, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int sums_replace(const struct sums *sums, const char *name, const struct sum *sum, char **ret,
+		 struct error *err)
+{
+	AUTO_FREE char *text = NULL;
+	struct entry entry;
+
+	if (decode(sums, &text, err) < 0)
+		return -1;
+
+	size_t room = strlen(text) + 2 * (strlen(name) + DIGITS + 32);
+	char *result = malloc(room), *end = result;
+	const char *kept = text;
+
 	if (!result)
-		return NULL;
-	while (next_entry(&reader, &entry)) {
+		return error_oom(err);
+	for (struct reader reader = { .next = text }; next_entry(&reader, &entry);) {
 		if (match(&entry, name) != MATCH_EXACT)
 			continue;
 		end = mempcpy(end, kept, entry.start - kept);
@@ -285,5 +313,6 @@ char *sums_replace(const char *bytes, size_t size, const char *name, const struc
 	if (*sum->replaced)
 		text_append(result, room, REPLACED_MARK "%s  %s\n", sum->replaced, name);
 	text_append(result, room, "%s  %s\n", sum->sha256, name);
-	return result;
+	*ret = result;
+	return 0;
 }

@@ -13,11 +13,23 @@ struct sum {
 	char replaced[SHA256_HEX_SIZE]; /* also right while ip add replaces the file; or "" */
 };
 
+struct sums {
+	const char *where; /* their path or address, for messages */
+	const char *bytes;
+	size_t size;
+};
+
 /*
  * What the sums list for the file `name`. Fails with FPGALEASE_BAD_IMAGE if they list nothing for
- * it, or digests that differ. `where` is their path or address, for messages.
+ * it, or digests that differ.
  */
-int sums_find(const char *bytes, size_t size, const char *where, const char *name, struct sum *ret,
-	      struct error *err);
-/* The sums as UTF-8, with `sum` in place of what they said of `name`. The caller frees it. */
-char *sums_replace(const char *bytes, size_t size, const char *name, const struct sum *sum);
+int sums_find(const struct sums *sums, const char *name, struct sum *ret, struct error *err);
+
+/* `name` is without its directory; `exact` says that it was written so. */
+typedef int sums_each_fn(void *data, const char *name, bool exact, const char *sha256,
+			 struct error *err);
+int sums_each(const struct sums *sums, sums_each_fn *each, void *data, struct error *err);
+
+/* The sums as UTF-8, with `sum` in place of what they said of `name`. The caller frees *ret. */
+int sums_replace(const struct sums *sums, const char *name, const struct sum *sum, char **ret,
+		 struct error *err);

@@ -2,39 +2,21 @@
 /* A job's own image. */
 #include "ip/local.h"
 
-#include <string.h>
-#include <strings.h>
-
 #define USER_DIGITS 12
-
-static const char *extension_of(const char *path, const struct text_list *extensions)
-{
-	for (size_t i = 0; i < extensions->count; i++) {
-		const char *extension = extensions->items[i];
-		size_t length = strlen(extension);
-
-		if (strlen(path) <= length)
-			continue;
-
-		const char *end = path + strlen(path) - length;
-
-		if (end[-1] == '.' && strcasecmp(end, extension) == 0)
-			return extension;
-	}
-	/* Tools tell formats apart by extension, so among several none may be guessed. */
-	return extensions->count == 1 ? extensions->items[0] : NULL;
-}
 
 int user_file_search(const struct search *search, struct image *ret, struct error *err)
 {
 	const struct image_query *query = search->query;
 	struct local_file file = {
 		.path = query->file,
-		.extension = extension_of(query->file, query->extensions),
+		.extension = extension_among(query->file, query->extensions),
 		.reader = query->reader,
 		.from_user = true,
 	};
 
+	/* Tools tell formats apart by extension, so among several none may be guessed. */
+	if (!file.extension && query->extensions->count == 1)
+		file.extension = query->extensions->items[0];
 	if (!file.extension) {
 		char known[256] = "";
 

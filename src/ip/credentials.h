@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The file that ip_credentials names. No message ever quotes from it. */
+#pragma once
+
+#include "config/config.h"
+
+#define CREDENTIALS_MAX_BYTES ((size_t)256 << 10)
+
+/* A token, a password or S3 keys; what is not given is NULL. */
+struct credential {
+	const char *scope; /* the address that it is for; NULL for the only server there is */
+	const char *token, *user, *password, *access_key, *secret_key, *session_token, *region;
+	unsigned int line;
+};
+
+struct credentials {
+	char *text; /* everything else points into it */
+	size_t size;
+	struct credential *items;
+	size_t count;
+};
+
+/* Both fill a zeroed structure. Release it with credentials_done(), after a failure too. */
+int credentials_load(const struct config *config, struct credentials *ret, struct error *err);
+int credentials_parse(const char *path, const char *bytes, size_t size, struct credentials *ret,
+		      struct error *err);
+void credentials_done(struct credentials *credentials);
+
+/* That of the narrowest scope that covers the address; or NULL. */
+const struct credential *credentials_for(const struct credentials *credentials,
+					 const char *address);

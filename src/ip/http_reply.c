@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "ip/http_reply.h"
+
+#include "ip/words.h"
+
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+static int64_t number(const char *text)
+{
+	uint64_t value;
+
+	return text && text_to_unsigned(text, INT64_MAX, &value) ? (int64_t)value : -1;
+}
+
+/* It will be stored, and sent back in a header. */
+static void keep(char *to, size_t size, const char *value)
+{
+	bool plain = true;
+
+	for (const char *at = value; *at; at++)
+		plain = plain && *at >= ' ' && *at <= '~';
+	if (!plain || !text_copy(to, size, value))
+		to[0] = '\0';
+}
+
+static void read_status(struct http_reply *reply, char *line)
+{
+	const char *version = strsep(&line, " ");
+
+	*reply = (struct http_reply){
+		.status = number(strsep(&line, " ")),
+		.length = -1,
+		.start = -1,
+		.total = -1,
+		.framed = !text_starts_with(version, "HTTP/1"),
+	};
+}
+
+static void read_range(struct http_reply *reply, char *value)
+{
+	char *rest = words_after(value, "bytes ");
+
+	reply->start = number(strsep(&rest, "-"));
+	strsep(&rest, "/");
+	reply->total = number(rest);
+}
+
+void http_reply_add_line(struct http_reply *reply, const char *bytes, size_t size)
+{
+	char line[1024], *value = line;
+
+	if (size >= sizeof(line))
+		return;
+	memcpy(line, bytes, size);
+	line[size] = '\0';
+	line[strcspn(line, "\r\n")] = '\0';
+	if (text_starts_with(line, "HTTP/")) {
+		read_status(reply, line);
+		return;
+	}
+
+	const char *name = strsep(&value, ":");
+
+	if (!value)
+		return;
+	value = words_trim(value);
+	if (strcasecmp(name, "ETag") == 0)
+		keep(reply->etag, sizeof(reply->etag), value);
+	else if (strcasecmp(name, "Last-Modified") == 0)
+		keep(reply->modified, sizeof(reply->modified), value);
+	else if (strcasecmp(name, "Date") == 0)
+		keep(reply->date, sizeof(reply->date), value);
+	else if (strcasecmp(name, "Content-Length") == 0)
+		reply->length = number(value);
+	else if (strcasecmp(name, "Content-Range") == 0)
+		read_range(reply, value);
+	else if (strcasecmp(name, "Content-Type") == 0)
+		reply->is_page = words_after(value, "text/html");
+	else if (strcasecmp(name, "Content-Encoding") == 0)
+		reply->encoded = strcasestr(value, "zip") || strcasestr(value, "deflate") ||
+				 strcasestr(value, "zstd") || strcasecmp(value, "br") == 0;
+	else if (strcasecmp(name, "Transfer-Encoding") == 0 && strcasestr(value, "chunked"))
+		reply->framed = true;
+	reply->framed = reply->framed || reply->length >= 0;
+}
+
+/* Nothing else of the body is shown: S3 repeats the request's keys and tokens there. */
+void http_reply_reason(const struct http_reply *reply, char *reason, size_t size)
+{
+	const char *code = strstr(reply->excerpt, "<Code>");
+
+	reason[0] = '\0';
+	if (!code)
+		return;
+	code += strlen("<Code>");
+
+	size_t length = strspn(code, LETTERS);
+
+	if (code[length] == '<')
+		text_format(reason, size, " (%.*s)", (int)length, code);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What the head of an HTTP answer says. */
+#pragma once
+
+#include "ip/record.h"
+
+struct http_reply {
+	long status;
+	char etag[ETAG_SIZE], modified[DATE_SIZE], date[DATE_SIZE]; /* "" if absent or unusable */
+	int64_t length;        /* of the body; -1 if not stated */
+	int64_t start, total;  /* from Content-Range; -1 if not stated */
+	bool framed;           /* a body that is cut short can be told from a whole one */
+	bool encoded, is_page; /* it has a Content-Encoding; it is text/html */
+	int64_t retry_after_s; /* 0 if not stated */
+	char excerpt[512];     /* of the body of a refusal */
+};
+
+/* Takes the status line, which starts the reply afresh, or a header. */
+void http_reply_add_line(struct http_reply *reply, const char *bytes, size_t size);
+/* An object store's name for a refusal, such as SignatureDoesNotMatch, in brackets; or "". */
+void http_reply_reason(const struct http_reply *reply, char *reason, size_t size);

@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "ip/remote.h"
+
+#include "ip/address.h"
+#include "ip/route.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* One look through one repository. */
+struct visit {
+	const struct search *search;
+	const char *repository, *directory;
+	struct download download;
+	struct evidence evidence; /* of `directory` */
+	struct record *route;
+};
+
+/* One file that the IP might be. */
+struct candidate {
+	char name[ID_SIZE + EXTENSION_SIZE], address[PATH_MAX];
+	const char *extension;
+	struct proof proof;
+};
+
+size_t remote_spellings(const char *type, char spellings[REMOTE_SPELLINGS][TYPE_NAME_SIZE])
+{
+	int (*const changes[])(int) = { tolower, toupper };
+	size_t count = 1;
+
+	text_copy(spellings[0], TYPE_NAME_SIZE, type);
+	for (size_t i = 0; i < COUNT_OF(changes); i++) {
+		text_copy(spellings[count], TYPE_NAME_SIZE, type);
+		for (char *at = spellings[count]; *at; at++)
+			*at = (char)changes[i]((unsigned char)*at);
+		count += strcmp(spellings[count], type) != 0;
+	}
+	return count;
+}
+
+int remote_address(const char *repository, const char *directory, const char *name,
+		   char address[PATH_MAX], struct error *err)
+{
+	if (text_copy(address, PATH_MAX, repository) &&
+	    (!*directory || address_append(address, PATH_MAX, directory)) &&
+	    address_append(address, PATH_MAX, name))
+		return 0;
+	return error_set(err, FPGALEASE_CONFIG,
+			 "an address in ip_repository is too long; shorten it");
+}
+
+static int read_evidence(struct visit *visit, struct error *err)
+{
+	struct evidence *evidence = &visit->evidence;
+	struct download download = visit->download;
+	char address[PATH_MAX];
+
+	evidence_done(evidence);
+	if (remote_address(visit->repository, visit->directory, SUMS_NAME, evidence->where, err) <
+		    0 ||
+	    remote_address(visit->repository, visit->directory, SIGNATURE_NAME, address, err) < 0)
+		return -1;
+	download.address = evidence->where;
+
+	int result = download_blob(&download, SUMS_MAX_BYTES, &evidence->sums, err);
+
+	download.address = address;
+	if (result == FOUND && visit->search->config->ip_trusted_keys.count)
+		result = download_blob(&download, SIGNATURE_MAX_BYTES, &evidence->signature, err);
+	return result == ABSENT ? FOUND : result;
+}
+
+/* A new version may have been published since the sums were read. */
+static int check_download(struct visit *visit, struct candidate *it, const char *sha256,
+			  struct error *err)
+{
+	if (!proof_accepts(&it->proof, sha256) && read_evidence(visit, err) == FOUND &&
+	    visit->evidence.sums.data &&
+	    proof_from(visit->search->config, &visit->evidence, it->name, &it->proof, err) < 0)
+		return -1;
+	return proof_check(&it->proof, it->address, sha256, err);
+}
+
+static int fetch(struct visit *visit, struct candidate *it, struct download *download,
+		 struct flight *flight, struct record *record, struct image *image,
+		 struct error *err)
+{
+	AUTO_INTAKE struct intake intake = { 0 };
+	bool has_sum = *it->proof.sum.sha256;
+
+	/* The sums name bytes that we lack, so no older copy will do. */
+	download->impatient = download->impatient && !has_sum;
+	if (intake_begin(&intake, flight, visit->search->query->ip, it->address, true, err) < 0)
+		return -1;
+
+	int result = download_image(download, &it->proof, image->pin >= 0, record, &intake, err);
+
+	if (result == UNCHANGED)
+		return FOUND;
+	if (result != FOUND)
+		return result == DOWN && has_sum ? -1 : result;
+	image_release(image);
+	if (check_download(visit, it, intake.sha256, err) < 0)
+		return -1;
+	return intake_commit(&intake, it->extension, image, err);
+}
+
+/* Leaves `image` pinned or not, whatever it returns. */
+static int refresh(struct visit *visit, struct candidate *it, struct flight *flight,
+		   struct record *record, struct image *image, struct error *err)
+{
+	struct download download = visit->download;
+	bool has_sum = *it->proof.sum.sha256;
+	char wanted[IMAGE_NAME_SIZE];
+
+	download.address = it->address;
+	download.observer = &flight->observer;
+	if (has_sum)
+		cache_name(it->proof.sum.sha256, it->extension, wanted);
+	else
+		TEXT_COPY(wanted, record->image);
+	if (cache_recover(flight->config, wanted, download.observer, image, err) < 0)
+		return -1;
+
+	bool same = strcmp(wanted, record->image) == 0;
+
+	/* Another type's request has just asked for the same file. */
+	if (image->pin >= 0 && same && record_checked_since(record, visit->search->began_ms))
+		return FOUND;
+	if (image->pin < 0 || !has_sum)
+		return fetch(visit, it, &download, flight, record, image, err);
+
+	/* We hold the bytes that the sums name, so all that can be new is that they are gone. */
+	if (!same)
+		record->version[0] = record->modified[0] = '\0';
+	download.impatient = true;
+
+	int result = download_probe(&download, record, err);
+
+	return result == DOWN ? FOUND : result;
+}
+
+static int take(struct visit *visit, struct candidate *it, struct image *image, struct error *err)
+{
+	const struct search *search = visit->search;
+	char key[RECORD_KEY_SIZE];
+	struct record record;
+	struct flight flight;
+
+	TEXT_FORMAT(key, "address %s", it->address);
+	if (flight_begin(&flight, search->config, key, search->query->ip, visit->download.observer,
+			 err) < 0)
+		return -1;
+	record_read(search->config, key, &record);
+
+	int result = refresh(visit, it, &flight, &record, image, err);
+
+	if (result == FOUND) {
+		TEXT_COPY(record.image, cache_name_of(image));
+		record_mark_checked(&record);
+		record_write(search->config, &record);
+		TEXT_COPY(visit->route->source, it->address);
+		TEXT_COPY(visit->route->signer, it->proof.signer);
+	} else {
+		image_release(image);
+	}
+	flight_end(&flight, result < 0 ? err : NULL);
+	return result;
+}
+
+static int consider(struct visit *visit, const char *extension, struct image *image,
+		    struct error *err)
+{
+	struct candidate it = { .extension = extension };
+	struct download download = visit->download;
+	struct error objection;
+
+	TEXT_FORMAT(it.name, "%s.%s", visit->search->query->ip, extension);
+	if (remote_address(visit->repository, visit->directory, it.name, it.address, err) < 0)
+		return -1;
+	if (proof_from(visit->search->config, &visit->evidence, it.name, &it.proof, &objection) ==
+	    0)
+		return take(visit, &it, image, err);
+
+	/* It could not be loaded, which matters only if it is there. */
+	download.address = it.address;
+
+	int result = download_probe(&download, NULL, err);
+
+	if (result != FOUND)
+		return result;
+	*err = objection;
+	return -1;
+}
+
+static int visit_directory(struct visit *visit, const char *directory, struct image *image,
+			   struct error *err)
+{
+	const struct text_list *extensions = visit->search->query->extensions;
+
+	visit->directory = directory;
+
+	int result = read_evidence(visit, err);
+
+	if (result != FOUND)
+		return result;
+	result = ABSENT;
+	for (size_t i = 0; result == ABSENT && i < extensions->count; i++)
+		result = consider(visit, extensions->items[i], image, err);
+	return result;
+}
+
+static int ask(const struct question *question, struct image *image, struct error *err)
+{
+	const struct search *search = question->search;
+	char spellings[REMOTE_SPELLINGS][TYPE_NAME_SIZE];
+	size_t count = remote_spellings(search->query->type->name, spellings);
+	CLEANUP(http_close_at) struct http *http = NULL;
+	int result = ABSENT;
+
+	if (http_open(search->config, question->place, &http, err) < 0)
+		return -1;
+
+	struct visit visit = {
+		.search = search,
+		.repository = question->place,
+		.download = { .http = http,
+			      .observer = &question->flight->observer,
+			      .impatient = question->has_fallback },
+		.route = question->record,
+	};
+
+	for (size_t i = 0; result == ABSENT && i <= count; i++)
+		result = visit_directory(&visit, i < count ? spellings[i] : "", image, err);
+	evidence_done(&visit.evidence);
+	return result;
+}
+
+int remote_search(struct search *search, const char *repository, struct image *ret,
+		  struct error *err)
+{
+	return route_search(search, repository, ask, ret, err);
+}

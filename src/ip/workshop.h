@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * A repository's directory, held for writing. Files appear in it whole or not at all. Its own
+ * files have fixed hidden names, so the next writer clears away what a killed one left.
+ */
+#pragma once
+
+#include "util/error.h"
+#include "util/observer.h"
+#include "util/text.h"
+
+struct workshop {
+	const char *path;
+	const struct observer *observer;
+	int directory, lock, image;
+};
+
+#define WORKSHOP_CLOSED                                                                            \
+	{                                                                                          \
+		.directory = -1, .lock = -1, .image = -1                                           \
+	}
+
+/* Makes the directory if need be, and waits for other writers. */
+int workshop_open(struct workshop *shop, const char *path, const struct observer *observer,
+		  struct error *err);
+void workshop_close(struct workshop *shop);
+bool workshop_has(const struct workshop *shop, const char *name);
+
+/* Copies an image in, still hidden, and hashes the copy. */
+int workshop_copy(struct workshop *shop, int from, uint64_t size, char sha256[SHA256_HEX_SIZE],
+		  struct error *err);
+int workshop_put_image(struct workshop *shop, const char *name, struct error *err);
+int workshop_put_text(struct workshop *shop, const char *name, const char *text, struct error *err);
