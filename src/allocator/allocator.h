@@ -9,8 +9,8 @@
 /* Images are known by a hash of their IP id; 0 is none. Types are indexes. */
 struct candidate {
 	size_t type;
-	bool free;          /* may be chosen. The others count as copies of their image. */
 	uint64_t image;     /* what it carries; 0 if it is empty or its contents are unknown */
+	bool free;          /* may be chosen. The others count as copies of their image. */
 	bool reusable;      /* this caller, asking for that image, would skip programming */
 	bool spared;        /* may be chosen only where it needs no programming */
 	int numa_node;      /* -1 if unknown */

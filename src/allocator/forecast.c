@@ -142,9 +142,10 @@ static double poisson_tail(double mean, size_t least)
 {
 	double term = 1, all = 0, tail = 0;
 
-	for (size_t k = 0; term > all * NEGLIGIBLE; term *= mean / ++k) {
+	for (size_t k = 0; term > all * NEGLIGIBLE; k++) {
 		all += term;
 		tail += k >= least ? term : 0;
+		term *= mean / (k + 1);
 	}
 	return tail / all;
 }
