@@ -1,0 +1,4 @@
+plugins += {'fpga-manager': {
+  'sources': files('load.c', 'manager.c', 'overlay.c', 'plugin.c'),
+  'dependencies': [bitstreams, fdt],
+}}

@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "card.h"
+
+#include "common/nodes.h"
+#include "common/sysfs.h"
+
+#include <string.h>
+
+#define USER_DRIVER "bus/pci/drivers/xocl"
+#define MANAGEMENT_DRIVER "bus/pci/drivers/xclmgmt"
+#define ANY_FUNCTION "/*:*:*.[0-7]"
+
+/* Data movers and debug probes. The rest, such as the mailbox, reach past the holder's design. */
+static enum fpgalease_node_role role_of_subdevice(const char *name)
+{
+	static const char *const for_tenants[] = { "dma.",           "xvc_pub.", "aximm_mon.",
+						   "axistream_mon.", "accel_",   "trace_",
+						   "lapc.",          "spc." };
+
+	for (size_t i = 0; i < LENGTH(for_tenants); i++)
+		if (string_after(name, for_tenants[i]))
+			return FPGALEASE_NODE_TENANT;
+	return FPGALEASE_NODE_MANAGEMENT;
+}
+
+/* Render nodes are taken from beneath the card alone: GPUs have the same major and names. */
+static int add_user_nodes(const struct fpgalease_host *host, const struct roots *roots,
+			  const char *dir)
+{
+	SCOPED(listing_done) struct listing subdevices = { 0 };
+
+	if (node_add_matching(host, roots, dir, "drm/renderD*", FPGALEASE_NODE_TENANT) < 0 ||
+	    node_add_matching(host, roots, dir, "drm/card*", FPGALEASE_NODE_MANAGEMENT) < 0 ||
+	    listing_read(&subdevices, dir, "*.*/xrt_user/xfpga!*") < 0)
+		return -1;
+	for (size_t i = 0; i < subdevices.count; i++) {
+		const char *name = string_after(path_name(subdevices.paths[i]), "xfpga!");
+
+		/* They come and go with the image. */
+		if (node_add_sysfs(host, roots, subdevices.paths[i], NULL,
+				   role_of_subdevice(name)) < 0 &&
+		    errno != ENOENT)
+			return -1;
+	}
+	return 0;
+}
+
+static int add_management_nodes(const struct fpgalease_host *host, const struct roots *roots,
+				const char *dir)
+{
+	if (node_add_matching(host, roots, dir, "xrt_mgmt/*", FPGALEASE_NODE_MANAGEMENT) < 0)
+		return -1;
+	return node_add_matching(host, roots, dir, "*.*/xrt_mgmt/*", FPGALEASE_NODE_MANAGEMENT);
+}
+
+/* The function that differs from `dir` only in its last digit, or NULL. */
+static const char *partner_of(const char *dir, const struct listing *others)
+{
+	const char *address = path_name(dir);
+
+	for (size_t i = 0; i < others->count; i++)
+		if (strncmp(path_name(others->paths[i]), address, strlen(address) - 1) == 0)
+			return others->paths[i];
+	return NULL;
+}
+
+static void add_board(const struct fpgalease_host *host, const char *id, const char *dir)
+{
+	struct card card = { .id = id };
+	char shell[SHELL_NAME_SIZE];
+	uint64_t numa_node;
+
+	STRING_FORMAT(card.dir, "%s", dir);
+	if (sysfs_read_number(dir, "numa_node", &numa_node) < 0 || numa_node > INT_MAX)
+		numa_node = -1;
+	host->add_board(host, id,
+			card_read(&card, "rom", "VBNV", shell, sizeof(shell)) ? shell : NULL,
+			(int)numa_node, NULL);
+}
+
+static int add_cards(const struct fpgalease_host *host, const struct roots *roots)
+{
+	SCOPED(listing_done) struct listing users = { 0 };
+	SCOPED(listing_done) struct listing managers = { 0 };
+
+	if (listing_read(&users, roots->sysfs, USER_DRIVER ANY_FUNCTION) < 0 ||
+	    listing_read(&managers, roots->sysfs, MANAGEMENT_DRIVER ANY_FUNCTION) < 0)
+		return -1;
+	for (size_t i = 0; i < users.count; i++) {
+		const char *manager = partner_of(users.paths[i], &managers);
+
+		add_board(host, path_name(users.paths[i]), users.paths[i]);
+		if (add_user_nodes(host, roots, users.paths[i]) < 0 ||
+		    (manager && add_management_nodes(host, roots, manager) < 0))
+			return -1;
+	}
+	/* Its user function may be a virtual machine's, but the flash must still be fenced. */
+	for (size_t i = 0; i < managers.count; i++) {
+		char id[32];
+
+		if (partner_of(managers.paths[i], &users) ||
+		    !STRING_FORMAT(id, "%s", path_name(managers.paths[i])))
+			continue;
+		id[strlen(id) - 1] ^= 1;
+		add_board(host, id, managers.paths[i]);
+		if (add_management_nodes(host, roots, managers.paths[i]) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int cards_discover(const struct fpgalease_host *host, const struct roots *roots)
+{
+	if (add_cards(host, roots) < 0)
+		return failed(host,
+			      "cannot list XRT's cards in %s: %m; check that sysfs is readable",
+			      roots->sysfs);
+	return FPGALEASE_PLUGIN_OK;
+}
+
+int card_find(const struct fpgalease_host *host, const struct roots *roots, const char *id,
+	      struct card *ret)
+{
+	ret->id = id;
+	if (pci_is_address(id) &&
+	    STRING_FORMAT(ret->dir, "%s/" USER_DRIVER "/%s", roots->sysfs, id) &&
+	    sysfs_has(ret->dir, "user_pf"))
+		return FPGALEASE_PLUGIN_OK;
+	return failed(host,
+		      "the driver xocl does not have %s; load the driver, or leave the card out of "
+		      "`allowed` if a virtual machine has it",
+		      id);
+}
+
+bool card_read(const struct card *card, const char *subdevice, const char *name, char *value,
+	       size_t size)
+{
+	char pattern[64], dir[PATH_MAX];
+
+	*value = '\0';
+	return STRING_FORMAT(pattern, "%s.*", subdevice) && sysfs_find(dir, card->dir, pattern) &&
+	       sysfs_read(dir, name, value, size) == 0 && *value;
+}
+
+int card_loaded(const struct fpgalease_host *host, const struct card *card, char uuid[UUID_SIZE])
+{
+	char text[4096], *line, *rest = text;
+
+	if (sysfs_read(card->dir, "xclbinuuid", text, sizeof(text)) < 0)
+		return failed(host, "cannot read the xclbinuuid of %s: %m; see dmesg", card->id);
+	/* Newer drivers give a line for each slot in use, the fabric's first. */
+	while ((line = strsep(&rest, "\n")))
+		if (uuid_normalize(uuid, line) && !uuid_is_zero(uuid))
+			return FPGALEASE_PLUGIN_OK;
+	*uuid = '\0';
+	return FPGALEASE_PLUGIN_OK;
+}
+
+int card_wait_online(const struct fpgalease_host *host, const struct card *card)
+{
+	char offline[16];
+
+	/* It is an error number while the card has no DRM device. */
+	while (sysfs_read(card->dir, "dev_offline", offline, sizeof(offline)) == 0 &&
+	       strcmp(offline, "0") != 0) {
+		if (host->cancelled(host))
+			return failed(host, "%s has not come back from a reset; see dmesg",
+				      card->id);
+		usleep(50 * 1000);
+	}
+	return FPGALEASE_PLUGIN_OK;
+}
+
+const char *card_fault(const struct card *card)
+{
+	uint64_t stuck;
+	char tripped[32];
+
+	if (sysfs_read_number(card->dir, "device_bad_state", &stuck) == 0 && stuck)
+		return "a compute unit that does not answer";
+	/* Not detected_status, which stays set after the firewall has been cleared. */
+	if (card_read(card, "firewall", "status", tripped, sizeof(tripped)) &&
+	    strcmp(tripped, "0") != 0)
+		return "a tripped firewall";
+	return NULL;
+}
+
+bool card_shares_reset(const struct card *card)
+{
+	char shell[SHELL_NAME_SIZE];
+
+	return card_read(card, "rom", "VBNV", shell, sizeof(shell)) && strstr(shell, "_u30_");
+}

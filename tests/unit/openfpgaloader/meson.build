@@ -1,0 +1,16 @@
+openfpgaloader_under_test = declare_dependency(
+  sources: openfpgaloader_sources,
+  dependencies: [fake_host, bitstreams],
+)
+
+unit_tests += {'openfpgaloader': {
+  'sources': files('openfpgaloader_test.c'),
+  'dependencies': [openfpgaloader_under_test],
+}}
+fuzzers += {
+  'bitstream': {'sources': files('bitstream_fuzz.c'), 'dependencies': [fake_host, bitstreams]},
+  'openfpgaloader-output': {
+    'sources': files('output_fuzz.c'),
+    'dependencies': [openfpgaloader_under_test],
+  },
+}

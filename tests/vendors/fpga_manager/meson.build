@@ -1,0 +1,4 @@
+fuzzers += {'overlay': {
+  'sources': files('overlay_fuzz.c', '../../../plugins/fpga-manager/overlay.c'),
+  'dependencies': [plugin_common, fdt],
+}}
