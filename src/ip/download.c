@@ -173,6 +173,11 @@ static int write_image(void *data, const char *bytes, size_t size, struct error 
 	return intake_write(sink->intake, bytes, size, err);
 }
 
+static void report_image(void *data)
+{
+	intake_report(((struct image_sink *)data)->intake);
+}
+
 static void ask_for_rest(const struct image_sink *sink, struct http_request *request)
 {
 	const struct record *part = &sink->part;
@@ -241,6 +246,7 @@ int download_image(const struct download *download, const struct proof *proof, b
 
 	request.begin = begin_image;
 	request.write = write_image;
+	request.waiting = report_image;
 	request.data = &sink;
 	if (conditional) {
 		request.etag = record->version;

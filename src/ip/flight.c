@@ -8,6 +8,7 @@
 #include <sys/file.h>
 
 #define WAIT_STEP_MS 10
+#define STEPS_PER_REPORT 5
 
 /* What the lock file holds. It is unlinked at the end, so only those who waited can read it. */
 struct news {
@@ -68,9 +69,7 @@ static bool is_over(int fd)
 /* Returns once `fd` is locked or its flight is over. */
 static int wait_for(const struct flight *flight, int fd, const char *subject, struct error *err)
 {
-	uint64_t shown = 0;
-
-	while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+	for (unsigned int step = 0; flock(fd, LOCK_EX | LOCK_NB) < 0; step++) {
 		struct news news = { 0 };
 
 		if (errno != EWOULDBLOCK)
@@ -79,11 +78,10 @@ static int wait_for(const struct flight *flight, int fd, const char *subject, st
 			break;
 		if (observer_cancelled(flight->outer))
 			return error_cancelled(err);
-		if (pread(fd, &news, sizeof(news), 0) > 0 && news.done != shown &&
-		    news.done != news.total) {
-			shown = news.done;
-			observer_progress(flight->outer, "fetching", subject, shown, news.total);
-		}
+		if (step % STEPS_PER_REPORT == 0 && pread(fd, &news, sizeof(news), 0) > 0 &&
+		    news.done != news.total)
+			observer_progress(flight->outer, "fetching", subject, news.done,
+					  news.total);
 		clock_sleep_ms(WAIT_STEP_MS);
 	}
 	return 0;

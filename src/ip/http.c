@@ -174,6 +174,8 @@ static CURLcode run(struct http *http, struct transfer *transfer)
 			transfer->failed = error_cancelled(transfer->err) < 0;
 			return CURLE_ABORTED_BY_CALLBACK;
 		}
+		if (transfer->begun && transfer->request->waiting)
+			transfer->request->waiting(transfer->request->data);
 		if (transfer->request->impatient && !transfer->begun && limit > IMPATIENT_MS)
 			limit = IMPATIENT_MS;
 		if (asked_ms - transfer->heard_ms > limit) {

@@ -14,9 +14,10 @@ struct http_request {
 	bool impatient; /* gives a server that has not begun to answer only a few seconds */
 	const struct observer *observer;
 
-	/* For a 200 or 206 only. begin() returns 1 to do without the body. Either may be NULL. */
+	/* For a 200 or 206 only. begin() returns 1 to do without the body. Any may be NULL. */
 	int (*begin)(void *data, const struct http_reply *reply, struct error *err);
 	int (*write)(void *data, const char *bytes, size_t size, struct error *err);
+	void (*waiting)(void *data); /* called often while the body comes, or fails to */
 	void *data;
 };
 

@@ -89,7 +89,7 @@ static int make_room(struct intake *intake, uint64_t size, struct error *err)
 	return 0;
 }
 
-static void report(struct intake *intake)
+void intake_report(struct intake *intake)
 {
 	int64_t now = clock_boot_ms();
 
@@ -107,7 +107,7 @@ int intake_expect(struct intake *intake, uint64_t total, struct error *err)
 	intake->total = total;
 	if (make_room(intake, total, err) < 0)
 		return -1;
-	report(intake);
+	intake_report(intake);
 	return 0;
 }
 
@@ -118,7 +118,7 @@ int intake_write(struct intake *intake, const void *data, size_t size, struct er
 	if (file_write_all(intake->fd, data, size) < 0)
 		return cache_write_failed(intake->flight->config, err);
 	intake->size += size;
-	report(intake);
+	intake_report(intake);
 	return digest_add(intake->digest, data, size, err);
 }
 

@@ -32,6 +32,8 @@ int intake_restart(struct intake *intake, struct error *err);
 /* Fails early for an image that is too large for max_image_size or the disk. */
 int intake_expect(struct intake *intake, uint64_t total, struct error *err);
 int intake_write(struct intake *intake, const void *data, size_t size, struct error *err);
+/* Tells the progress, unless it was told a moment ago. */
+void intake_report(struct intake *intake);
 /* Takes in a whole file, which had `size` bytes when last seen. */
 int intake_copy(struct intake *intake, int fd, uint64_t size, struct error *err);
 

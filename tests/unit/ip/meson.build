@@ -1,1 +1,6 @@
-unit_tests += {'image': {'sources': files('image_test.c', 'fixture.c'), 'dependencies': [core]}}
+foreach name : ['image', 'plugin_source', 'sums', 'credentials']
+  unit_tests += {name: {'sources': files(name + '_test.c', 'fixture.c'), 'dependencies': [core]}}
+endforeach
+foreach name : ['sums', 'credentials', 'http_reply']
+  fuzzers += {name: {'sources': files(name + '_fuzz.c'), 'dependencies': [core]}}
+endforeach
