@@ -31,12 +31,13 @@ static int query(const struct cgroup_dir *dir, uint32_t scope, struct attached *
 	return 0;
 }
 
-static bool holds(const struct attached *attached, uint32_t id)
+static uint32_t occurrences(const struct attached *attached, uint32_t id)
 {
+	uint32_t count = 0;
+
 	for (uint32_t i = 0; i < attached->count; i++)
-		if (attached->ids[i] == id)
-			return true;
-	return false;
+		count += attached->ids[i] == id;
+	return count;
 }
 
 /* The first of that name from *at on, which is left just past it. */
@@ -62,33 +63,36 @@ int attach_find(const struct cgroup_dir *dir, const char *name)
 	return query(dir, 0, &own) < 0 ? -1 : next_named(&own, &at, name);
 }
 
+/* ENOENT if one of them has just been replaced. */
+static int classify(const struct attached *attached, struct filters *ret)
+{
+	*ret = (struct filters){ 0 };
+	for (uint32_t i = 0; i < attached->count; i++) {
+		AUTO_CLOSE int program = libbpf.prog_get_fd_by_id(attached->ids[i]);
+
+		if (program < 0)
+			return -1;
+		if (program_is_named(program, FENCE_PROGRAM))
+			ret->fences++;
+		else if (program_is_named(program, GUARD_PROGRAM))
+			ret->guards++;
+		else
+			ret->others++;
+	}
+	return 0;
+}
+
 int attach_count(const struct cgroup_dir *dir, struct filters *ret)
 {
 	struct attached effective;
 
-	for (int tries = 0; tries < TRIES; tries++) {
-		uint32_t i = 0;
-
-		if (query(dir, BPF_F_QUERY_EFFECTIVE, &effective) < 0)
-			return -1;
-		for (*ret = (struct filters){ 0 }; i < effective.count; i++) {
-			AUTO_CLOSE int program = libbpf.prog_get_fd_by_id(effective.ids[i]);
-
-			if (program < 0)
-				break;
-			if (program_is_named(program, FENCE_PROGRAM))
-				ret->fences++;
-			else if (program_is_named(program, GUARD_PROGRAM))
-				ret->guards++;
-			else
-				ret->others++;
-		}
-		if (i == effective.count)
+	for (int tries = 1;; tries++) {
+		if (query(dir, BPF_F_QUERY_EFFECTIVE, &effective) == 0 &&
+		    classify(&effective, ret) == 0)
 			return 0;
-		if (errno != ENOENT) /* else one was replaced just now */
-			break;
+		if (errno != ENOENT || tries == TRIES)
+			return -1;
 	}
-	return -1;
 }
 
 /* Those of the nearest ancestor that has any; none if no visible one does. */
@@ -148,7 +152,8 @@ static uint32_t kept_id(const struct cgroup_dir *dir, const struct attached *own
 {
 	uint32_t id = 0;
 
-	return fgetxattr(dir->fd, KEPT_ATTRIBUTE, &id, sizeof(id)) > 0 && holds(own, id) ? id : 0;
+	return fgetxattr(dir->fd, KEPT_ATTRIBUTE, &id, sizeof(id)) > 0 && occurrences(own, id) ? id
+											       : 0;
 }
 
 /* Puts the program `id` in place of the kept one, `old`. Either may be 0. */
@@ -166,25 +171,21 @@ static int keep(const struct cgroup_dir *dir, uint32_t id, uint32_t old)
 	return 0;
 }
 
-/* Above this cgroup namespace flags cannot be read: a program that now runs twice was no override.
- */
-static int keep_unseen(const struct cgroup_dir *dir, const struct attached *before)
+/* Flags above the mount cannot be read, but a program that now runs twice needed no keeping. */
+static int keep_unseen(const struct cgroup_dir *dir, uint32_t id)
 {
-	struct attached after;
+	struct attached effective;
 
-	if (keep(dir, before->ids[0], 0) < 0 || query(dir, BPF_F_QUERY_EFFECTIVE, &after) < 0)
+	if (keep(dir, id, 0) < 0 || query(dir, BPF_F_QUERY_EFFECTIVE, &effective) < 0)
 		return -1;
-	return after.count > before->count ? keep(dir, 0, before->ids[0]) : 0;
+	return occurrences(&effective, id) > 1 ? keep(dir, 0, id) : 0;
 }
 
 static int keep_overridden(const struct cgroup_dir *dir, const struct attached *own)
 {
-	uint32_t kept = own->count ? kept_id(dir, own) : 0;
 	struct attached effective, above;
+	struct filters here;
 
-	/* Whoever attached the first program here has overridden it already. */
-	if (own->count && !kept)
-		return 0;
 	if (query(dir, BPF_F_QUERY_EFFECTIVE, &effective) < 0)
 		return -1;
 	if (!effective.count)
@@ -192,10 +193,16 @@ static int keep_overridden(const struct cgroup_dir *dir, const struct attached *
 	if (query_above(dir, &above) < 0)
 		return -1;
 	if (!above.count)
-		return kept ? 0 : keep_unseen(dir, &effective);
-	if (above.flags & BPF_F_ALLOW_MULTI || above.ids[0] == kept)
+		return own->count ? 0 : keep_unseen(dir, effective.ids[0]);
+	if (above.flags & BPF_F_ALLOW_MULTI || occurrences(own, above.ids[0]))
 		return 0;
-	return keep(dir, above.ids[0], kept);
+	if (classify(own, &here) < 0)
+		return -1;
+
+	uint32_t kept = kept_id(dir, own);
+
+	/* Another's program here has overridden it on purpose. */
+	return here.others && !kept ? 0 : keep(dir, above.ids[0], kept);
 }
 
 /* Two first calls at once leave two programs of one name. */

@@ -4,6 +4,7 @@
 
 #include "cgroup/fence.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that it is read */
 struct guard_rule {
 	struct device device;
 	const struct cgroup_ref *holders; /* these and their descendants may open it */

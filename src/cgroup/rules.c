@@ -137,35 +137,80 @@ int rules_check(const struct cgroup_dir *dir, const struct device_set *devices, 
  * Enters in the ledger what is open here and about to be taken. A device that is closed here though
  * we never took it above is someone else's denial, which an empty entry keeps us from lifting.
  */
-static int record(const struct cgroup_dir *dir, const struct walk *walk,
-		  const struct device_set *open, struct device_set *taken)
+static int record(const struct cgroup_dir *dir, const struct device_set *devices,
+		  const struct device_set *open, const struct device_set *before)
 {
+	AUTO_SET struct device_set taken = { 0 };
 	bool changed = false;
 
-	if (ledger_read(dir, taken) < 0)
+	if (ledger_read(dir, &taken) < 0)
 		return -1;
-	for (size_t i = 0; i < walk->devices->count; i++) {
-		const struct device *device = &walk->devices->items[i].device;
-		const struct device_access *entry = device_set_find(taken, device);
-		unsigned int access = device_set_access(open, device);
-		unsigned int above = device_set_access(walk->taken_above, device);
+	for (size_t i = 0; i < devices->count; i++) {
+		const struct device *device = &devices->items[i].device;
+		const struct device_access *known = device_set_find(before, device);
+		unsigned int earlier = known ? known->access : 0;
+		unsigned int more = device_set_access(open, device) & ~earlier;
 
-		if (entry ? !(access & ~entry->access) : !access && (above || dir->depth == 0))
+		if (!more && (known || dir->depth == 0))
 			continue;
-		if (device_set_add(taken, device,
-				   access | (entry ? 0
-						   : above & ~device_set_access(walk->devices,
-										device))) < 0)
+		if (device_set_add(&taken, device, earlier | more) < 0)
 			return -1;
 		changed = true;
 	}
-	return changed ? ledger_write(dir, taken) : 0;
+	return changed ? ledger_write(dir, &taken) : 0;
+}
+
+/* A cgroup that lists what it allows may never have had what its parent lost. */
+static int read_taken(const struct cgroup_dir *dir, const struct rule_list *rules,
+		      const struct walk *walk, struct device_set *taken)
+{
+	if (ledger_read(dir, taken) < 0)
+		return -1;
+	return rules->allows_all ? ledger_inherit(taken, walk->taken_above) : 0;
+}
+
+/* A child's rule lasts only while a single rule of its parent includes it. */
+struct support {
+	const struct device_set *wildcards, *narrower; /* the parent's */
+	struct device_set needed;
+};
+
+static int find_support(const struct cgroup_dir *child, UNUSED const char *name, void *data)
+{
+	AUTO_RULES struct rule_list rules = { 0 };
+	struct support *support = data;
+	struct rule_list going = { .items = support->wildcards->items,
+				   .count = support->wildcards->count };
+
+	if (read_rules(child, &rules) < 0)
+		return -1;
+	for (size_t i = 0; i < rules.count; i++) {
+		const struct device_access *rule = &rules.items[i];
+
+		if (rule->access & rule_list_access(&going, &rule->device) &&
+		    rule->access & ~device_set_access(support->narrower, &rule->device) &&
+		    device_set_add(&support->needed, &rule->device, rule->access) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Once the children are closed, so that none of their rules covers a closed device. */
+static int drop_wildcards(const struct cgroup_dir *dir, const struct device_set *wildcards,
+			  const struct device_set *narrower)
+{
+	struct support support = { wildcards, narrower };
+	bool failed = wildcards->count && (cgroup_dir_each_child(dir, find_support, &support) < 0 ||
+					   write_rules(dir, "devices.allow", &support.needed) < 0);
+
+	device_set_done(&support.needed);
+	return failed ? -1 : write_rules(dir, "devices.deny", wildcards);
 }
 
 static int close_tree(const struct cgroup_dir *dir, UNUSED const char *name, void *data)
 {
-	AUTO_SET struct device_set open = { 0 }, narrower = { 0 }, wildcards = { 0 };
-	AUTO_SET struct device_set before = { 0 }, taken = { 0 };
+	AUTO_SET struct device_set open = { 0 }, before = { 0 }, narrower = { 0 },
+				   wildcards = { 0 };
 	AUTO_RULES struct rule_list rules = { 0 };
 	const struct walk *walk = data;
 
@@ -175,8 +220,9 @@ static int close_tree(const struct cgroup_dir *dir, UNUSED const char *name, voi
 	if ((!rules.allows_all || walk->ours || probe_access(dir, walk->devices, &open) < 0) &&
 	    listed_access(&rules, walk->devices, &open) < 0)
 		return -1;
-	if (ledger_read(dir, &before) < 0 || ledger_inherit(&before, walk->taken_above) < 0 ||
-	    record(dir, walk, &open, &taken) < 0)
+	if (plan_narrowing(&rules, &open, &narrower, &wildcards) < 0 ||
+	    read_taken(dir, &rules, walk, &before) < 0 ||
+	    record(dir, walk->devices, &open, &before) < 0)
 		return -1;
 	if (!open.count)
 		return 0;
@@ -184,10 +230,9 @@ static int close_tree(const struct cgroup_dir *dir, UNUSED const char *name, voi
 	/* Narrower rules come before a wildcard goes, and children before their parent. */
 	struct walk below = { .devices = &open, .taken_above = &before };
 
-	if (plan_narrowing(&rules, &open, &narrower, &wildcards) < 0 ||
-	    write_rules(dir, "devices.allow", &narrower) < 0 ||
+	if (write_rules(dir, "devices.allow", &narrower) < 0 ||
 	    cgroup_dir_each_child(dir, close_tree, &below) < 0 ||
-	    write_rules(dir, "devices.deny", &wildcards) < 0)
+	    drop_wildcards(dir, &wildcards, &narrower) < 0)
 		return -1;
 	return write_rules(dir, "devices.deny", &open);
 }
@@ -305,9 +350,7 @@ static int restore_tree(const struct cgroup_dir *dir, UNUSED const char *name, v
 
 	if (walk.scope != RESTORE_ALL && mark_is_set(dir, MARK_FENCE))
 		return 0;
-	/* A cgroup that lists what it allows may never have had what its parent lost. */
-	if (read_rules(dir, &rules) < 0 || ledger_read(dir, &taken) < 0 ||
-	    (rules.allows_all && ledger_inherit(&taken, walk.taken_above) < 0) ||
+	if (read_rules(dir, &rules) < 0 || read_taken(dir, &rules, &walk, &taken) < 0 ||
 	    restore_here(dir, walk.devices, &taken, &restored) < 0)
 		return -1;
 	if (walk.scope == RESTORE_HERE)

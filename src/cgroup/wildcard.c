@@ -11,7 +11,7 @@
  * hold minor 0, a board, or any device that exists: drivers number new devices beside old ones.
  */
 #define RUN_FOR_OPENING 1024
-#define RUN_FOR_MKNOD 256
+#define RUN_FOR_MKNOD 64
 
 static bool parse_number(const char **at, char end, unsigned int *ret)
 {

@@ -70,8 +70,9 @@ START_TEST(makes_a_cgroup_while_another_removes_its_parent)
 	const char *parent = path_of("parent"), *cgroup = path_of("parent/c");
 	pid_t remover = fork();
 
-	while (remover == 0)
-		rmdir(parent);
+	if (remover == 0)
+		for (;;)
+			rmdir(parent);
 	for (int i = 0; i < 200; i++) {
 		assert_ok(cgroup_create(cgroup, &err));
 		ck_assert_int_eq(rmdir(cgroup), 0);

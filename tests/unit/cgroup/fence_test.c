@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "unit/cgroup/filter.h"
 #include "unit/cgroup/scene.h"
+#include "util/file.h"
 
 #include <linux/bpf.h>
 #include <pthread.h>
@@ -342,6 +343,63 @@ START_TEST(v1_a_child_gets_no_more_of_its_board_than_the_parent_has)
 }
 END_TEST
 
+static const struct device pool[] = {
+	{ 'c', 120, 0 }, { 'c', 120, 1 }, { 'c', 120, 2 },
+	{ 'c', 121, 0 }, { 'c', 121, 1 }, { 'b', 120, 1 },
+};
+
+/* The kernel refuses some of these, as it would refuse an executor. */
+static void set_random_rules(const char *cgroup, uint64_t *seed)
+{
+	static const char *const majors[] = { "120", "121", "*" }, *const minors[] = { "0", "1",
+										       "*" };
+	static const char *const accesses[] = { "rwm", "rw", "m", "r" };
+	bool lists = random_below(seed, 2);
+	char file[CGROUP_PATH_SIZE], rule[32];
+
+	if (lists)
+		put(cgroup, "devices.deny", "a");
+	TEXT_FORMAT(file, "%s/devices.%s", cgroup, lists ? "allow" : "deny");
+	for (uint64_t left = lists ? 4 : random_below(seed, 2); left; left--) {
+		const char *major = majors[random_below(seed, 2 + lists)];
+		const char *minor = minors[random_below(seed, 2 + lists)];
+
+		TEXT_FORMAT(rule, "c %s:%s %s", major, minor, accesses[random_below(seed, 4)]);
+		file_write_text(file, rule);
+	}
+}
+
+START_TEST(v1_whatever_the_executors_rules_only_boards_change_and_retiring_undoes_it)
+{
+	static const char *const names[] = { "c", "c/a", "c/a/deep", "c/b" };
+	const char *before[COUNT_OF(names)][COUNT_OF(pool)];
+	struct device boards[COUNT_OF(pool)];
+	struct device_list closed = { boards, 0 };
+	uint64_t seed = _i, chosen = 1 + random_below(&seed, (1 << COUNT_OF(pool)) - 1);
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		set_random_rules(make(names[i]), &seed);
+		for (size_t j = 0; j < COUNT_OF(pool); j++)
+			before[i][j] = try_device(path_of(names[i]), pool[j]);
+	}
+	/* One more board each time. */
+	for (size_t j = 0; j < COUNT_OF(pool); j++) {
+		if (chosen >> j & 1)
+			boards[closed.count++] = pool[j];
+		assert_ok(
+			fence_apply(path_of("c"), FENCE(.closed = closed, .foreign = true), &err));
+	}
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		for (size_t j = 0; j < COUNT_OF(pool); j++)
+			assert_access(path_of(names[i]), pool[j],
+				      chosen >> j & 1 ? "" : before[i][j]);
+	assert_ok(fence_apply(path_of("c"), FENCE(.retired = closed, .foreign = true), &err));
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		for (size_t j = 0; j < COUNT_OF(pool); j++)
+			assert_access(path_of(names[i]), pool[j], before[i][j]);
+}
+END_TEST
+
 START_TEST(v2_only_our_own_program_is_replaced)
 {
 	const char *cgroup = make("c");
@@ -399,6 +457,20 @@ START_TEST(v2_an_overridable_filter_stays_in_force)
 }
 END_TEST
 
+START_TEST(v2_an_overridable_filter_that_came_later_holds_from_the_next_call)
+{
+	const char *cgroup = make("job/c"), *overriding = make("job/other");
+
+	assert_ok(fence_apply(cgroup, FENCE(HOLDS_A), &err));
+	executor_denies(overriding, NEIGHBOUR);
+	ck_assert_int_eq(filter_attach(path_of("job"), BPF_F_ALLOW_OVERRIDE, 125, 3), 0);
+	assert_ok(fence_apply(cgroup, FENCE(HOLDS_A), &err));
+	assert_ok(fence_apply(overriding, FENCE(HOLDS_A, .foreign = true), &err));
+	assert_access(cgroup, GPU, "");
+	assert_access(overriding, GPU, "rwm");
+}
+END_TEST
+
 START_TEST(v2_a_filter_above_the_visible_tree_stays_in_force)
 {
 	const char *job = make("job"), *visible = make("job/visible"),
@@ -452,11 +524,16 @@ void add_tests(TCase *tests)
 		tcase_add_test(tests, v1_a_childs_wildcard_survives_a_denial_above_it);
 		tcase_add_test(tests, v1_a_wildcard_too_wide_to_narrow_is_refused_untouched);
 		tcase_add_test(tests, v1_a_child_gets_no_more_of_its_board_than_the_parent_has);
+		tcase_add_loop_test(
+			tests,
+			v1_whatever_the_executors_rules_only_boards_change_and_retiring_undoes_it,
+			0, 48);
 		return;
 	}
 	tcase_add_test(tests, v2_only_our_own_program_is_replaced);
 	tcase_add_test(tests, v2_an_exclusive_program_is_refused);
 	tcase_add_test(tests, v2_an_overridable_filter_stays_in_force);
+	tcase_add_test(tests, v2_an_overridable_filter_that_came_later_holds_from_the_next_call);
 	tcase_add_loop_test(tests, v2_a_filter_above_the_visible_tree_stays_in_force, 0, 2);
 	tcase_add_test(tests, v2_a_frozen_cgroup_can_be_verified);
 }

@@ -223,6 +223,27 @@ START_TEST(v1_a_runtime_beneath_it_can_set_its_usual_rules)
 }
 END_TEST
 
+START_TEST(v1_a_number_that_both_closed_is_given_back_as_it_was)
+{
+	const struct fence closed = { LIST(BOARD_A), .foreign = true };
+	const struct fence retired = { .retired = LIST(BOARD_A), .foreign = true };
+
+	apply();
+
+	const char *job = make("g/job"), *container = make("g/container");
+
+	executor_allows_only(container, "c *:* m");
+	assert_ok(fence_apply(job, &closed, &err));
+	assert_ok(fence_apply(container, &closed, &err));
+	guard = (struct guard){ .retired = LIST(BOARD_A) };
+	apply();
+	assert_ok(fence_apply(job, &retired, &err));
+	assert_ok(fence_apply(container, &retired, &err));
+	assert_access(job, BOARD_A, "rwm");
+	assert_access(container, BOARD_A, "m");
+}
+END_TEST
+
 START_TEST(v1_the_executors_denial_on_the_way_is_not_lifted)
 {
 	bool complete;
@@ -298,6 +319,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_thousand_boards_with_four_nodes_each);
 	if (view_is_v1()) {
 		tcase_add_test(tests, v1_a_runtime_beneath_it_can_set_its_usual_rules);
+		tcase_add_test(tests, v1_a_number_that_both_closed_is_given_back_as_it_was);
 		tcase_add_test(tests, v1_the_executors_denial_on_the_way_is_not_lifted);
 		return;
 	}

@@ -164,8 +164,9 @@ pid_t start_sleeper(const char *cgroup)
 {
 	pid_t pid = fork_into(cgroup);
 
-	while (pid == 0)
-		pause();
+	if (pid == 0)
+		for (;;)
+			pause();
 	return pid;
 }
 
