@@ -128,11 +128,12 @@ static bool find_sync(struct walk *walk, size_t limit)
 /* Only dummy words and the bus width pattern come before the first sync word. */
 static bool find_start(struct walk *walk)
 {
+	static const uint8_t padding[] = { 0xff, 0x00, 0xbb, 0x11, 0x22, 0x44 };
 	struct bitstream *bitstream = walk->bitstream;
 	size_t at = 0;
 
 	while (at < bitstream->payload.size && at < PADDING_LIMIT &&
-	       memchr("\xff\x00\xbb\x11\x22\x44", bitstream->payload.data[at], 6))
+	       memchr(padding, bitstream->payload.data[at], sizeof(padding)))
 		at++;
 	bitstream->swapped = at % 4 == 0 && bytes_match(bitstream->payload, at, SYNC_SWAPPED, 4);
 	walk->at = at;

@@ -7,6 +7,7 @@
 #include "common/words.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 #define BLASTER_II 0x09fb6010
@@ -67,16 +68,13 @@ static int ask_tool(const struct fpgalease_host *host, const struct loader *load
 /* The memo is the settings that it answers, then "BY_BOARD USB_ID NAME". */
 static bool recall(const struct fpgalease_host *host, const char *settings, struct cable *ret)
 {
-	char text[512];
-	char *rest = memo_read(host, MEMO, text, sizeof(text))
-			     ? (char *)string_after(text, settings)
-			     : NULL;
-	const char *by_board = strsep(&rest, " "), *usb_id = strsep(&rest, " ");
+	char text[512], by_board, usb_id[16];
 
-	if (!rest || !loader_is_name(rest) || !usb_id_parse(usb_id, &ret->usb_id))
+	if (!memo_read(host, MEMO, text, sizeof(text)) || !string_after(text, settings) ||
+	    sscanf(text + strlen(settings), "%c %15s %63s", &by_board, usb_id, ret->name) != 3)
 		return false;
-	ret->by_board = *by_board == '1';
-	return STRING_FORMAT(ret->name, "%s", rest);
+	ret->by_board = by_board == '1';
+	return usb_id_parse(usb_id, &ret->usb_id);
 }
 
 int cable_of_settings(const struct fpgalease_host *host, const struct loader *loader,

@@ -4,23 +4,40 @@
 #include "common/words.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #define LIBRARY "libxrt_coreutil.so.2"
 #define SHIM "libxrt_core.so.2" /* LIBRARY loads it from XILINX_XRT */
 #define MULTIARCH_LIB "lib/" MULTIARCH
 #define XCL_USER_RESET 2
 
-/* One use of the library on one board. */
-struct session {
-	void *library, *device;
-	char shim[PATH_MAX];
-	int settings, transcript, saved[2];
+enum stage {
+	STAGE_LINK,
+	STAGE_OPEN,
+	STAGE_READ,
+	STAGE_ACT,
+	STAGE_DONE
+};
+
+/* How far a child got with the library. It lies in memory that both processes share. */
+struct outcome {
+	enum stage stage;
+	int reason;
 	char said[512];
+};
+
+struct job {
+	const struct runtime *runtime;
+	const char *address;
+	const char *image; /* NULL to reset */
+	const char *root;
+	char shim[PATH_MAX];
 };
 
 void runtime_locate(const char *root, struct runtime *ret)
@@ -69,198 +86,202 @@ static bool make_root(const char *dir, const struct runtime *runtime, const char
 	       put_link(dir, MULTIARCH, path);
 }
 
-/*
- * Left alone, the library reads an xrt.ini from the working directory, which may be a tenant's,
- * and takes a load of the UUID that the board has for done, whatever the file holds.
- */
-static int prepare(const struct fpgalease_host *host, const struct runtime *runtime,
-		   struct session *session)
+static int prepare(const struct fpgalease_host *host, struct job *job)
 {
-	const char *root = runtime->root;
-	char path[64];
+	const struct runtime *runtime = job->runtime;
 
-	if (!runtime_is_self_contained(runtime) && host->state_dir) {
-		root = host->state_dir;
-		if (!make_root(root, runtime, session->shim))
-			return failed(host, "cannot link to XRT from %s: %m; check that disk",
-				      root);
-	}
-	session->settings = memfd_create("xrt.ini", MFD_CLOEXEC);
-	if (session->settings < 0 ||
-	    dprintf(session->settings, "[Runtime]\nforce_program_xclbin=true\n") < 0 ||
-	    !STRING_FORMAT(path, "/proc/self/fd/%d", session->settings) || access(path, R_OK) < 0 ||
-	    setenv("XRT_INI_PATH", path, 1) < 0 || setenv("XILINX_XRT", root, 1) < 0)
-		return failed(host,
-			      "cannot hand XRT its settings: %m; check that /proc is mounted");
-	return FPGALEASE_PLUGIN_OK;
-}
-
-/* The library gives its reasons only by printing them. Without a transcript they are merely lost.
- */
-static void listen_begin(struct session *session)
-{
-	session->transcript = memfd_create("xrt.log", MFD_CLOEXEC);
-	for (int i = 0; i < 2; i++) {
-		session->saved[i] = fcntl(STDOUT_FILENO + i, F_DUPFD_CLOEXEC, 3);
-		if (session->saved[i] >= 0 && session->transcript >= 0)
-			dup2(session->transcript, STDOUT_FILENO + i);
-	}
-	errno = 0;
-}
-
-/* Returns the library's error number, to which it gives either sign. */
-static int listen_end(struct session *session)
-{
-	int reason = abs(errno);
-
-	fflush(stdout);
-	for (int i = 0; i < 2; i++)
-		if (session->saved[i] >= 0) {
-			dup2(session->saved[i], STDOUT_FILENO + i);
-			close(session->saved[i]);
-		}
-
-	SCOPED_FD int transcript = session->transcript;
-	off_t size = lseek(transcript, 0, SEEK_END), room = sizeof(session->said) - 1;
-	ssize_t got = pread(transcript, session->said, room, size > room ? size - room : 0);
-
-	while (got > 0 && session->said[got - 1] == '\n')
-		got--;
-	session->said[got > 0 ? got : 0] = '\0';
-	if (!*session->said)
-		STRING_FORMAT(session->said, "%s", reason ? strerror(reason) : "it gave no reason");
-	return reason;
-}
-
-static void session_end(struct session *session)
-{
-	int (*close_device)(void *) =
-		session->device ? dlsym(session->library, "xrtDeviceClose") : NULL;
-
-	if (close_device)
-		close_device(session->device);
-	scoped_close(&session->settings);
-}
-
-#define SCOPED_SESSION(name) SCOPED(session_end) struct session name = { .settings = -1 }
-
-static int too_old(const struct fpgalease_host *host, const struct runtime *runtime)
-{
-	return failed(host, "%s lacks a function (%s); install XRT 2.13 or later", runtime->library,
-		      dlerror());
-}
-
-static int session_begin(const struct fpgalease_host *host, const struct runtime *runtime,
-			 const char *address, struct session *session)
-{
 	if (!runtime->installed)
 		return failed(host,
 			      "XRT is not installed: there is no %s; install it, or set xrt_root",
 			      runtime->library);
-	STRING_FORMAT(session->shim, "%s/%s/" SHIM, runtime->root, runtime->lib);
-	if (!host->trusted(host, runtime->library) || !host->trusted(host, session->shim))
+	STRING_FORMAT(job->shim, "%s/%s/" SHIM, runtime->root, runtime->lib);
+	if (!host->trusted(host, runtime->library) || !host->trusted(host, job->shim))
 		return failed(host,
 			      "%s or the " SHIM
 			      " beside it is missing or can be replaced by others "
 			      "than root; correct the owners and modes on that path",
 			      runtime->library);
-
-	int status = prepare(host, runtime, session);
-	if (status)
-		return status;
-	session->library = dlopen(runtime->library, RTLD_NOW | RTLD_GLOBAL);
-	if (!session->library)
-		return failed(host, "cannot load XRT: %s; install it again", dlerror());
-
-	void *(*open_device)(const char *) = dlsym(session->library, "xrtDeviceOpenByBDF");
-	if (!open_device)
-		return too_old(host, runtime);
-	listen_begin(session);
-	session->device = open_device(address);
-	listen_end(session);
-	if (!session->device)
-		return failed(host, "XRT cannot open %s: %s; see dmesg", address, session->said);
+	job->root = runtime->root;
+	if (runtime_is_self_contained(runtime) || !host->state_dir)
+		return FPGALEASE_PLUGIN_OK;
+	job->root = host->state_dir;
+	if (!make_root(job->root, runtime, job->shim))
+		return failed(host, "cannot link to XRT from %s: %m; check that disk", job->root);
 	return FPGALEASE_PLUGIN_OK;
 }
 
-static int explain_load(const struct fpgalease_host *host, const char *address, int reason,
-			const char *said)
+/*
+ * Left alone, the library reads an xrt.ini from the working directory, which may be a tenant's,
+ * and takes a load of the UUID that the board has for done, whatever the file holds.
+ */
+static bool configure(const struct job *job)
+{
+	int settings = memfd_create("xrt.ini", MFD_CLOEXEC);
+	char path[64];
+
+	return settings >= 0 && dprintf(settings, "[Runtime]\nforce_program_xclbin=true\n") > 0 &&
+	       STRING_FORMAT(path, "/proc/self/fd/%d", settings) && access(path, R_OK) == 0 &&
+	       setenv("XRT_INI_PATH", path, 1) == 0 && setenv("XILINX_XRT", job->root, 1) == 0;
+}
+
+/* For the child, which it ends if the function is not there. */
+static void *function_of(const char *library, const char *name)
+{
+	void *handle = dlopen(library, RTLD_NOW | RTLD_GLOBAL);
+	void *function = handle ? dlsym(handle, name) : NULL;
+
+	if (!function) {
+		dprintf(STDERR_FILENO, "%s", dlerror());
+		_exit(EXIT_FAILURE);
+	}
+	return function;
+}
+
+/* The child's work. It leaves errno as the library set it, in either sign. */
+static void act(const struct job *job, volatile struct outcome *outcome)
+{
+	const char *library = job->runtime->library;
+	void *(*open_device)(const char *) = function_of(library, "xrtDeviceOpenByBDF");
+	void *(*read_image)(const char *) = function_of(library, "xrtXclbinAllocFilename");
+	int (*load_image)(void *, void *) = function_of(library, "xrtDeviceLoadXclbinHandle");
+	void *(*shim_handle)(void *) = function_of(library, "xrtDeviceToXclDevice");
+	int (*reset)(void *, int) = job->image ? NULL : function_of(job->shim, "xclResetDevice");
+
+	outcome->stage = STAGE_OPEN;
+	errno = 0;
+	void *device = open_device(job->address);
+	if (!device)
+		return;
+
+	outcome->stage = STAGE_READ;
+	void *image = job->image ? read_image(job->image) : NULL;
+	if (job->image && !image)
+		return;
+
+	outcome->stage = STAGE_ACT;
+	errno = 0;
+	if (reset)
+		errno = reset(shim_handle(device), XCL_USER_RESET);
+	if (reset ? errno == 0 : load_image(device, image) == 0)
+		outcome->stage = STAGE_DONE;
+}
+
+static _Noreturn void serve(const struct job *job, pid_t parent, int transcript,
+			    struct outcome *outcome)
+{
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+	    dup2(transcript, STDOUT_FILENO) >= 0 && dup2(transcript, STDERR_FILENO) >= 0 &&
+	    configure(job))
+		act(job, outcome);
+	outcome->reason = abs(errno);
+	_exit(EXIT_SUCCESS);
+}
+
+/* The library gives its reasons by printing them. */
+static void take_last_words(int transcript, struct outcome *outcome)
+{
+	off_t size = lseek(transcript, 0, SEEK_END), room = sizeof(outcome->said) - 1;
+	ssize_t got = pread(transcript, outcome->said, room, size > room ? size - room : 0);
+
+	while (got > 0 && outcome->said[got - 1] == '\n')
+		got--;
+	outcome->said[got > 0 ? got : 0] = '\0';
+	if (!*outcome->said)
+		STRING_FORMAT(outcome->said, "%s",
+			      outcome->reason ? strerror(outcome->reason) : "it gave no reason");
+}
+
+/*
+ * Each use gets a new process. The library notes every card's render node once, so after a reset
+ * it would open a node that is gone, or is by then another card's.
+ */
+static bool run_child(const struct job *job, struct outcome *ret)
+{
+	SCOPED_FD int transcript = memfd_create("xrt.log", MFD_CLOEXEC);
+	struct outcome *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
+				      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (shared == MAP_FAILED)
+		return false;
+
+	pid_t parent = getpid(), child = transcript < 0 ? -1 : fork();
+	if (child == 0)
+		serve(job, parent, transcript, shared);
+	if (child > 0) {
+		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+		*ret = *shared;
+		take_last_words(transcript, ret);
+	}
+	munmap(shared, sizeof(*shared));
+	return child > 0;
+}
+
+static int explain_refusal(const struct fpgalease_host *host, const struct job *job,
+			   const struct outcome *outcome)
 {
 	static const struct {
+		bool load;
 		int reason, status;
 		const char *remedy;
 	} known[] = {
-		{ EOPNOTSUPP, FPGALEASE_PLUGIN_BAD_IMAGE, "build it for this shell" },
-		{ EKEYREJECTED, FPGALEASE_PLUGIN_BAD_IMAGE,
+		{ true, EOPNOTSUPP, FPGALEASE_PLUGIN_BAD_IMAGE, "build it for this shell" },
+		{ true, EKEYREJECTED, FPGALEASE_PLUGIN_BAD_IMAGE,
 		  "sign it with a key that the driver trusts" },
-		{ EBUSY, FPGALEASE_PLUGIN_FAILED, "end the programs that have the board open" },
-		{ ETIMEDOUT, FPGALEASE_PLUGIN_FAILED,
+		{ true, EBUSY, FPGALEASE_PLUGIN_FAILED,
+		  "end the programs that have the board open" },
+		{ true, ETIMEDOUT, FPGALEASE_PLUGIN_FAILED,
 		  "check that xclmgmt is loaded, or msd and mpd run" },
-		{ EDEADLK, FPGALEASE_PLUGIN_FAILED, "reset the board" },
+		{ true, EDEADLK, FPGALEASE_PLUGIN_FAILED, "reset the board" },
+		{ false, EOPNOTSUPP, FPGALEASE_PLUGIN_FAILED,
+		  "resets are switched off for this card, so set scrub_ip, or scrub = never" },
 	};
 	const char *remedy = "see dmesg";
 	int status = FPGALEASE_PLUGIN_FAILED;
 
 	for (size_t i = 0; i < LENGTH(known); i++)
-		if (known[i].reason == reason) {
+		if (known[i].load == !!job->image && known[i].reason == outcome->reason) {
 			status = known[i].status;
 			remedy = known[i].remedy;
 		}
-	return fail_as(host, status, "XRT cannot load the image on %s: %s; %s", address, said,
+	return fail_as(host, status, "XRT cannot %s %s: %s; %s",
+		       job->image ? "load the image on" : "reset", job->address, outcome->said,
 		       remedy);
+}
+
+static int perform(const struct fpgalease_host *host, struct job *job)
+{
+	struct outcome outcome;
+	int status = prepare(host, job);
+
+	if (status)
+		return status;
+	if (!run_child(job, &outcome))
+		return failed(host, "cannot start a process for XRT: %m; free some memory");
+	switch (outcome.stage) {
+	case STAGE_LINK:
+		return failed(host, "cannot use %s: %s; install XRT 2.13 or later, and mount /proc",
+			      job->runtime->library, outcome.said);
+	case STAGE_OPEN:
+		return failed(host, "XRT cannot open %s: %s; see dmesg", job->address,
+			      outcome.said);
+	case STAGE_READ:
+		return bad_image(host, "XRT cannot read the image: %s; build it again",
+				 outcome.said);
+	case STAGE_ACT:
+		return explain_refusal(host, job, &outcome);
+	default:
+		return FPGALEASE_PLUGIN_OK;
+	}
 }
 
 int runtime_load(const struct fpgalease_host *host, const struct runtime *runtime,
 		 const char *address, const char *path)
 {
-	SCOPED_SESSION(session);
-	int status = session_begin(host, runtime, address, &session);
-
-	if (status)
-		return status;
-
-	void *(*read_image)(const char *) = dlsym(session.library, "xrtXclbinAllocFilename");
-	int (*load_image)(void *, void *) = dlsym(session.library, "xrtDeviceLoadXclbinHandle");
-	int (*free_image)(void *) = dlsym(session.library, "xrtXclbinFreeHandle");
-	if (!read_image || !load_image || !free_image)
-		return too_old(host, runtime);
-
-	listen_begin(&session);
-	void *image = read_image(path);
-	bool loaded = image && load_image(session.device, image) == 0;
-	int reason = listen_end(&session);
-
-	if (!image)
-		return bad_image(host, "XRT cannot read the image: %s; build it again",
-				 session.said);
-	free_image(image);
-	return loaded ? FPGALEASE_PLUGIN_OK : explain_load(host, address, reason, session.said);
+	return perform(host, &(struct job){ runtime, address, path });
 }
 
 int runtime_reset(const struct fpgalease_host *host, const struct runtime *runtime,
 		  const char *address)
 {
-	SCOPED_SESSION(session);
-	int status = session_begin(host, runtime, address, &session);
-
-	if (status)
-		return status;
-
-	void *shim = dlopen(session.shim, RTLD_NOW);
-	void *(*shim_handle)(void *) = shim ? dlsym(session.library, "xrtDeviceToXclDevice") : NULL;
-	int (*reset)(void *, int) = shim_handle ? dlsym(shim, "xclResetDevice") : NULL;
-	if (!reset)
-		return too_old(host, runtime);
-
-	listen_begin(&session);
-	errno = -reset(shim_handle(session.device), XCL_USER_RESET);
-	int reason = listen_end(&session);
-
-	if (reason)
-		return failed(host, "XRT cannot reset %s: %s; %s", address, session.said,
-			      reason == EOPNOTSUPP
-				      ? "resets are switched off for this card, so set "
-					"scrub_ip, or scrub = never"
-				      : "see dmesg");
-	return FPGALEASE_PLUGIN_OK;
+	return perform(host, &(struct job){ runtime, address });
 }
