@@ -191,12 +191,14 @@ static int list_sums(struct shelf *shelf, struct http *http, struct error *err)
 			 add_listed, shelf, err);
 }
 
-static int list_shelf(struct shelf *shelf, const char *directory, struct http *http,
+static int list_shelf(const struct shelf *shelf, const char *directory, struct http *http,
 		      struct error *err)
 {
-	shelf->directory = directory;
-	shelf->first = shelf->entries->count;
-	return http ? list_sums(shelf, http, err) : list_directory(shelf, err);
+	struct shelf here = *shelf;
+
+	here.directory = directory;
+	here.first = here.entries->count;
+	return http ? list_sums(&here, http, err) : list_directory(&here, err);
 }
 
 static int list_repository(struct shelf *shelf, struct error *err)
