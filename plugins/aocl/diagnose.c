@@ -69,7 +69,6 @@ static bool read_row(const char *line, struct listed_board *ret)
 		if (!rest || (*rest && *rest != ' ') || !isalpha((unsigned char)*line) ||
 		    !STRING_FORMAT(ret->name, "%.*s", (int)(joined ? word - length : word), line))
 			continue;
-		STRING_FORMAT(ret->status, "%s", statuses[i]);
 
 		/* For the other statuses this column holds advice. */
 		const char *suffix = strstr(rest, " (");

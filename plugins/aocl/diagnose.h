@@ -10,7 +10,6 @@
 struct listed_board {
 	int alias;         /* the N of aclN */
 	char name[64];     /* acla10_ref0, pac_ed00000 */
-	char status[16];   /* Passed, Failed or Uninitialized */
 	char address[20];  /* bus:slot.function, after a domain where that is known; or "" */
 	char model[96];    /* or "" */
 	char package[256]; /* the board package's directory, or "" */
