@@ -3,6 +3,7 @@
 
 #include "ip/address.h"
 #include "ip/http_options.h"
+#include "ip/words.h"
 #include "util/clock.h"
 #include "util/trust.h"
 
@@ -13,6 +14,7 @@
 #define MAX_REFUSAL_BYTES 65536
 #define IMPATIENT_MS 5000
 #define POLL_MS 25
+#define LOCATION "Location:"
 
 struct http {
 	const struct config *config;
@@ -31,7 +33,13 @@ struct transfer {
 	size_t refusal_bytes;
 	bool begun, enough, failed;
 	char detail[CURL_ERROR_SIZE];
+	char *location;
 };
+
+static void transfer_done(struct transfer *transfer)
+{
+	free(transfer->location);
+}
 
 int http_open(const struct config *config, const char *repository, struct http **ret,
 	      struct error *err)
@@ -109,6 +117,12 @@ static size_t on_header(char *bytes, UNUSED size_t one, size_t size, void *data)
 	transfer->heard_ms = clock_boot_ms();
 	if (!transfer->begun)
 		http_reply_add_line(transfer->reply, bytes, size);
+	if (size > strlen(LOCATION) && strncasecmp(bytes, LOCATION, strlen(LOCATION)) == 0) {
+		free(transfer->location);
+		transfer->location = strndup(bytes + strlen(LOCATION), size - strlen(LOCATION));
+		if (transfer->location)
+			transfer->location[strcspn(transfer->location, "\r\n")] = '\0';
+	}
 	return size;
 }
 
@@ -256,12 +270,27 @@ static int get_once(struct http *http, const char *address, struct transfer *tra
 						    : describe(http, transfer, code, err);
 }
 
+/* CURLINFO_REDIRECT_URL would do this, but writes our user and password into the result. */
+static char *resolve(const char *from, char *location)
+{
+	CURLU *url = libcurl.curl_url();
+	char *text = NULL, *copy = NULL;
+
+	if (url && libcurl.curl_url_set(url, CURLUPART_URL, from, 0) == CURLUE_OK &&
+	    libcurl.curl_url_set(url, CURLUPART_URL, words_trim(location), 0) == CURLUE_OK &&
+	    libcurl.curl_url_get(url, CURLUPART_URL, &text, 0) == CURLUE_OK)
+		copy = strdup(text);
+	libcurl.curl_free(text);
+	libcurl.curl_url_cleanup(url);
+	return copy;
+}
+
 /* A redirect's address may itself be a secret, so no message shows more than its origin. */
 static int check_redirect(const char *asked, const char *from, const char *to, struct error *err)
 {
 	char origin[ORIGIN_SIZE];
 
-	if (!address_origin(to, origin))
+	if (!to || !address_origin(to, origin))
 		return error_set(err, FPGALEASE_IO,
 				 "cannot fetch %s: it redirects to what is no plain http or https "
 				 "address; correct the server",
@@ -283,9 +312,9 @@ int http_get(struct http *http, const struct http_request *request, struct http_
 	WITHOUT_SIGPIPE;
 
 	for (int hop = 0; hop <= MAX_REDIRECTS; hop++) {
+		CLEANUP(transfer_done)
 		struct transfer transfer = { .request = request, .reply = reply, .err = err };
 		curl_off_t retry_after = 0;
-		const char *next = NULL;
 
 		*reply = (struct http_reply){ 0 };
 		if (!address)
@@ -296,14 +325,16 @@ int http_get(struct http *http, const struct http_request *request, struct http_
 		if (result != HTTP_ANSWERED)
 			return result;
 		libcurl.curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &retry_after);
-		libcurl.curl_easy_getinfo(http->easy, CURLINFO_REDIRECT_URL, &next);
 		reply->retry_after_s = retry_after > 0 ? retry_after : 0;
-		if (!next || reply->status / 100 != 3 || reply->status == 304)
+		if (!transfer.location || reply->status / 100 != 3 || reply->status == 304)
 			return HTTP_ANSWERED;
+
+		AUTO_FREE char *next = resolve(address, transfer.location);
+
 		if (check_redirect(request->address, address, next, err) < 0)
 			return -1;
 		free(address);
-		address = strdup(next);
+		address = TAKE(next);
 	}
 	return error_set(err, FPGALEASE_IO,
 			 "cannot fetch %s: it redirects more than %d times; correct the server",

@@ -13,7 +13,8 @@
 	X(curl_easy_setopt) X(curl_easy_getinfo) X(curl_easy_strerror) X(curl_multi_init) \
 	X(curl_multi_cleanup) X(curl_multi_add_handle) X(curl_multi_remove_handle) \
 	X(curl_multi_perform) X(curl_multi_poll) X(curl_multi_info_read) X(curl_slist_append) \
-	X(curl_slist_free_all) X(curl_getdate)
+	X(curl_slist_free_all) X(curl_getdate) X(curl_url) X(curl_url_set) X(curl_url_get) \
+	X(curl_url_cleanup) X(curl_free)
 /* clang-format on */
 
 /* The header wraps these in macros that count their arguments. */

@@ -97,6 +97,8 @@ static int fetch(struct visit *visit, struct candidate *it, struct download *dow
 
 	if (result == UNCHANGED)
 		return FOUND;
+	if (result != ABSENT && (has_sum || intake.size || intake.total))
+		visit->route->image[0] = '\0';
 	if (result != FOUND)
 		return result == DOWN && has_sum ? -1 : result;
 	image_release(image);

@@ -74,7 +74,7 @@ static int renew(struct question *question, route_ask_fn *ask, struct image *ret
 	if (result >= 0 && !suffices)
 		remember(search, record, result, ret, err);
 	/* What the place has disowned must not come back when it is next down. */
-	if (result < 0 && err->code == FPGALEASE_BAD_IMAGE)
+	if (result < 0 && (err->code == FPGALEASE_BAD_IMAGE || !*record->image))
 		record_remove(search->config, record->key);
 	return result;
 }

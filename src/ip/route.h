@@ -11,8 +11,10 @@ struct question {
 	const struct search *search;
 	const char *place;
 	struct flight *flight;
-	bool has_fallback;     /* the cache holds the last answer's image */
-	struct record *record; /* with FOUND, takes source and signer */
+	bool has_fallback; /* the cache holds the last answer's image */
+	/* With FOUND, takes source and signer. Its image is cleared once known to be out of date.
+	 */
+	struct record *record;
 };
 
 /* Answers as a place does. `image` comes unpinned, and stays so unless FOUND. */
