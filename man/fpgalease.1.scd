@@ -55,6 +55,10 @@ A-Z a-z 0-9 \_ . + - and start with a letter or digit.
 *--user* _NAME_
 	Whose lease it is.
 
+*--account* _NAME_
+	For executors, and not with *run*: the local account that reads *--image* and
+	gets the device nodes, where that is not the user's.
+
 *--attempt* _N_
 	A lower attempt than the one on record is refused; a higher one replaces it.
 
@@ -80,10 +84,10 @@ A-Z a-z 0-9 \_ . + - and start with a letter or digit.
 	made for the container to join, unless the fence is left for later. Repeating
 	it gives the same lease, and adds the process or cgroup that it names.
 
-*enter* *--container* _ID_ [*--user* _NAME_] *--* _PROGRAM_ [_ARG_]...
+*enter* *--container* _ID_ [*--user* _NAME_] [*--account* _NAME_] *--* _PROGRAM_ [_ARG_]...
 	Execute a program under a started lease, fenced and with its environment.
 
-*load* *--container* _ID_ *--ip* _IP_ | *--image* _FILE_ [*--reprogram*] [*--attempt* _N_]
+*load* *--container* _ID_ *--ip* _IP_ | *--image* _FILE_ [*--reprogram*] [*--account* _NAME_] [*--attempt* _N_]
 	Reprogram the boards of a running lease.
 
 *reacquire* *--container* _ID_ [*--attempt* _N_]

@@ -114,7 +114,7 @@ int call_deliver(struct call *call)
 	if (!call->json) {
 		struct json_object *answer = json_object_new_object();
 
-		json_add_text(&answer, "text", text);
+		json_put_text(&answer, "text", text);
 		if (call_answer_json(call, answer) < 0)
 			return -1;
 	}
@@ -125,11 +125,11 @@ static void print_json_error(struct call *call, const struct error *err)
 {
 	struct json_object *answer = json_object_new_object(), *error = json_object_new_object();
 
-	json_add_text(&error, "code", fpgalease_code_name(err->code));
-	json_add_text(&error, "message", err->message);
+	json_put_text(&error, "code", fpgalease_code_name(err->code));
+	json_put_text(&error, "message", err->message);
 	if (err->retry_after_s > 0)
-		json_add_decimal(&error, "retry_after_s", err->retry_after_s, 3);
-	json_add(&answer, "error", error);
+		json_put_decimal(&error, "retry_after_s", err->retry_after_s, 3);
+	json_put(&answer, "error", error);
 	/* Standard error has the message, should this fail too. */
 	output_print(
 		call_answer_json(call, answer) == 0
@@ -165,23 +165,23 @@ static void add_or_release(struct json_object **parent, const char *key, struct 
 	json_object_put(TAKE(*parent));
 }
 
-void json_add(struct json_object **parent, const char *key, struct json_object *value)
+void json_put(struct json_object **parent, const char *key, struct json_object *value)
 {
 	add_or_release(parent, key, value, value != NULL);
 }
 
-void json_add_text(struct json_object **parent, const char *key, const char *text)
+void json_put_text(struct json_object **parent, const char *key, const char *text)
 {
 	if (text)
-		json_add(parent, key, json_object_new_string(text));
+		json_put(parent, key, json_object_new_string(text));
 	else
 		add_or_release(parent, key, NULL, true);
 }
 
-void json_add_decimal(struct json_object **parent, const char *key, double value, int places)
+void json_put_decimal(struct json_object **parent, const char *key, double value, int places)
 {
 	char text[64];
 
 	TEXT_FORMAT(text, "%.*f", places, value);
-	json_add(parent, key, json_object_new_double_s(value, text));
+	json_put(parent, key, json_object_new_double_s(value, text));
 }

@@ -25,7 +25,7 @@ struct call {
 
 #define AUTO_RESULT CLEANUP(result_free_at)
 #define AUTO_REQUEST CLEANUP(request_free_at)
-#define AUTO_JSON CLEANUP(json_put_at)
+#define AUTO_JSON CLEANUP(json_release_at)
 
 static inline void result_free_at(struct fpgalease_result **result)
 {
@@ -37,7 +37,7 @@ static inline void request_free_at(struct fpgalease_request **request)
 	fpgalease_request_free(*request);
 }
 
-static inline void json_put_at(struct json_object **object)
+static inline void json_release_at(struct json_object **object)
 {
 	json_object_put(*object);
 }
@@ -96,7 +96,7 @@ int call_report_failure(struct call *call);
  * Adds `value` to an object, or with a NULL key to a list. If either is NULL or memory runs out,
  * both are released and *parent becomes NULL, so that one check serves for many additions.
  */
-void json_add(struct json_object **parent, const char *key, struct json_object *value);
+void json_put(struct json_object **parent, const char *key, struct json_object *value);
 /* Likewise; NULL text is null. */
-void json_add_text(struct json_object **parent, const char *key, const char *text);
-void json_add_decimal(struct json_object **parent, const char *key, double value, int places);
+void json_put_text(struct json_object **parent, const char *key, const char *text);
+void json_put_decimal(struct json_object **parent, const char *key, double value, int places);

@@ -28,6 +28,10 @@ static const struct flag ip = { "ip", "IP", "the IP to load; by default $" IP_VA
 static const struct flag image = { "image", "FILE", "load the user's own file instead of an IP" };
 static const struct flag reprogram = { "reprogram", NULL, "load it even if the board carries it" };
 static const struct flag user = { "user", "NAME", "whose lease it is" };
+static const struct flag account = {
+	"account", "NAME",
+	"the local account that reads --image and gets the device nodes, if not the user's"
+};
 static const struct flag attempt = { "attempt", "N",
 				     "a lower attempt than the one on record is refused" };
 static const struct flag wait_for = { "wait", "SECONDS", "queue this long for busy boards" };
@@ -84,7 +88,7 @@ const struct command commands[] = {
 		.summary = "Set boards aside for a container",
 		.details =
 			"Nothing is programmed or fenced until a pre-start with the same request.",
-		.flags = FLAGS(&container, REQUEST_FLAGS, &user, &start_timeout),
+		.flags = FLAGS(&container, REQUEST_FLAGS, &user, &account, &start_timeout),
 		.show = show_lease,
 	},
 	{
@@ -97,7 +101,7 @@ const struct command commands[] = {
 			   "Example: fpgalease pre-start --container c0 --request MCP=1:GEMM --pid "
 			   "4242",
 		.flags = FLAGS(
-			&container, REQUEST_FLAGS, &user, &start_timeout,
+			&container, REQUEST_FLAGS, &user, &account, &start_timeout,
 			FLAG("pid", "PID", "move this process into a fenced child of its cgroup"),
 			FLAG("cgroup", "DIR", "fence this cgroup, which is the executor's"),
 			FLAG("fence", "later",
@@ -106,12 +110,13 @@ const struct command commands[] = {
 	},
 	{
 		.name = "enter",
-		.synopsis = "--container ID [--user NAME] -- PROGRAM [ARG]...",
+		.synopsis = "--container ID [FLAG]... -- PROGRAM [ARG]...",
 		.summary = "Execute a program under a started lease",
 		.details =
 			"The program is fenced and gets the lease's environment. It exits 126 if "
 			"the program cannot be executed and 127 if it is not found.",
-		.flags = FLAGS(&container, FLAG("user", "NAME", "become this user first")),
+		.flags =
+			FLAGS(&container, FLAG("user", "NAME", "become this user first"), &account),
 		.executes = true,
 		.act = act_enter,
 	},
@@ -119,7 +124,7 @@ const struct command commands[] = {
 		.name = "load",
 		.synopsis = "--container ID (--ip IP | --image FILE) [FLAG]...",
 		.summary = "Reprogram the boards of a running lease",
-		.flags = FLAGS(&container, &ip, &image, &reprogram, &attempt),
+		.flags = FLAGS(&container, &ip, &image, &reprogram, &account, &attempt),
 		.show = show_lease,
 	},
 	{

@@ -19,13 +19,13 @@ static struct json_object *new_hook(const char *stage, const char *board, const 
 	char setting[PATH_MAX + 32];
 
 	for (size_t i = 0; i < COUNT_OF(words); i++)
-		json_add_text(&args, NULL, words[i]);
+		json_put_text(&args, NULL, words[i]);
 	TEXT_FORMAT(setting, "FPGALEASE_CONFIG=%s", config);
-	json_add_text(&env, NULL, setting);
-	json_add_text(&hook, "hookName", stage);
-	json_add_text(&hook, "path", BIN_DIR "/" HOOK_PROGRAM);
-	json_add(&hook, "args", args);
-	json_add(&hook, "env", env);
+	json_put_text(&env, NULL, setting);
+	json_put_text(&hook, "hookName", stage);
+	json_put_text(&hook, "path", BIN_DIR "/" HOOK_PROGRAM);
+	json_put(&hook, "args", args);
+	json_put(&hook, "env", env);
 	return hook;
 }
 
@@ -37,10 +37,10 @@ static struct json_object *new_node(const struct fpgalease_result *device)
 	char unnamed[64];
 
 	TEXT_FORMAT(unnamed, "/dev/fpga-%d-%d", major, minor);
-	json_add_text(&node, "path", text_or(device, "path", unnamed));
-	json_add_text(&node, "type", text_or(device, "kind", "c"));
-	json_add(&node, "major", json_object_new_int(major));
-	json_add(&node, "minor", json_object_new_int(minor));
+	json_put_text(&node, "path", text_or(device, "path", unnamed));
+	json_put_text(&node, "type", text_or(device, "kind", "c"));
+	json_put(&node, "major", json_object_new_int(major));
+	json_put(&node, "minor", json_object_new_int(minor));
 	return node;
 }
 
@@ -59,13 +59,13 @@ static struct json_object *new_device(const struct fpgalease_result *board, cons
 		if (!isalnum((unsigned char)*at) && *at != '.' && *at != ':' && *at != '_')
 			*at = '-';
 	FOR_EACH (node, board, "devices")
-		json_add(&nodes, NULL, new_node(node));
-	json_add(&hooks, NULL, new_hook("createRuntime", text_or(board, "id", ""), config));
-	json_add(&hooks, NULL, new_hook("poststop", text_or(board, "id", ""), config));
-	json_add(&edits, "deviceNodes", nodes);
-	json_add(&edits, "hooks", hooks);
-	json_add_text(&device, "name", name);
-	json_add(&device, "containerEdits", edits);
+		json_put(&nodes, NULL, new_node(node));
+	json_put(&hooks, NULL, new_hook("createRuntime", text_or(board, "id", ""), config));
+	json_put(&hooks, NULL, new_hook("poststop", text_or(board, "id", ""), config));
+	json_put(&edits, "deviceNodes", nodes);
+	json_put(&edits, "hooks", hooks);
+	json_put_text(&device, "name", name);
+	json_put(&device, "containerEdits", edits);
 	return device;
 }
 
@@ -81,10 +81,10 @@ int export_cdi(struct call *call, const struct fpgalease_result *status)
 	AUTO_FREE char *config = realpath(text_or(settings, "config", DEFAULT_CONFIG), NULL);
 
 	FOR_EACH (board, status, "boards")
-		json_add(&devices, NULL, new_device(board, config ?: DEFAULT_CONFIG));
-	json_add_text(&spec, "cdiVersion", CDI_VERSION);
-	json_add_text(&spec, "kind", CDI_KIND);
-	json_add(&spec, "devices", devices);
+		json_put(&devices, NULL, new_device(board, config ?: DEFAULT_CONFIG));
+	json_put_text(&spec, "cdiVersion", CDI_VERSION);
+	json_put_text(&spec, "kind", CDI_KIND);
+	json_put(&spec, "devices", devices);
 
 	int style =
 		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;

@@ -19,7 +19,7 @@ static int show_version(struct call *call)
 	struct json_object *answer = json_object_new_object();
 
 	fprintf(call->out, "fpgalease %s\n", fpgalease_version());
-	json_add_text(&answer, "version", fpgalease_version());
+	json_put_text(&answer, "version", fpgalease_version());
 	return call_answer_json(call, answer);
 }
 

@@ -10,11 +10,14 @@
 static const struct counter {
 	const char *source, *name, *help, *label;
 	const char *const *outcomes;
+	bool of_node; /* not counted by type */
 } counters[] = {
-	{ "leases", "leases_total", "Requests for a lease.", "result", NAMES("granted", "failed") },
+	{ "leases", "leases_total", "Requests for a lease.", "result", NAMES("granted", "failed"),
+	  true },
 	{ "waits", "waits_total", "Requests that queued for a board.", NULL, NAMES("") },
 	{ "wait_seconds", "wait_seconds_total", "Time spent in the queue.", NULL, NAMES("") },
-	{ "refusals", "refusals_total", "Requests that an admission rule turned down.", "rule" },
+	{ "refusals", "refusals_total",
+	  "Requests turned down by an admission rule, or for lack of a free board.", "rule" },
 	{ "programmings", "programmings_total", "Loads of an image that a board was asked for.",
 	  "result", NAMES("done", "avoided", "failed") },
 	{ "program_seconds", "program_seconds_total", "Time spent programming.", NULL, NAMES("") },
@@ -128,26 +131,35 @@ static bool was_counted(const struct fpgalease_result *result, const char *name,
 	return false;
 }
 
+static void print_count(FILE *out, const struct counter *counter, const char *type,
+			const char *outcome, double value)
+{
+	print_sample(out, counter->name, NAMES("type", type, counter->label ?: "kind", outcome),
+		     value);
+}
+
+static void print_zeros(FILE *out, const struct fpgalease_result *result,
+			const struct counter *counter, const char *type)
+{
+	for (const char *const *outcome = counter->outcomes; outcome && *outcome; outcome++)
+		if (!was_counted(result, counter->source, type, *outcome))
+			print_count(out, counter, type, *outcome, 0);
+}
+
 static void print_counter(FILE *out, const struct fpgalease_result *result,
 			  const struct counter *counter)
 {
-	const char *label = counter->label ?: "kind";
-
 	print_family(out, counter->name, "counter", counter->help);
 	FOR_EACH (row, result, "counters")
 		if (field_is(row, "name", counter->source))
-			print_sample(out, counter->name,
-				     NAMES("type", text_or(row, "type", ""), label,
-					   text_or(row, "label", "")),
-				     fpgalease_result_number(row, "value"));
-	FOR_EACH (type, result, "types") {
-		const char *name = text_or(type, "name", "");
-
-		for (const char *const *outcome = counter->outcomes; outcome && *outcome; outcome++)
-			if (!was_counted(result, counter->source, name, *outcome))
-				print_sample(out, counter->name,
-					     NAMES("type", name, label, *outcome), 0);
-	}
+			print_count(out, counter, text_or(row, "type", ""),
+				    text_or(row, "label", ""),
+				    fpgalease_result_number(row, "value"));
+	if (counter->of_node)
+		print_zeros(out, result, counter, "");
+	else
+		FOR_EACH (type, result, "types")
+			print_zeros(out, result, counter, text_or(type, "name", ""));
 }
 
 int show_metrics(struct call *call, const struct fpgalease_result *result)

@@ -9,14 +9,13 @@
 #define WATCH_MS 1000
 #define DISABLED "fpgalease is disabled on this node; set enabled = true in node-resource.ini"
 
-static struct words since_of(const struct fpgalease_result *item)
+static struct words age_of(const struct fpgalease_result *item)
 {
-	struct words words = { "-" };
 	int64_t since_ms;
 
-	if (parse_time(text_or(item, "since", ""), &since_ms))
-		TEXT_FORMAT(words.text, "%s ago", format_age(clock_wall_ms() - since_ms).text);
-	return words;
+	if (!parse_time(text_or(item, "since", ""), &since_ms))
+		return (struct words){ "-" };
+	return format_age(clock_wall_ms() - since_ms);
 }
 
 static const struct fpgalease_result *lease_of(const struct fpgalease_result *status,
@@ -65,9 +64,9 @@ static int print_boards(struct call *call, const struct fpgalease_result *status
 				 { "TYPE" },
 				 { "STATE", .coloured = true, .keep = 16 },
 				 { "IP" },
-				 { "CONTAINER" },
+				 { "CONTAINER", .keep = 12 },
 				 { "USER" },
-				 { "SINCE", .right = true, .keep = 12 } } };
+				 { "FOR", .right = true } } };
 
 	FOR_EACH (board, status, "boards") {
 		struct words state;
@@ -79,7 +78,7 @@ static int print_boards(struct call *call, const struct fpgalease_result *status
 				fpgalease_result_text(board, "type"), state.text,
 				fpgalease_result_text(board, "ip"), holder,
 				holder ? fpgalease_result_text(board, "user") : NULL,
-				since_of(board).text),
+				age_of(board).text),
 			  colour, fpgalease_result_text(board, "reason"));
 	}
 	return table_print(&table, call->out, width, &call->err);
@@ -88,7 +87,7 @@ static int print_boards(struct call *call, const struct fpgalease_result *status
 static int print_waiters(struct call *call, const struct fpgalease_result *status, size_t width)
 {
 	struct table table = {
-		{ { "WAITING" }, { "USER" }, { "REQUEST" }, { "SINCE", .right = true, .keep = 12 } }
+		{ { "WAITING" }, { "USER" }, { "REQUEST" }, { "FOR", .right = true } }
 	};
 
 	fputc('\n', call->out);
@@ -96,7 +95,7 @@ static int print_waiters(struct call *call, const struct fpgalease_result *statu
 		table_add(&table,
 			  CELLS(fpgalease_result_text(waiter, "container"),
 				fpgalease_result_text(waiter, "user"),
-				fpgalease_result_text(waiter, "request"), since_of(waiter).text),
+				fpgalease_result_text(waiter, "request"), age_of(waiter).text),
 			  NULL, NULL);
 	return table_print(&table, call->out, width, &call->err);
 }

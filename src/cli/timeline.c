@@ -26,7 +26,7 @@
 
 /* Light enough for dark labels; after Paul Tol's scheme for readers who confuse red and green. */
 static const char *const palette[] = { "#77aadd", "#eedd88", "#44bb99", "#ee8866",
-				       "#99ddff", "#ffaabb", "#bbcc33", "#c3a6e8" };
+				       "#c3a6e8", "#ffaabb", "#bbcc33", "#99ddff" };
 
 struct picture {
 	FILE *out;

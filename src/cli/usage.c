@@ -18,9 +18,9 @@ static struct json_object *shares_to_json(const struct shares *shares, const cha
 	for (size_t i = 0; i < shares->count; i++) {
 		struct json_object *item = json_object_new_object();
 
-		json_add_text(&item, key, shares->items[i].name);
-		json_add_decimal(&item, "board_hours", hours_of(&shares->items[i]), PLACES);
-		json_add(&list, NULL, item);
+		json_put_text(&item, key, shares->items[i].name);
+		json_put_decimal(&item, "board_hours", hours_of(&shares->items[i]), PLACES);
+		json_put(&list, NULL, item);
 	}
 	return list;
 }
@@ -66,10 +66,10 @@ int show_usage(struct call *call, const struct spans *spans)
 	if (call->arguments.json) {
 		struct json_object *answer = json_object_new_object();
 
-		json_add_text(&answer, "since", format_rfc3339(spans->since_ms).text);
-		json_add_text(&answer, "until", format_rfc3339(spans->until_ms).text);
-		json_add(&answer, "users", shares_to_json(&users, "user"));
-		json_add(&answer, "ips", shares_to_json(&ips, "ip"));
+		json_put_text(&answer, "since", format_rfc3339(spans->since_ms).text);
+		json_put_text(&answer, "until", format_rfc3339(spans->until_ms).text);
+		json_put(&answer, "users", shares_to_json(&users, "user"));
+		json_put(&answer, "ips", shares_to_json(&ips, "ip"));
 		return call_answer_json(call, answer);
 	}
 	if (call_flag(call, "csv")) {
