@@ -160,7 +160,7 @@ struct fpgalease_plugin {
 		       const struct fpgalease_board *board, const struct fpgalease_image *image);
 	/*
 	 * Removes the last run's state and, if `tenant_design`, the design, which a tenant may have
-	 * supplied.
+	 * supplied. Fact: "emptied", with any value, if the board is left without a design.
 	 */
 	int (*scrub)(const struct fpgalease_host *host, void *state,
 		     const struct fpgalease_board *board, bool tenant_design);

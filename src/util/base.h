@@ -15,6 +15,12 @@
 #define PRINTF_LIKE(format_at, first) __attribute__((format(printf, format_at, first)))
 #define UNUSED __attribute__((unused))
 
+/* Walks a list that has `items` and `count`, and does not grow meanwhile. */
+#define EACH(item, list)                                                                           \
+	for (__typeof__((list).items + 0) item =                                                   \
+		     (list).items; /* NOLINT(bugprone-macro-parentheses) */                        \
+	     (item) && (item) < (list).items + (list).count; (item)++)
+
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define AUTO_FREE CLEANUP(free_at)
 #define AUTO_CLOSE CLEANUP(close_at)

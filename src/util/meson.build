@@ -1,1 +1,2 @@
-core_sources += files('account.c', 'base.c', 'error.c', 'file.c', 'observer.c', 'text.c', 'trust.c')
+core_sources += files('account.c', 'base.c', 'error.c', 'file.c', 'hardware.c', 'observer.c',
+                      'process.c', 'text.c', 'trust.c')

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "util/hardware.h"
+
+#include <string.h>
+
+bool hardware_is_id(const char *text)
+{
+	size_t length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+				     "0123456789_.+-:/@");
+
+	return length > 0 && length < BOARD_ID_SIZE && !text[length];
+}
+
+bool hardware_copy(struct hardware *to, const struct hardware *from)
+{
+	struct hardware copy = *from;
+
+	copy.nodes = NULL;
+	copy.node_count = 0;
+	for (size_t i = 0; i < from->node_count; i++) {
+		if (!hardware_add_node(&copy, &from->nodes[i])) {
+			hardware_done(&copy);
+			return false;
+		}
+	}
+	hardware_done(to);
+	*to = copy;
+	return true;
+}
+
+bool hardware_add_node(struct hardware *hardware, const struct node *node)
+{
+	for (size_t i = 0; i < hardware->node_count; i++)
+		if (device_equal(&hardware->nodes[i].device, &node->device))
+			return true;
+
+	struct node *added = APPEND(hardware->nodes, hardware->node_count);
+
+	if (added)
+		*added = *node;
+	return added != NULL;
+}
+
+bool hardware_absorb(struct hardware *hardware, const struct hardware *other)
+{
+	for (size_t i = 0; i < other->node_count; i++) {
+		struct node node = other->nodes[i];
+
+		if (node.role == FPGALEASE_NODE_SHARED)
+			continue;
+		node.role = FPGALEASE_NODE_MANAGEMENT;
+		if (!hardware_add_node(hardware, &node))
+			return false;
+	}
+	return true;
+}
+
+void hardware_done(struct hardware *hardware)
+{
+	free(TAKE(hardware->nodes));
+	hardware->node_count = 0;
+}
+
+void hardware_list_done(struct hardware_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		hardware_done(&list->items[i]);
+	free(TAKE(list->items));
+	list->count = 0;
+}
+
+bool hardware_has_device(const struct hardware *hardware, const struct device *device)
+{
+	for (size_t i = 0; i < hardware->node_count; i++)
+		if (hardware->nodes[i].role != FPGALEASE_NODE_SHARED &&
+		    device_equal(&hardware->nodes[i].device, device))
+			return true;
+	return false;
+}
+
+bool hardware_overlaps(const struct hardware *a, const struct hardware *b)
+{
+	for (size_t i = 0; i < a->node_count; i++)
+		if (a->nodes[i].role != FPGALEASE_NODE_SHARED &&
+		    hardware_has_device(b, &a->nodes[i].device))
+			return true;
+	return strcmp(a->id, b->id) == 0;
+}
+
+bool hardware_answers_to(const struct hardware *hardware, const char *name)
+{
+	for (size_t i = 0; i < hardware->node_count; i++) {
+		const struct node *node = &hardware->nodes[i];
+		char number[24];
+
+		TEXT_FORMAT(number, "%u:%u", node->device.major, node->device.minor);
+		if (node->role != FPGALEASE_NODE_SHARED &&
+		    (strcmp(number, name) == 0 || (*name && strcmp(node->path, name) == 0)))
+			return true;
+	}
+	return strcmp(hardware->id, name) == 0;
+}
+
+bool hardware_same_nodes(const struct hardware *a, const struct hardware *b)
+{
+	if (a->node_count != b->node_count)
+		return false;
+	for (size_t i = 0; i < a->node_count; i++)
+		if (!device_equal(&a->nodes[i].device, &b->nodes[i].device) ||
+		    a->nodes[i].role != b->nodes[i].role ||
+		    strcmp(a->nodes[i].path, b->nodes[i].path) != 0)
+			return false;
+	return true;
+}

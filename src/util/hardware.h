@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A board as discovery sees it. */
+#pragma once
+
+#include "util/device.h"
+#include "util/text.h"
+
+#define MAX_NODES_PER_BOARD 256
+
+struct hardware {
+	char id[BOARD_ID_SIZE];
+	char model[128];
+	char handle[256]; /* the plugin's own */
+	int numa_node;
+	bool present;
+	bool offered; /* by `allowed` and `count`; the others are only fenced */
+	struct node *nodes;
+	size_t node_count;
+};
+
+struct hardware_list {
+	struct hardware *items;
+	size_t count;
+};
+
+/* 1 to 127 of A-Z a-z 0-9 _ . + - : / @ */
+bool hardware_is_id(const char *text);
+
+/* Those that return bool give false when out of memory. */
+bool hardware_copy(struct hardware *to, const struct hardware *from);
+/* A device that the board has already keeps its role. */
+bool hardware_add_node(struct hardware *hardware, const struct node *node);
+/* Adds the other's nodes, as nodes that no container may open. */
+bool hardware_absorb(struct hardware *hardware, const struct hardware *other);
+void hardware_done(struct hardware *hardware);
+void hardware_list_done(struct hardware_list *list);
+
+/* Shared nodes belong to no one board, so these three pass over them. */
+bool hardware_has_device(const struct hardware *hardware, const struct device *device);
+bool hardware_overlaps(const struct hardware *a, const struct hardware *b);
+/* Whether `name` is the board's id, or the path or major:minor of one of its nodes. */
+bool hardware_answers_to(const struct hardware *hardware, const char *name);
+
+bool hardware_same_nodes(const struct hardware *a, const struct hardware *b);

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "util/process.h"
+
+#include "util/file.h"
+#include "util/text.h"
+
+#include <string.h>
+
+#define STATE_TO_START_TIME 19 /* fields of /proc/PID/stat */
+
+bool process_find(pid_t pid, struct process *ret)
+{
+	char path[40], stat[1024];
+
+	TEXT_FORMAT(path, "/proc/%d/stat", pid);
+	if (file_read_small(path, stat, sizeof(stat)) < 0)
+		return false;
+
+	/* The process chooses its name, which may hold spaces and brackets. */
+	const char *field = strrchr(stat, ')');
+
+	if (!field || !field[1] || field[2] == 'Z' || field[2] == 'X')
+		return false;
+	for (int i = 0; i <= STATE_TO_START_TIME && field; i++)
+		field = strchr(field + 1, ' ');
+	if (field)
+		*ret = (struct process){ pid, strtoull(field, NULL, 10) };
+	return field != NULL;
+}
+
+bool process_is_alive(const struct process *process)
+{
+	struct process now;
+
+	return process_find(process->pid, &now) && now.start_time == process->start_time;
+}
+
+bool process_belongs_to(const struct process *process, uid_t uid)
+{
+	char path[40], status[1024], line[64];
+
+	TEXT_FORMAT(path, "/proc/%d/status", process->pid);
+	TEXT_FORMAT(line, "\nUid:\t%u\t%u\t%u\t", uid, uid, uid);
+	return file_read_small(path, status, sizeof(status)) > 0 && strstr(status, line) &&
+	       process_is_alive(process);
+}
