@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The node, its boards, and what placement and programming remember. */
+#include "store/sql.h"
+
+#include <string.h>
+
+#define GOOD_IMAGES_KEPT 4096
+
+/* clang-format off */
+#define NODE_COLUMNS(X) \
+	X(struct node_record, boot_id, TEXT, boot_id) \
+	X(struct node_record, config_stamp, INT64, config_stamp) \
+	X(struct node_record, stamped_us, INT64, stamped_us) \
+	X(struct node_record, surveyed_us, INT64, surveyed_us) \
+	X(struct node_record, serial, INT64, serial) \
+	X(struct node_record, guards, TEXT, guards)
+
+#define BOARD_COLUMNS(X) \
+	X(struct board, id, TEXT, hardware.id) \
+	X(struct board, model, TEXT, hardware.model) \
+	X(struct board, handle, TEXT, hardware.handle) \
+	X(struct board, numa_node, INT, hardware.numa_node) \
+	X(struct board, present, BOOL, hardware.present) \
+	X(struct board, offered, BOOL, hardware.offered) \
+	X(struct board, type, TEXT, type) \
+	X(struct board, position, INT, position) \
+	X(struct board, frozen, BOOL, frozen) \
+	X(struct board, drained, BOOL, drained) \
+	X(struct board, quarantined, BOOL, quarantined) \
+	X(struct board, reason, TEXT, reason) \
+	X(struct board, temperature, TEXT, temperature) \
+	X(struct board, lease, INT64, lease) \
+	X(struct board, container, TEXT, container) \
+	X(struct board, user, TEXT, user) \
+	X(struct board, wanted, TEXT, wanted) \
+	X(struct board, slot, INT, slot) \
+	X(struct board, programmable, BOOL, programmable) \
+	X(struct board, reprogrammed, BOOL, reprogrammed) \
+	X(struct board, phase, INT, phase) \
+	X(struct board, since_at, INT64, since_at) \
+	X(struct board, since_ms, INT64, since_ms) \
+	X(struct board, ip, TEXT, contents.ip) \
+	X(struct board, identity, TEXT, contents.identity) \
+	X(struct board, sha256, TEXT, contents.sha256) \
+	X(struct board, cut_off, BOOL, contents.cut_off) \
+	X(struct board, from_user, BOOL, contents.from_user) \
+	X(struct board, exposure, INT, contents.exposure) \
+	X(struct board, dirty, BOOL, contents.dirty) \
+	X(struct board, last_user, TEXT, contents.last_user) \
+	X(struct board, programmed_ms, INT64, contents.programmed_ms) \
+	X(struct board, strikes, INT, contents.strikes)
+
+static const struct column node_columns[] = { NODE_COLUMNS(COLUMN_FIELD) { 0 } };
+static const struct column board_columns[] = { BOARD_COLUMNS(COLUMN_FIELD) { 0 } };
+/* clang-format on */
+
+int store_load_node(struct store *store, struct node_record *ret, struct error *err)
+{
+	sqlite3_stmt *query =
+		sql_query(store, "SELECT 0" NODE_COLUMNS(COLUMN_NAME) " FROM node", "");
+
+	ret->boot_id[0] = ret->guards[0] = '\0';
+	ret->config_stamp = ret->stamped_us = ret->surveyed_us = ret->serial = 0;
+	if (sql_next(store, query))
+		sql_read(query, node_columns, ret);
+	return sql_result(store, err);
+}
+
+void store_save_node(struct store *store, const struct node_record *node)
+{
+	sql_run(store, "REPLACE INTO node VALUES(1" NODE_COLUMNS(COLUMN_MARK) ")", "r",
+		node_columns, node);
+}
+
+/* A node is a line: kind, major, minor, role and path, with spaces between. */
+static void decode_nodes(struct store *store, const char *text, struct hardware *hardware)
+{
+	while (text && *text) {
+		struct node node = { .device.kind = *text };
+		char *rest;
+
+		node.device.major = strtoul(text + 1, &rest, 10);
+		node.device.minor = strtoul(rest, &rest, 10);
+		node.role = strtoul(rest, &rest, 10);
+		text = strchr(rest, '\n');
+		if (!text || *rest != ' ' || text - rest > NODE_PATH_SIZE) {
+			sql_note_damage(store, "a board's nodes are unreadable");
+			return;
+		}
+		memcpy(node.path, rest + 1, text++ - rest - 1);
+		if (!hardware_add_node(hardware, &node))
+			sql_note_oom(store);
+	}
+}
+
+int store_load_boards(struct store *store, struct board_list *ret, struct error *err)
+{
+	sqlite3_stmt *query = sql_query(
+		store, "SELECT nodes" BOARD_COLUMNS(COLUMN_NAME) " FROM boards ORDER BY position",
+		"");
+
+	board_list_done(ret);
+	while (sql_next(store, query)) {
+		struct board *board = APPEND(ret->items, ret->count);
+
+		if (!board) {
+			sql_note_oom(store);
+			break;
+		}
+		sql_read(query, board_columns, board);
+
+		const char *nodes = (const char *)sqlite3_column_text(query, 0);
+
+		if (!nodes)
+			sql_note_oom(store);
+		decode_nodes(store, nodes, &board->hardware);
+	}
+	return sql_result(store, err);
+}
+
+void store_save_board(struct store *store, const struct board *board)
+{
+	size_t size = board->hardware.node_count * (NODE_PATH_SIZE + 32) + 1;
+	AUTO_FREE char *nodes = calloc(1, size);
+
+	if (!nodes) {
+		sql_note_oom(store);
+		return;
+	}
+	for (size_t i = 0; i < board->hardware.node_count; i++) {
+		const struct node *node = &board->hardware.nodes[i];
+
+		text_append(nodes, size, "%c %u %u %d %s\n", node->device.kind, node->device.major,
+			    node->device.minor, node->role, node->path);
+	}
+	sql_run(store,
+		"REPLACE INTO boards(nodes" BOARD_COLUMNS(COLUMN_NAME) ") VALUES(?" BOARD_COLUMNS(
+			COLUMN_MARK) ")",
+		"sr", nodes, board_columns, board);
+}
+
+void store_delete_board(struct store *store, const char *id)
+{
+	sql_run(store, "DELETE FROM boards WHERE id=?", "s", id);
+}
+
+void board_list_done(struct board_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		hardware_done(&list->items[i].hardware);
+	free(TAKE(list->items));
+	list->count = 0;
+}
+
+ssize_t store_load_demand(struct store *store, const char *type, void *bytes, size_t room,
+			  struct error *err)
+{
+	sqlite3_stmt *query = sql_query(store, "SELECT record FROM demand WHERE type=?", "s", type);
+	const void *record = sql_next(store, query) ? sqlite3_column_blob(query, 0) : NULL;
+	size_t size = record ? sqlite3_column_bytes(query, 0) : 0;
+
+	if (!record || size > room)
+		return sql_result(store, err);
+	memcpy(bytes, record, size);
+	return size;
+}
+
+void store_save_demand(struct store *store, const char *type, const void *bytes, size_t size)
+{
+	sql_run(store, "REPLACE INTO demand VALUES(?,?)", "sb", type, bytes, size);
+}
+
+void store_save_good_image(struct store *store, const char *type, const struct contents *contents)
+{
+	sql_run(store,
+		"DELETE FROM good_images WHERE type=? AND sha256=? OR "
+		"rowid<=(SELECT max(rowid) FROM good_images)-?",
+		"ssi", type, contents->sha256, (int64_t)GOOD_IMAGES_KEPT);
+	sql_run(store, "INSERT INTO good_images VALUES(?,?,?,?)", "ssss", type, contents->sha256,
+		contents->identity, contents->ip);
+}
+
+int store_is_good_image(struct store *store, const char *type, const char *sha256,
+			struct error *err)
+{
+	sqlite3_stmt *query = sql_query(
+		store, "SELECT 1 FROM good_images WHERE type=? AND sha256=?", "ss", type, sha256);
+
+	return sql_next(store, query) ? 1 : sql_result(store, err);
+}
+
+int store_name_identity(struct store *store, const char *type, const char *identity,
+			char ip[ID_SIZE], struct error *err)
+{
+	static const struct column columns[] = { { COLUMN_TEXT, 0, ID_SIZE }, { 0 } };
+	sqlite3_stmt *query = sql_query(
+		store,
+		"SELECT 0,ip FROM good_images WHERE type=? AND identity=? ORDER BY rowid DESC",
+		"ss", type, identity);
+
+	if (!sql_next(store, query))
+		return sql_result(store, err);
+	sql_read(query, columns, ip);
+	return 1;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Events and counters. */
+#include "store/sql.h"
+
+/* Old events go in batches, and queries pass over those that are due to. */
+#define PRUNE_EVERY 128
+
+/* clang-format off */
+#define EVENT_COLUMNS(X) \
+	X(struct event, at, INT64, at) \
+	X(struct event, event, TEXT, event) \
+	X(struct event, container, TEXT, container) \
+	X(struct event, board, TEXT, board) \
+	X(struct event, user, TEXT, user) \
+	X(struct event, ip, TEXT, ip) \
+	X(struct event, duration_ms, REAL, duration_ms) \
+	X(struct event, detail, TEXT, detail)
+
+#define COUNTER_COLUMNS(X) \
+	X(struct counter, name, TEXT, name) \
+	X(struct counter, type, TEXT, type) \
+	X(struct counter, label, TEXT, label) \
+	X(struct counter, value, REAL, value)
+
+static const struct column event_columns[] = { EVENT_COLUMNS(COLUMN_FIELD) { 0 } };
+static const struct column counter_columns[] = { COUNTER_COLUMNS(COLUMN_FIELD) { 0 } };
+
+#define SELECT_EVENTS \
+	"SELECT * FROM(SELECT id" EVENT_COLUMNS(COLUMN_NAME) " FROM events " \
+	"WHERE id>(SELECT max(id) FROM events)-?1 AND ifnull(container=?2,1) " \
+	"AND ifnull(board=?3,1) AND ifnull(user=?4,1) AND at BETWEEN ?5 AND ?6 " \
+	"ORDER BY id DESC LIMIT ?7) ORDER BY id"
+/* clang-format on */
+
+void store_add_events(struct store *store, const struct event *events, size_t count, int64_t kept)
+{
+	for (size_t i = 0; i < count; i++) {
+		sql_run(store, "INSERT INTO events VALUES(NULL" EVENT_COLUMNS(COLUMN_MARK) ")", "r",
+			event_columns, &events[i]);
+
+		int64_t id = sqlite3_last_insert_rowid(store->db);
+
+		if (id % PRUNE_EVERY == 0 && id > kept)
+			sql_run(store, "DELETE FROM events WHERE id<=?", "i", id - kept);
+	}
+}
+
+int store_each_event(struct store *store, const struct history_filter *filter,
+		     void (*visit)(void *data, const struct event *event), void *data,
+		     struct error *err)
+{
+	sqlite3_stmt *query = sql_query(store, SELECT_EVENTS, "isssiii", filter->kept,
+					filter->container, filter->board, filter->user,
+					filter->since_at, filter->until_at, filter->limit);
+	struct event event;
+
+	while (sql_next(store, query)) {
+		sql_read(query, event_columns, &event);
+		visit(data, &event);
+	}
+	return sql_result(store, err);
+}
+
+void store_add_to_counter(struct store *store, const struct counter *counter)
+{
+	sql_run(store,
+		"INSERT INTO counters VALUES(?,?,?,?4) ON CONFLICT(name,type,label) "
+		"DO UPDATE SET value=value+?4",
+		"r", counter_columns, counter);
+}
+
+int store_load_counters(struct store *store, struct counter_list *ret, struct error *err)
+{
+	sqlite3_stmt *query =
+		sql_query(store, "SELECT 0" COUNTER_COLUMNS(COLUMN_NAME) " FROM counters", "");
+
+	while (sql_next(store, query)) {
+		struct counter *counter = APPEND(ret->items, ret->count);
+
+		if (counter)
+			sql_read(query, counter_columns, counter);
+		else
+			sql_note_oom(store);
+	}
+	return sql_result(store, err);
+}

@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The format is lines of "KEY VALUE"; a reader passes over keys that it does not know. */
+#include "store/holders.h"
+
+#include "util/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_FILE_SIZE (16 << 20)
+
+static void path_of(const char *state_dir, int64_t token, char path[PATH_MAX])
+{
+	text_format(path, PATH_MAX, "%s/holders/%" PRId64, state_dir, token);
+}
+
+static bool print_holder(FILE *file, const char *boot_id, const struct lease *lease,
+			 const struct board_list *boards)
+{
+	fprintf(file, "boot %s\ncontainer %s\nuser %s\nowner %" PRId64 "\nattempt %d\n", boot_id,
+		lease->container, lease->user, lease->owner, lease->attempt);
+	for (size_t i = 0; i < boards->count; i++) {
+		const struct board *board = &boards->items[i];
+
+		if (board->lease == lease->token)
+			fprintf(file, "board %s\nprogrammable %d\nwanted %s\n", board->hardware.id,
+				board->programmable, board->wanted);
+	}
+	for (size_t i = 0; i < lease->cgroups.count; i++) {
+		const struct lease_cgroup *cgroup = &lease->cgroups.items[i];
+
+		fprintf(file, "cgroup %d %" PRIu64 " %" PRIu64 " %s\n", cgroup->origin,
+			cgroup->ref.inode, cgroup->ref.view, cgroup->ref.path);
+	}
+	return fflush(file) == 0 && !ferror(file);
+}
+
+int holder_write(const char *state_dir, const char *boot_id, const struct lease *lease,
+		 const struct board_list *boards, struct error *err)
+{
+	char path[PATH_MAX], draft[PATH_MAX];
+
+	TEXT_FORMAT(draft, "%s/holders/draft", state_dir);
+
+	AUTO_FCLOSE FILE *file = fopen(draft, "we");
+
+	if (!file && errno == ENOENT) {
+		TEXT_FORMAT(path, "%s/holders", state_dir);
+		if (file_make_directories(path, 0700) == 0)
+			file = fopen(draft, "we");
+	}
+	path_of(state_dir, lease->token, path);
+	if (file && print_holder(file, boot_id, lease, boards) && rename(draft, path) == 0)
+		return 0;
+	error_fill(err, FPGALEASE_IO,
+		   "cannot write %s: %m; check that its disk has room and can be written", path);
+	unlink(draft);
+	return -1;
+}
+
+int holder_remove(const char *state_dir, int64_t token, struct error *err)
+{
+	char path[PATH_MAX];
+
+	path_of(state_dir, token, path);
+	if (unlink(path) < 0 && errno != ENOENT)
+		return error_set(err, FPGALEASE_IO, "cannot remove %s: %m", path);
+	return 0;
+}
+
+int holder_list(const char *state_dir, struct token_list *ret, struct error *err)
+{
+	char path[PATH_MAX];
+	uint64_t token;
+
+	TEXT_FORMAT(path, "%s/holders", state_dir);
+
+	AUTO_CLOSEDIR DIR *dir = opendir(path);
+
+	if (!dir)
+		return errno == ENOENT ? 0
+				       : error_set(err, FPGALEASE_IO, "cannot read %s: %m", path);
+	for (struct dirent *entry; (entry = readdir(dir));) {
+		if (!text_to_unsigned(entry->d_name, INT64_MAX, &token) || token == 0)
+			continue;
+
+		int64_t *added = APPEND(ret->items, ret->count);
+
+		if (!added)
+			return error_oom(err);
+		*added = token;
+	}
+	return 0;
+}
+
+static bool read_cgroup(char *value, struct lease *lease)
+{
+	struct lease_cgroup *cgroup = APPEND(lease->cgroups.items, lease->cgroups.count);
+
+	if (!cgroup)
+		return false;
+	cgroup->lease = lease->token;
+	cgroup->position = lease->cgroups.count;
+	cgroup->origin = strtoul(value, &value, 10);
+	cgroup->ref.inode = strtoull(value, &value, 10);
+	cgroup->ref.view = strtoull(value, &value, 10);
+	TEXT_COPY(cgroup->ref.path, value + (*value == ' '));
+	return true;
+}
+
+static bool read_line(const char *key, char *value, struct lease *lease, struct board_list *boards)
+{
+	struct board *board = boards->count ? &boards->items[boards->count - 1] : NULL;
+
+	if (text_equal(key, "cgroup"))
+		return read_cgroup(value, lease);
+	if (text_equal(key, "board")) {
+		board = APPEND(boards->items, boards->count);
+		if (board)
+			TEXT_COPY(board->hardware.id, value);
+		return board != NULL;
+	}
+	if (text_equal(key, "programmable") && board)
+		board->programmable = *value == '1';
+	if (text_equal(key, "wanted") && board)
+		TEXT_COPY(board->wanted, value);
+	if (text_equal(key, "container"))
+		TEXT_COPY(lease->container, value);
+	if (text_equal(key, "user"))
+		TEXT_COPY(lease->user, value);
+	if (text_equal(key, "owner"))
+		lease->owner = strtoll(value, NULL, 10);
+	if (text_equal(key, "attempt"))
+		lease->attempt = (int)strtol(value, NULL, 10);
+	return true;
+}
+
+int holder_read(const char *state_dir, const char *boot_id, int64_t token, struct lease *lease,
+		struct board_list *boards, struct error *err)
+{
+	AUTO_FREE char *text = NULL;
+	char path[PATH_MAX];
+	bool this_boot = false;
+
+	path_of(state_dir, token, path);
+
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || file_read_all(fd, MAX_FILE_SIZE, &text) < 0)
+		return error_set(err, FPGALEASE_IO, "cannot read %s: %m", path);
+	lease->token = token;
+	lease->state = LEASE_RUNNING;
+	for (char *rest = text, *value; (value = strsep(&rest, "\n"));) {
+		const char *key = strsep(&value, " ");
+
+		if (value && text_equal(key, "boot"))
+			this_boot = text_equal(value, boot_id);
+		else if (value && !read_line(key, value, lease, boards))
+			return error_oom(err);
+	}
+	return this_boot && text_is_id(lease->container) ? 0 : 1;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * A second record of each started lease that has boards: a small file in state_dir/holders, named
+ * by its token. It is how a store that was emptied, replaced or set back learns who has which
+ * board. It need not outlive a reboot, so it is never synced. Used under the store's write lock.
+ */
+#pragma once
+
+#include "store/records.h"
+
+int holder_write(const char *state_dir, const char *boot_id, const struct lease *lease,
+		 const struct board_list *boards, struct error *err);
+int holder_remove(const char *state_dir, int64_t token, struct error *err);
+
+struct token_list {
+	int64_t *items;
+	size_t count;
+};
+
+/* The caller frees ret->items. */
+int holder_list(const char *state_dir, struct token_list *ret, struct error *err);
+
+/*
+ * Gives the lease, running, and its boards' ids, wanted IPs and whether they are programmable.
+ * Returns 1 if the file is of another boot.
+ */
+int holder_read(const char *state_dir, const char *boot_id, int64_t token, struct lease *lease,
+		struct board_list *boards, struct error *err);

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Locks on names: bytes of one file in state_dir, which only root can open. They go when their
+ * descriptor does, so a lock that is held means a call that is alive.
+ */
+#pragma once
+
+#include "util/error.h"
+
+enum lock_kind {
+	LOCK_STORE,     /* a write transaction */
+	LOCK_CONTAINER, /* a call works on this container */
+	LOCK_BOARD,     /* vendor calls may touch this board */
+	LOCK_TYPE,      /* shared by requests; exclusive while discovery may open boards */
+	LOCK_CANCEL,    /* shared; asks the call that works on this lease token to give up */
+	LOCK_WAITER,    /* the waiter with this token is alive */
+};
+
+/* Makes state_dir if need be, and refuses one that others can write. Returns a descriptor. */
+int locks_open(const char *state_dir, struct error *err);
+
+/* Locks taken through one descriptor never exclude each other. */
+bool lock_try(int locks, enum lock_kind kind, const char *name, bool shared);
+int lock_wait(int locks, enum lock_kind kind, const char *name);
+void lock_drop(int locks, enum lock_kind kind, const char *name);
+/* Through another descriptor. */
+bool lock_is_held(int locks, enum lock_kind kind, const char *name);

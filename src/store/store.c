@@ -1,0 +1,329 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Opening the store, and transactions. */
+#include "store/locks.h"
+#include "store/sql.h"
+#include "util/clock.h"
+#include "util/file.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#define BUSY_TIMEOUT_MS 60000
+/* Each call reads the whole log as it opens the store, while emptying the log costs two syncs. */
+#define CHECKPOINT_FRAMES 300
+#define SNAPSHOT_TRIES 50
+
+static int count_frames(void *data, UNUSED sqlite3 *db, UNUSED const char *name, int frames)
+{
+	((struct store *)data)->wal_frames = frames;
+	return SQLITE_OK;
+}
+
+static void connect_to(struct store *store, const char *path, int flags, const char *vfs)
+{
+	if (sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK) {
+		sql_note_failure(store);
+		return;
+	}
+	sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+	sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	sqlite3_wal_hook(store->db, count_frames, store);
+}
+
+static void disconnect(struct store *store)
+{
+	for (size_t i = 0; i < MAX_STATEMENTS; i++)
+		sqlite3_finalize(store->prepared[i].statement);
+	memset(store->prepared, 0, sizeof(store->prepared));
+	sqlite3_close(TAKE(store->db));
+}
+
+static void check_version(struct store *store, int version)
+{
+	if (version < 0)
+		sql_note_damage(store, "it has no valid version");
+	if (version > STORE_VERSION && !store->failure.code)
+		error_fill(&store->failure, FPGALEASE_IO,
+			   "the store %s has format %d, which is newer than this fpgalease's %d; "
+			   "install the newer release again, or " WAY_BACK,
+			   store->path, version, STORE_VERSION, store->path, store->path);
+}
+
+static int lock_for_writing(struct store *store, struct error *err)
+{
+	if (lock_wait(store->write_lock, LOCK_STORE, "") < 0)
+		return error_set(err, FPGALEASE_IO,
+				 "cannot lock the store %s: %m; state_dir must be "
+				 "on a local file system",
+				 store->path);
+	return 0;
+}
+
+/* Makes a file that is absent, with `mode` whatever the umask. */
+static int make_file(const char *path, mode_t mode, const char *text, struct error *err)
+{
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+
+	if (fd < 0 ? errno == EEXIST
+		   : fchmod(fd, mode) == 0 && file_write_all(fd, text, strlen(text)) == 0)
+		return 0;
+	return error_set(err, FPGALEASE_IO,
+			 "cannot make %s: %m; check that its disk has room and can be written",
+			 path);
+}
+
+/*
+ * Everyone may read the store, but not its shared memory, where a reader's lock could stall root.
+ * SQLite gives that file the store's mode unless it finds one with something in it.
+ */
+static int make_files(struct store *store, struct error *err)
+{
+	char path[PATH_MAX], aside[PATH_MAX];
+	struct stat st;
+
+	if (make_file(store->path, 0644, "", err) < 0)
+		return -1;
+	TEXT_FORMAT(path, "%s-wal", store->path);
+	if (stat(store->path, &st) == 0 && st.st_size == 0 && stat(path, &st) == 0 && st.st_size) {
+		/* The log of a store that was emptied or moved aside. SQLite would delete it. */
+		TEXT_FORMAT(aside, "%s.kept-wal", store->path);
+		rename(path, aside);
+		TEXT_FORMAT(path, "%s-shm", store->path);
+		unlink(path);
+	}
+	TEXT_FORMAT(path, "%s-shm", store->path);
+	return make_file(path, 0600, "new", err);
+}
+
+static bool files_are_there(struct store *store)
+{
+	char path[PATH_MAX];
+	struct stat st;
+
+	TEXT_FORMAT(path, "%s-shm", store->path);
+	return access(path, F_OK) == 0 && stat(store->path, &st) == 0 && st.st_size > 0;
+}
+
+static void migrate(struct store *store)
+{
+	int version = schema_version(store);
+
+	check_version(store, version);
+	if (version >= STORE_VERSION)
+		return;
+	/* Small pages, since a transaction changes a few bytes in each of many. */
+	if (version == 0)
+		sql_script(store, "PRAGMA page_size=1024;PRAGMA journal_mode=WAL");
+	sql_script(store, "BEGIN IMMEDIATE");
+	schema_migrate(store, version);
+	sql_script(store, "COMMIT");
+}
+
+static int open_for_writing(struct store *store, const char *state_dir, struct error *err)
+{
+	struct stat st;
+
+	store->write_lock = locks_open(state_dir, err);
+	if (store->write_lock < 0)
+		return -1;
+	/* Under the lock, callers never meet SQLite's own, whose waiting is by sleeping. */
+	if (lock_for_writing(store, err) < 0 ||
+	    (!files_are_there(store) && make_files(store, err) < 0))
+		return -1;
+	connect_to(store, store->path, SQLITE_OPEN_READWRITE, NULL);
+	migrate(store);
+	sql_script(store, "PRAGMA synchronous=NORMAL");
+	if (stat(store->path, &st) == 0)
+		store->inode = st.st_ino;
+	lock_drop(store->write_lock, LOCK_STORE, "");
+	return sql_result(store, err);
+}
+
+/* Changes whenever a checkpoint does anything to the store or starts the log again. */
+static uint64_t fingerprint(const struct store *store)
+{
+	char path[PATH_MAX], text[128], log[33] = "";
+	struct stat st = { 0 };
+	uint64_t salts;
+
+	TEXT_FORMAT(path, "%s-wal", store->path);
+	file_read_small(path, log, sizeof(log));
+	memcpy(&salts, log + 16, sizeof(salts));
+	stat(store->path, &st);
+	TEXT_FORMAT(text, "%jd %ld %jd", (intmax_t)st.st_mtim.tv_sec, st.st_mtim.tv_nsec,
+		    (intmax_t)st.st_size);
+	return text_hash(text) ^ salts;
+}
+
+/* Copies the store into memory without taking a lock, and again if a checkpoint got in the way. */
+static int open_snapshot(struct store *store, struct error *err)
+{
+	struct stat st;
+
+	if (stat(store->path, &st) < 0 ? errno == ENOENT : st.st_size == 0)
+		return error_set(err, FPGALEASE_UNAVAILABLE,
+				 "there is no store at %s yet; run fpgalease bootstrap as root",
+				 store->path);
+	for (int try = 0; try < SNAPSHOT_TRIES; try++) {
+		uint64_t before = fingerprint(store);
+		char log[PATH_MAX];
+		sqlite3_int64 size = 0;
+		unsigned char *bytes = NULL;
+
+		store->failure.code = FPGALEASE_OK;
+		TEXT_FORMAT(log, "%s-wal", store->path);
+		if (access(log, F_OK) == 0) {
+			connect_to(store, store->path, SQLITE_OPEN_READONLY, "unix-none");
+			sql_script(store, "PRAGMA locking_mode=EXCLUSIVE");
+			schema_version(store);
+			if (!store->failure.code &&
+			    !(bytes = sqlite3_serialize(store->db, "main", &size, 0)))
+				sql_note_failure(store);
+			disconnect(store);
+		} else if (stat(store->path, &st) == 0 &&
+			   (bytes = sqlite3_malloc64(st.st_size + 1))) {
+			size = file_read_small(store->path, (char *)bytes, st.st_size + 1);
+		}
+		if (before != fingerprint(store)) {
+			sqlite3_free(bytes);
+			clock_sleep_ms(2);
+			continue;
+		}
+		if (!bytes || size < 100) {
+			sqlite3_free(bytes);
+			sql_note_damage(store, "it cannot be read");
+			return sql_result(store, err);
+		}
+		bytes[18] = bytes[19] = 1; /* a store in memory has no log */
+		connect_to(store, ":memory:", SQLITE_OPEN_READWRITE, NULL);
+		if (store->failure.code)
+			sqlite3_free(bytes);
+		else if (sqlite3_deserialize(store->db, "main", bytes, size, size,
+					     SQLITE_DESERIALIZE_FREEONCLOSE |
+						     SQLITE_DESERIALIZE_RESIZEABLE) != SQLITE_OK)
+			sql_note_failure(store);
+		migrate(store);
+		return sql_result(store, err);
+	}
+	return error_set(err, FPGALEASE_BUSY, "the store %s changes too fast to be read; try again",
+			 store->path);
+}
+
+int store_open(const char *state_dir, bool read_only, struct store **ret, struct error *err)
+{
+	struct store *store = calloc(1, sizeof(*store));
+
+	if (!store)
+		return error_oom(err);
+	store->write_lock = -1;
+	store->read_only = read_only;
+	store->stale = true;
+	if (asprintf(&store->path, "%s/" STORE_FILE, state_dir) < 0) {
+		free(store);
+		return error_oom(err);
+	}
+	if ((read_only ? open_snapshot(store, err) : open_for_writing(store, state_dir, err)) < 0) {
+		store_close(store);
+		return -1;
+	}
+	*ret = store;
+	return 0;
+}
+
+void store_close(struct store *store)
+{
+	if (!store)
+		return;
+	disconnect(store);
+	close_at(&store->write_lock);
+	free(store->path);
+	free(store);
+}
+
+static void finish(struct store *store)
+{
+	if (store->durable)
+		sqlite3_exec(store->db, "PRAGMA synchronous=NORMAL", NULL, NULL, NULL);
+	if (store->writing)
+		lock_drop(store->write_lock, LOCK_STORE, "");
+	store->in_transaction = store->writing = store->durable = false;
+	store->failure.code = FPGALEASE_OK;
+}
+
+static void reset_statements(struct store *store)
+{
+	for (size_t i = 0; i < MAX_STATEMENTS && store->prepared[i].sql; i++)
+		sqlite3_reset(store->prepared[i].statement);
+}
+
+int store_begin(struct store *store, enum store_access access, bool *changed, struct error *err)
+{
+	struct stat st;
+
+	if (access != STORE_READ && !store->read_only) {
+		if (lock_for_writing(store, err) < 0)
+			return -1;
+		store->writing = true;
+		if (stat(store->path, &st) < 0 || st.st_ino != store->inode || st.st_size == 0)
+			error_fill(&store->failure, FPGALEASE_IO,
+				   "the store %s was replaced during this call; try again",
+				   store->path);
+	}
+	store->in_transaction = true;
+	store->durable = access == STORE_WRITE_DURABLY;
+	if (store->durable)
+		sql_script(store, "PRAGMA synchronous=FULL");
+	sql_run(store, store->writing ? "BEGIN IMMEDIATE" : "BEGIN", "");
+
+	sqlite3_stmt *query = sql_query(store, "PRAGMA data_version", "");
+	unsigned int version = sql_next(store, query) ? sqlite3_column_int(query, 0) : 0;
+
+	if (sql_result(store, err) < 0) {
+		store_rollback(store);
+		return -1;
+	}
+	*changed = store->stale || version != store->data_version;
+	store->stale = false;
+	store->data_version = version;
+	return 0;
+}
+
+int store_commit(struct store *store, struct error *err)
+{
+	reset_statements(store);
+	sql_run(store, "COMMIT", "");
+	if (sql_result(store, err) < 0) {
+		store_rollback(store);
+		return -1;
+	}
+	if (store->writing && store->wal_frames >= CHECKPOINT_FRAMES) {
+		/* If a reader is in the way, a later call does it. */
+		sqlite3_busy_timeout(store->db, 0);
+		sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+		sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+		store->wal_frames = 0;
+	}
+	finish(store);
+	return 0;
+}
+
+void store_rollback(struct store *store)
+{
+	if (!store->in_transaction)
+		return;
+	reset_statements(store);
+	if (!sqlite3_get_autocommit(store->db))
+		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+	store->stale = true;
+	finish(store);
+}
+
+int store_check(struct store *store, struct error *err)
+{
+	sqlite3_stmt *query = sql_query(store, "PRAGMA quick_check(1)", "");
+	const char *said = sql_next(store, query) ? (const char *)sqlite3_column_text(query, 0) : 0;
+
+	if (said && !text_equal(said, "ok"))
+		sql_note_damage(store, said);
+	return sql_result(store, err);
+}
