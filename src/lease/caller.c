@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "lease/caller.h"
+
+#include <sys/stat.h>
+
+uid_t caller_uid(const struct session *session)
+{
+	return session->handle->caller ? session->handle->caller->uid : 0;
+}
+
+static bool is_executor(const struct session *session)
+{
+	const char *group = session->config->executor_group;
+
+	return group && account_in_group(session->handle->caller, group);
+}
+
+/* The uid that an executor acts for: never root's. It stays as it is for a name with no account. */
+static int check_acting_for(struct session *session, const char *name, uid_t *uid)
+{
+	CLEANUP(account_done) struct account account = { 0 };
+	const struct account *caller = session->handle->caller;
+
+	if (!name || text_equal(name, caller->name))
+		return 0;
+	if (!is_executor(session))
+		return error_set(session->err, FPGALEASE_REFUSED,
+				 "%s may not act for %s; only members of executor_group may",
+				 caller->name, name);
+
+	int found = account_find(name, &account, session->err);
+
+	if (found == 0 && account.uid == 0)
+		return error_set(session->err, FPGALEASE_REFUSED,
+				 "%s may not act for root; only root may", caller->name);
+	if (found == 0)
+		*uid = account.uid;
+	return found < 0 ? -1 : 0;
+}
+
+int caller_check_order(struct session *session, struct order *order)
+{
+	const struct account *caller = session->handle->caller;
+	struct stat st;
+
+	if (!caller)
+		return 0;
+
+	uid_t tenant = caller->uid;
+
+	if (check_acting_for(session, order->user, &tenant) < 0 ||
+	    check_acting_for(session, order->account, &tenant) < 0)
+		return -1;
+	if (!order->user && !is_executor(session))
+		order->user = caller->name;
+	if (order->process.pid && !process_belongs_to(&order->process, caller->uid) &&
+	    !process_belongs_to(&order->process, tenant))
+		return error_set(
+			session->err, FPGALEASE_REFUSED,
+			"process %d is not %s's; a caller can fence only its own processes",
+			order->process.pid, caller->name);
+	if (order->cgroup && (!is_executor(session) || stat(order->cgroup, &st) < 0 ||
+			      (st.st_uid != caller->uid && st.st_uid != tenant)))
+		return error_set(session->err, FPGALEASE_REFUSED,
+				 "%s may not fence the cgroup %s; that takes a member of "
+				 "executor_group who owns it",
+				 caller->name, order->cgroup);
+	if (order->start_timeout_ms > session->config->start_timeout_ms && !is_executor(session))
+		order->start_timeout_ms = session->config->start_timeout_ms;
+	return 0;
+}
+
+int caller_check_owner(struct session *session, const char *container, int64_t owner,
+		       const char *user)
+{
+	const struct account *caller = session->handle->caller;
+
+	if (!caller || owner == caller->uid || (owner != 0 && is_executor(session)))
+		return 0;
+	return error_set(session->err, FPGALEASE_REFUSED,
+			 "container %s%s%s is not %s's; a caller can use only its own leases",
+			 container, *user ? " of " : "", user, caller->name);
+}
+
+int caller_find_reader(struct session *session, const char *user, const char *account,
+		       struct account *ret)
+{
+	const struct account *caller = session->handle->caller;
+	const char *name = account ? account : user && *user ? user : caller ? caller->name : NULL;
+	int found = name ? account_find(name, ret, session->err) : 0;
+
+	if (found > 0)
+		return error_set(
+			session->err, FPGALEASE_REFUSED,
+			"an image is read with its user's rights, and this node has no user "
+			"%s; name one with --account",
+			name);
+	if (found == 0 && name && caller && ret->uid == 0)
+		return error_set(session->err, FPGALEASE_REFUSED,
+				 "%s may not have files read as root", caller->name);
+	return found < 0 ? -1 : !name;
+}

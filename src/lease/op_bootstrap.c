@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "lease/describe.h"
+#include "lease/jobs.h"
+#include "lease/lifecycle.h"
+#include "lease/operations.h"
+#include "lease/release.h"
+#include "lease/start.h"
+#include "lease/survey.h"
+#include "store/holders.h"
+
+static bool type_is_idle(const struct session *session, const struct type_config *type)
+{
+	/* Another type of the same plugin has the same boards within its reach. */
+	EACH (board, session->boards) {
+		const struct type_config *its = session_type_of(session, board);
+
+		if (board->lease && text_equal(session->node.boot_id, session->boot_id) &&
+		    (!its || text_equal(its->plugin_path, type->plugin_path)))
+			return false;
+	}
+	return true;
+}
+
+static void lock_types(struct session *session, const struct type_config *type, bool lock,
+		       bool *all)
+{
+	for (size_t i = 0; i < session->config->type_count; i++) {
+		const struct type_config *other = &session->config->types[i];
+
+		if (!text_equal(other->plugin_path, type->plugin_path))
+			continue;
+		if (lock)
+			*all &= lock_try(session->locks, LOCK_TYPE, other->name, false);
+		else
+			lock_drop(session->locks, LOCK_TYPE, other->name);
+	}
+}
+
+struct exploration {
+	struct session *session;
+	struct vendor_call *calls;
+	size_t count;
+};
+
+static bool explored(struct vendor_call *call)
+{
+	struct exploration *exploration = call->data;
+	bool last = true;
+
+	call->data = NULL;
+	for (size_t i = 0; i < exploration->count; i++)
+		last &= !exploration->calls[i].data ||
+			!text_equal(exploration->calls[i].type->plugin_path,
+				    call->type->plugin_path);
+	if (last)
+		lock_types(exploration->session, call->type, false, NULL);
+	return false;
+}
+
+static bool has_lost_holders(struct session *session)
+{
+	struct token_list tokens = { 0 };
+	struct error ignored;
+
+	if (*session->node.boot_id)
+		return false;
+	holder_list(session->config->state_dir, &tokens, &ignored);
+	free(tokens.items);
+	return tokens.count > 0;
+}
+
+/* Lets plugins open the boards of idle types. They keep what they learn for later discoveries. */
+static int explore(struct session *session)
+{
+	const struct config *config = session->config;
+	AUTO_FREE struct vendor_call *calls = calloc(config->type_count + 1, sizeof(*calls));
+	struct exploration exploration = { session, calls };
+
+	if (!calls)
+		return error_oom(session->err);
+	if (session_begin(session, STORE_READ) < 0 || session_end(session, 0) < 0)
+		return -1;
+	for (size_t i = 0; i < config->type_count; i++) {
+		const struct type_config *type = &config->types[i];
+		bool idle = true;
+
+		lock_types(session, type, true, &idle);
+		/* With the locks, no lease can begin; but one may have since the last look. */
+		if (session_begin(session, STORE_READ) < 0 || session_end(session, 0) < 0)
+			return -1;
+		if (idle && type_is_idle(session, type) && !has_lost_holders(session))
+			calls[exploration.count++] =
+				(struct vendor_call){ VENDOR_DISCOVER, type, .flag = true,
+						      .then = explored, .data = &exploration };
+		else
+			lock_types(session, type, false, NULL);
+	}
+	vendor_run(session->vendor, calls, exploration.count);
+	for (size_t i = 0; i < exploration.count; i++) {
+		if (vendor_failed(&calls[i]) && calls[i].error.code == FPGALEASE_VENDOR)
+			session_log(session, LOG_WARNING, "%s", calls[i].error.message);
+		vendor_call_done(&calls[i]);
+	}
+	return 0;
+}
+
+static int reclaim_all(struct session *session)
+{
+	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
+
+	if (session_begin(session, STORE_READ) < 0 ||
+	    session_end(session, store_load_live_leases(session->store, &leases, session->err)) < 0)
+		return -1;
+	EACH (lease, leases)
+		if (lease_is_dead(lease) || lease_is_overdue(lease))
+			release_reclaim(session, lease->container, lease->token,
+					RECLAIM_OVERDUE_TOO);
+	return 0;
+}
+
+struct probe {
+	struct session *session;
+	struct hardware hardware;
+	struct vendor_call loaded;
+};
+
+static int record_probe(struct probe *probe, const struct vendor_call *health)
+{
+	struct session *session = probe->session;
+	struct board *board = session_board(session, probe->hardware.id);
+
+	if (!board)
+		return 0;
+	contents_learn(&board->contents, &probe->loaded);
+	if (contents_name(session, board->type, &board->contents) < 0)
+		return -1;
+	TEXT_COPY(board->temperature, health->temperature);
+	if (vendor_failed(health) && health->error.code == FPGALEASE_VENDOR)
+		board_quarantine(session, board, health->error.message);
+	else
+		store_save_board(session->store, board);
+	return 0;
+}
+
+/* Each board is let go as soon as it has answered, however slow the others are. */
+static bool probed(struct vendor_call *call)
+{
+	struct probe *probe = call->data;
+	struct session *session = probe->session;
+
+	if (call->op == VENDOR_LOADED) {
+		probe->loaded = *call;
+		call->op = VENDOR_HEALTH;
+		return true;
+	}
+	if (vendor_failed(&probe->loaded) && probe->loaded.error.code != FPGALEASE_CANCELLED)
+		session_log(session, LOG_WARNING, "%s", probe->loaded.error.message);
+	if (session_begin(session, vendor_failed(call) ? STORE_WRITE_DURABLY : STORE_WRITE) < 0 ||
+	    session_end(session, record_probe(probe, call)) < 0)
+		session_log(session, LOG_WARNING, "%s", session->err->message);
+	lock_drop(session->locks, LOCK_BOARD, probe->hardware.id);
+	return false;
+}
+
+/* Reads back and checks the boards that are free. */
+static int probe_boards(struct session *session)
+{
+	if (session_begin(session, STORE_WRITE) < 0)
+		return -1;
+
+	AUTO_FREE struct probe *probes = calloc(session->boards.count + 1, sizeof(*probes));
+	AUTO_FREE struct vendor_call *calls = calloc(session->boards.count + 1, sizeof(*calls));
+	struct claim_list claims = { 0 };
+	int result = probes && calls ? queue_load(session, &claims) : error_oom(session->err);
+	size_t count = 0, clear = 0;
+
+	free(claims.items);
+	EACH (board, session->boards) {
+		const struct type_config *type = session_type_of(session, board);
+
+		if (result < 0 || !type || !board_is_free(board) ||
+		    survey_check(session, type) < 0 ||
+		    !lock_try(session->locks, LOCK_BOARD, board->hardware.id, false))
+			continue;
+		probes[count].session = session;
+		if (!hardware_copy(&probes[count].hardware, &board->hardware))
+			result = error_oom(session->err);
+		calls[count] =
+			(struct vendor_call){ VENDOR_LOADED,           type,
+					      &probes[count].hardware, 1,
+					      .then = probed,          .data = &probes[count] };
+		count++;
+	}
+	result = session_end(session, result);
+	for (size_t i = 0; i < count && result == 0; i++) {
+		if (vendor_clear_board(session->vendor, probes[i].hardware.id, session->err) == 0)
+			calls[clear++] = calls[i];
+		else
+			lock_drop(session->locks, LOCK_BOARD, probes[i].hardware.id);
+	}
+	vendor_run(session->vendor, calls, clear);
+	for (size_t i = 0; i < clear; i++)
+		vendor_call_done(&calls[i]);
+	for (size_t i = 0; i < count; i++)
+		hardware_done(&probes[i].hardware);
+	return result;
+}
+
+static int take_stock(struct session *session, bool renew)
+{
+	if (survey_take(session) < 0 || session_begin(session, STORE_WRITE) < 0)
+		return -1;
+	return session_end(session, reconcile(session, renew));
+}
+
+static bool has_thawed(const struct session *session)
+{
+	EACH (board, session->boards)
+		if (board->frozen && !board->lease)
+			return true;
+	return false;
+}
+
+static int bootstrap(struct session *session)
+{
+	if (explore(session) < 0 || take_stock(session, true) < 0 || reclaim_all(session) < 0 ||
+	    (has_thawed(session) && take_stock(session, false) < 0) || probe_boards(session) < 0)
+		return -1;
+	vendor_rest(session->vendor);
+	vendor_clear_strays(session->vendor);
+	return session_check_cancel(session);
+}
+
+int bootstrap_if_due(struct session *session)
+{
+	if (session_open_store(session) < 0 || session_begin(session, STORE_READ) < 0 ||
+	    session_end(session, 0) < 0)
+		return -1;
+	if (session->read_only || !session->config->enabled)
+		return 0;
+	return reconcile_is_due(session) || has_thawed(session) ? bootstrap(session) : 0;
+}
+
+int op_bootstrap(struct session *session, const struct fpgalease_request *request,
+		 json_object **ret)
+{
+	if (!session->config->enabled) {
+		session_log(session, LOG_NOTICE, "FPGA boards are disabled in %s",
+			    session->config->path);
+		if (session_store_exists(session) &&
+		    (session_open_store(session) < 0 || reclaim_all(session) < 0))
+			return -1;
+		return op_status(session, request, ret);
+	}
+	if (session_open_store(session) < 0 || bootstrap(session) < 0 ||
+	    survey_check(session, NULL) < 0)
+		return -1;
+	if (session->fence_failure.code) {
+		*session->err = session->fence_failure;
+		return -1;
+	}
+	return op_status(session, request, ret);
+}

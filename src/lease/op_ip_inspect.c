@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "ip/digest.h"
+#include "lease/operations.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/stat.h>
+
+/* Asks every installed plugin, and every configured one, whether the file is of its format. */
+static int identify(struct session *session, const char *path, struct vendor_call *ret)
+{
+	const struct config *config = session->config;
+	CLEANUP(globfree) glob_t plugins = { 0 };
+	char pattern[PATH_MAX];
+	bool damaged = false;
+
+	TEXT_FORMAT(pattern, "%s/*.so", config->plugin_dir);
+	if (glob(pattern, 0, NULL, &plugins) == GLOB_NOSPACE)
+		return error_oom(session->err);
+	for (size_t i = 0; i < config->type_count + plugins.gl_pathc; i++) {
+		char *plugin = i < config->type_count ? config->types[i].plugin_path
+						      : plugins.gl_pathv[i - config->type_count];
+		struct type_config type = { .plugin = plugin,
+					    .plugin_path = plugin,
+					    .probe_timeout_ms = 60000 };
+
+		*ret = (struct vendor_call){ VENDOR_IDENTIFY, &type, .image.path = path };
+		vendor_run(session->vendor, ret, 1);
+		vendor_rest(session->vendor);
+		vendor_call_done(ret);
+		ret->type = NULL;
+		if (ret->status == FPGALEASE_PLUGIN_OK)
+			return 0;
+		if (!damaged && (ret->status == FPGALEASE_PLUGIN_BAD_IMAGE ||
+				 ret->error.code == FPGALEASE_CANCELLED)) {
+			*session->err = ret->error;
+			damaged = true;
+		}
+	}
+	if (damaged)
+		return error_prefix(session->err, "%s", path);
+	return error_set(session->err, FPGALEASE_BAD_IMAGE,
+			 "%s is in no format that a plugin in %s knows; is it a bitstream?", path,
+			 config->plugin_dir);
+}
+
+int op_ip_inspect(struct session *session, const struct fpgalease_request *request,
+		  json_object **ret)
+{
+	const char *path = request_text(request, "file");
+	char sha256[SHA256_HEX_SIZE];
+	struct vendor_call call;
+	struct builder builder;
+	struct stat st;
+
+	if (request_require(request, "file", session->err) < 0)
+		return -1;
+
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return error_set(session->err, FPGALEASE_IO, "cannot read %s: %m", path);
+	if (!S_ISREG(st.st_mode) || st.st_size == 0)
+		return error_set(session->err, FPGALEASE_BAD_IMAGE, "%s is %s; give a bitstream",
+				 path, S_ISREG(st.st_mode) ? "empty" : "not a regular file");
+	session->vendor = vendor_new(session->config, NULL, false, &session->observer);
+	if (!session->vendor)
+		return error_oom(session->err);
+	if (identify(session, path, &call) < 0 ||
+	    digest_file(fd, path, &session->observer, sha256, session->err) < 0)
+		return -1;
+
+	json_object *root = builder_begin(&builder);
+
+	put_text(&builder, root, "format", call.format);
+	put_text(&builder, root, "identity", call.identity);
+	put_text(&builder, root, "target", call.target);
+	put_text(&builder, root, "sha256", sha256);
+	return builder_finish(&builder, ret, session->err);
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Taking a board out of service, and putting it back. */
+#include "lease/describe.h"
+#include "lease/fences.h"
+#include "lease/operations.h"
+
+static struct board *find_board(struct session *session, const char *name)
+{
+	struct board *board = session_board(session, name);
+
+	EACH (other, session->boards)
+		if (!board && hardware_answers_to(&other->hardware, name))
+			board = other;
+	if (!board)
+		error_fill(session->err, FPGALEASE_UNAVAILABLE,
+			   "this node has no board %.200s; see fpgalease status", name);
+	return board;
+}
+
+/* `reason` is NULL to resume. */
+static int change(struct session *session, const char *name, const char *reason, json_object **ret)
+{
+	struct board *board = find_board(session, name);
+	struct builder builder;
+
+	if (!board)
+		return -1;
+	board->drained = reason != NULL;
+	if (!reason) {
+		board->quarantined = false;
+		board->contents.strikes = 0;
+	}
+	if (!board->quarantined)
+		TEXT_COPY(board->reason, reason);
+	store_save_board(session->store, board);
+	session_note(session, reason ? "drained" : "resumed",
+		     (struct note){ .board = board->hardware.id, .detail = reason });
+	if (fences_guard(session, NULL) < 0)
+		return -1;
+	describe_board(&builder, builder_begin(&builder), session, board);
+	return builder_finish(&builder, ret, session->err);
+}
+
+static int serve(struct session *session, const struct fpgalease_request *request,
+		 const char *reason, json_object **ret)
+{
+	if (request_require(request, "board", session->err) < 0 ||
+	    request_label(request, "reason", &reason, session->err) < 0 ||
+	    require_enabled(session) < 0 || bootstrap_if_due(session) < 0 ||
+	    session_begin(session, STORE_WRITE_DURABLY) < 0)
+		return -1;
+	return session_end(session, change(session, request_text(request, "board"), reason, ret));
+}
+
+int op_drain(struct session *session, const struct fpgalease_request *request, json_object **ret)
+{
+	return serve(session, request, "drained by an operator", ret);
+}
+
+int op_resume(struct session *session, const struct fpgalease_request *request, json_object **ret)
+{
+	return serve(session, request, NULL, ret);
+}

@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "lease/order.h"
+
+#include "config/config.h"
+
+#include <string.h>
+
+#define MAX_ASKS 1024
+
+static char *trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && strchr(" \t\r\n", text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, " \t");
+}
+
+/* Returns what is wrong with it, or NULL. */
+static const char *parse_ask(char *text, struct ask *ask)
+{
+	char *ip = text;
+	const char *type = trim(strsep(&ip, "="));
+	const char *count = ip ? trim(strsep(&ip, ":")) : NULL;
+	uint64_t number;
+
+	if (!count)
+		return "has no count";
+	if (!text_is_id(type) || !TEXT_COPY(ask->type, type))
+		return "has no valid type";
+	if (!text_to_unsigned(count, INT32_MAX, &number))
+		return "has a count that is not a whole number, or is far too large";
+	if (ip && !text_is_id(ip = trim(ip)))
+		return "has an IP that is not " TEXT_ID_RULE;
+	ask->count = number;
+	TEXT_COPY(ask->ip, ip);
+	return NULL;
+}
+
+int order_add_asks(struct order *order, const char *text, struct error *err)
+{
+	AUTO_FREE char *copy = strdup(text);
+
+	if (!copy)
+		return error_oom(err);
+	for (char *rest = copy, *part; (part = strsep(&rest, ","));) {
+		if (part != copy && !rest && !*trim(part))
+			break;
+		if (order->asks.count == MAX_ASKS)
+			return error_set(err, FPGALEASE_USAGE,
+					 "the request has more than %d parts; ask for less",
+					 MAX_ASKS);
+
+		struct ask *ask = APPEND(order->asks.items, order->asks.count);
+
+		if (!ask)
+			return error_oom(err);
+
+		const char *fault = parse_ask(part, ask);
+
+		if (fault)
+			return error_set(
+				err, FPGALEASE_USAGE,
+				"the request \"%.80s\" %s; write TYPE=N or TYPE=N:IP, such as "
+				"MCP=1:GEMM",
+				text, fault);
+	}
+	return 0;
+}
+
+static int parse_lists(const struct fpgalease_request *request, struct order *order,
+		       struct error *err)
+{
+	const char *value;
+
+	for (size_t at = 0; (value = request_next(request, "request", &at));)
+		if (order_add_asks(order, value, err) < 0)
+			return -1;
+	for (size_t at = 0; (value = request_next(request, "board", &at));) {
+		if (!*value || strlen(value) >= NODE_PATH_SIZE)
+			return error_set(
+				err, FPGALEASE_USAGE,
+				"--board \"%.80s\" is not valid; give an id that fpgalease "
+				"status shows",
+				value);
+		if (!text_list_add(&order->boards, value))
+			return error_oom(err);
+	}
+	return 0;
+}
+
+static int parse_image(const char *path, struct order *order, struct error *err)
+{
+	if (!path)
+		return 0;
+	if (order->ip)
+		return error_set(err, FPGALEASE_USAGE,
+				 "--ip and --image exclude each other; give one");
+	if (!*path || (*path != '/' && !getcwd(order->image, sizeof(order->image))) ||
+	    !TEXT_APPEND(order->image, "%s%s", *path == '/' ? "" : "/", path))
+		return error_set(err, FPGALEASE_USAGE,
+				 "--image \"%.80s\" is not valid; give a path of at most %zu bytes",
+				 path, sizeof(order->image) - 1);
+	return 0;
+}
+
+static int parse_fence(const struct fpgalease_request *request, struct order *order,
+		       struct error *err)
+{
+	const char *fence = request_text(request, "fence");
+	int64_t pid = 0;
+
+	order->cgroup = request_text(request, "cgroup");
+	if (request_number(request, "pid", 1, INT32_MAX, &pid, err) < 0)
+		return -1;
+	if (fence && !text_equal(fence, "later"))
+		return error_set(err, FPGALEASE_USAGE, "--fence takes only \"later\"");
+	if (!!pid + !!order->cgroup + !!fence > 1)
+		return error_set(err, FPGALEASE_USAGE,
+				 "--pid, --cgroup and --fence exclude each other; give one");
+	if (pid && !process_find(pid, &order->process))
+		return error_set(err, FPGALEASE_FENCE,
+				 "there is no process %d to fence; give the pid of the container's "
+				 "first process",
+				 (int)pid);
+	order->fence_later = fence != NULL;
+	return 0;
+}
+
+int order_parse(const struct fpgalease_request *request, struct order *ret, struct error *err)
+{
+	*ret = (struct order){ .attempt = NO_ATTEMPT, .start_timeout_ms = -1 };
+	if (request_require(request, "container", err) < 0 ||
+	    request_id(request, "container", &ret->container, err) < 0 ||
+	    request_id(request, "ip", &ret->ip, err) < 0 ||
+	    request_label(request, "user", &ret->user, err) < 0 ||
+	    request_label(request, "account", &ret->account, err) < 0 ||
+	    request_switch(request, "reprogram", &ret->reprogram, err) < 0 ||
+	    request_switch(request, "new", &ret->only_new, err) < 0 ||
+	    request_number(request, "attempt", 0, INT32_MAX, &ret->attempt, err) < 0 ||
+	    request_seconds(request, "wait", &ret->wait_ms, err) < 0 ||
+	    request_seconds(request, "start-timeout", &ret->start_timeout_ms, err) < 0 ||
+	    parse_image(request_text(request, "image"), ret, err) < 0 ||
+	    parse_lists(request, ret, err) < 0)
+		return -1;
+	return parse_fence(request, ret, err);
+}
+
+void order_done(struct order *order)
+{
+	free(TAKE(order->asks.items));
+	text_list_done(&order->boards);
+}
+
+bool order_wants_boards(const struct order *order)
+{
+	EACH (ask, order->asks)
+		if (ask->count)
+			return true;
+	return order->boards.count > 0;
+}

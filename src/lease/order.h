@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What a call about one container asks for, checked for form alone. */
+#pragma once
+
+#include "lease/request.h"
+#include "util/process.h"
+#include "util/text.h"
+
+#define NO_ATTEMPT (-1)
+
+/* One TYPE=N[:IP]. */
+struct ask {
+	char type[TYPE_NAME_SIZE];
+	size_t count;
+	char ip[ID_SIZE];
+};
+
+/* Its text belongs to the request, and is NULL where absent. */
+struct order {
+	const char *container, *ip, *cgroup;
+	const char *user;    /* for policy and history: a name, with or without an account */
+	const char *account; /* whose rights read the image, and who gets the nodes */
+	char image[1024];    /* absolute */
+	struct {
+		struct ask *items;
+		size_t count;
+	} asks;
+	struct text_list boards;
+	bool reprogram, fence_later, only_new;
+	int64_t attempt, wait_ms, start_timeout_ms;
+	struct process process; /* pid 0 if none is given */
+};
+
+/* Release *ret with order_done(), whatever it returns. */
+int order_parse(const struct fpgalease_request *request, struct order *ret, struct error *err);
+/* Adds the asks of "TYPE=N[:IP],…". */
+int order_add_asks(struct order *order, const char *text, struct error *err);
+void order_done(struct order *order);
+
+bool order_wants_boards(const struct order *order);

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What the plugins find right now, and bringing the store into line with it. */
+#pragma once
+
+#include "lease/session.h"
+
+struct sighting {
+	struct hardware hardware;
+	const struct type_config *type; /* that offers it, or else that found it */
+};
+
+struct survey {
+	struct sighting *items;
+	size_t count;
+	int64_t began_us;
+	struct vendor_call *calls; /* one for each type */
+};
+
+/* Replaces session->survey. A type whose discovery fails is no failure here. */
+int survey_take(struct session *session);
+void survey_free(struct survey *survey);
+
+/* Fails as that type's discovery did; with NULL, as any type's. */
+int survey_check(struct session *session, const struct type_config *type);
+/* By id, or else as hardware_answers_to() does. */
+const struct sighting *survey_find(const struct survey *survey, const char *name);
+
+/* Whether the store is new, the node has rebooted or the file has changed. */
+bool reconcile_is_due(const struct session *session);
+/*
+ * In a write transaction: records the survey, unless a later one is on record. Where device numbers
+ * have moved, or with `renew`, every live lease's fence is applied again.
+ */
+int reconcile(struct session *session, bool renew);
+
+/* In a write transaction: gives back to running containers the leases that the store has lost. */
+int adopt_holders(struct session *session, bool *adopted);
