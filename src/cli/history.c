@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+#define LATEST_MS INT64_C(9999999999000) /* that the library takes; people write 9999-12-31 */
+
 struct period {
 	int64_t since_ms, until_ms; /* -1 where none was given */
 };
@@ -43,6 +45,8 @@ static void add_time(struct fpgalease_request *request, const char *key, int64_t
 {
 	char seconds[32];
 
+	if (time_ms > LATEST_MS)
+		time_ms = LATEST_MS;
 	TEXT_FORMAT(seconds, "%" PRId64 ".%03d", time_ms / 1000, (int)(time_ms % 1000));
 	if (time_ms >= 0)
 		fpgalease_request_add(request, key, seconds);

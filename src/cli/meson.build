@@ -6,9 +6,7 @@ cli = declare_dependency(dependencies: core, link_with: static_library('cli',
   'usage.c',
   dependencies: core,
 ))
-if import('fs').is_file('../lease/operations.c')
-  executable('fpgalease', 'main.c', dependencies: cli, install: true)
-endif
+executable('fpgalease', 'main.c', dependencies: cli, install: true)
 
 etc = meson.project_source_root() / 'etc'
 data_dir = get_option('datadir')

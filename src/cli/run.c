@@ -150,6 +150,13 @@ static void enforce_time_limit(struct run *run)
 	message_log(NULL, LOG_WARNING, message);
 }
 
+static void read_report(struct run *run, int from_child)
+{
+	if (!run->reported)
+		run->reported =
+			read(from_child, &run->report, sizeof(run->report)) == sizeof(run->report);
+}
+
 /* Returns the child's wait status. */
 static int supervise(struct run *run, int signals, int from_child)
 {
@@ -162,10 +169,8 @@ static int supervise(struct run *run, int signals, int from_child)
 			enforce_time_limit(run);
 		if (poll(watched, COUNT_OF(watched), time_left_ms(run)) <= 0)
 			continue;
-		/* The report comes first: it is written before the child can have exited. */
 		if (watched[0].revents) {
-			run->reported = read(from_child, &run->report, sizeof(run->report)) ==
-					sizeof(run->report);
+			read_report(run, from_child);
 			watched[0].fd = -1;
 		}
 		if (!watched[1].revents || read(signals, &info, sizeof(info)) != sizeof(info))
@@ -174,10 +179,7 @@ static int supervise(struct run *run, int signals, int from_child)
 			if (!child_got_it_too(run, &info))
 				kill(run->child, info.ssi_signo);
 		} else if (waitpid(run->child, &status, WNOHANG) == run->child) {
-			/* It may have reported and exited between poll()'s looks at the two. */
-			if (watched[0].fd >= 0 && poll(watched, 1, 0) > 0)
-				run->reported = read(from_child, &run->report,
-						     sizeof(run->report)) == sizeof(run->report);
+			read_report(run, from_child);
 			return status;
 		}
 	}
@@ -240,7 +242,7 @@ int act_run(struct call *call)
 
 	AUTO_CLOSE int signals = signalfd(-1, &forwarded, SFD_CLOEXEC);
 
-	if (signals < 0 || pipe2(ends, O_CLOEXEC) < 0)
+	if (signals < 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
 		return error_set(&call->err, FPGALEASE_INTERNAL,
 				 "cannot watch a process: %m; check the limit on open files");
 

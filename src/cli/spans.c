@@ -46,7 +46,24 @@ static struct span span_about(const struct fpgalease_result *item, enum span_kin
 			      fpgalease_result_text(item, "ip") };
 }
 
-static bool add_finished(struct spans *spans, const struct fpgalease_result *event)
+/* A lease that a reboot ended has no duration on record. */
+static int64_t leased_at(const struct spans *spans, const struct fpgalease_result *history,
+			 const struct fpgalease_result *returned)
+{
+	int64_t time_ms = spans->since_ms >= 0 ? spans->since_ms : time_of(returned, "time");
+
+	FOR_EACH (event, history, "events") {
+		if (event == returned)
+			break;
+		if (field_is(event, "event", "leased") &&
+		    field_is(event, "board", fpgalease_result_text(returned, "board")))
+			time_ms = time_of(event, "time");
+	}
+	return time_ms;
+}
+
+static bool add_finished(struct spans *spans, const struct fpgalease_result *history,
+			 const struct fpgalease_result *event)
 {
 	static const char *const events[] = {
 		[SPAN_LEASE] = "returned",
@@ -63,65 +80,71 @@ static bool add_finished(struct spans *spans, const struct fpgalease_result *eve
 		span.end_ms = time_of(event, "time");
 		span.start_ms =
 			span.end_ms - (int64_t)fpgalease_result_number(event, "duration_ms");
+		if (kind == SPAN_LEASE && !fpgalease_result_field(event, "duration_ms"))
+			span.start_ms = leased_at(spans, history, event);
 		return add(spans, span);
 	}
 	return true;
 }
 
-/* What a board's events alone do not close: its present lease, and its times out of service. */
-static bool add_open(struct spans *spans, const struct fpgalease_result *board,
-		     const struct fpgalease_result *history)
+static bool add_present_lease(struct spans *spans, const struct fpgalease_result *board,
+			      const struct fpgalease_result *history)
 {
-	const char *id = text_or(board, "id", "");
-	struct span lease = span_about(board, SPAN_LEASE, id), out = { SPAN_OUT_OF_SERVICE, id };
-	int64_t since_ms = time_of(board, "since");
+	struct span span = span_about(board, SPAN_LEASE, fpgalease_result_text(board, "id"));
 
-	lease.start_ms = since_ms;
-	lease.end_ms = spans->until_ms;
+	span.start_ms = time_of(board, "since");
+	span.end_ms = spans->until_ms;
+	if (!span.container || !span.start_ms)
+		return true;
+	/* If it has ended since the status was taken, it is counted already. */
+	FOR_EACH (event, history, "events")
+		if (field_is(event, "board", span.board) && field_is(event, "event", "returned") &&
+		    time_of(event, "time") > span.start_ms)
+			return true;
+	return add(spans, span);
+}
+
+static bool names_outage(const struct fpgalease_result *item, const char *field)
+{
+	return field_is(item, field, "drained") || field_is(item, field, "quarantined");
+}
+
+static bool add_outages(struct spans *spans, const struct fpgalease_result *board,
+			const struct fpgalease_result *history)
+{
+	struct span span = { SPAN_OUT_OF_SERVICE, fpgalease_result_text(board, "id") };
+
 	FOR_EACH (event, history, "events") {
-		if (!field_is(event, "board", id))
+		if (!field_is(event, "board", span.board))
 			continue;
-
-		int64_t time_ms = time_of(event, "time");
-		bool of_holder = lease.container && field_is(event, "container", lease.container);
-
-		if (of_holder && field_is(event, "event", "leased") && time_ms <= since_ms) {
-			lease.start_ms = time_ms;
-		} else if (of_holder && field_is(event, "event", "returned")) {
-			/* An earlier lease of that name; or this one, since the status was taken.
-			 */
-			lease.start_ms = since_ms;
-			if (time_ms > since_ms)
-				lease.container = NULL;
-		} else if (!out.state && (field_is(event, "event", "drained") ||
-					  field_is(event, "event", "quarantined"))) {
-			out.state = fpgalease_result_text(event, "event");
-			out.start_ms = time_ms;
-		} else if (out.state && field_is(event, "event", "resumed")) {
-			out.end_ms = time_ms;
-			if (!add(spans, out))
+		if (!span.state && names_outage(event, "event")) {
+			span.state = fpgalease_result_text(event, "event");
+			span.start_ms = time_of(event, "time");
+		} else if (span.state && field_is(event, "event", "resumed")) {
+			span.end_ms = time_of(event, "time");
+			if (!add(spans, span))
 				return false;
-			out.state = NULL;
+			span.state = NULL;
 		}
 	}
-	if (lease.container && lease.start_ms && !add(spans, lease))
-		return false;
-	if (!field_is(board, "state", "drained") && !field_is(board, "state", "quarantined"))
+	if (!names_outage(board, "state"))
 		return true;
-	out.start_ms = out.state ? out.start_ms : since_ms;
-	out.state = fpgalease_result_text(board, "state");
-	out.end_ms = spans->until_ms;
-	return !out.start_ms || add(spans, out);
+	if (!span.state)
+		span.start_ms = time_of(board, "since");
+	span.state = fpgalease_result_text(board, "state");
+	span.end_ms = spans->until_ms;
+	return !span.start_ms || add(spans, span);
 }
 
 bool spans_collect(struct spans *spans, const struct fpgalease_result *status,
 		   const struct fpgalease_result *history)
 {
 	FOR_EACH (event, history, "events")
-		if (!add_finished(spans, event))
+		if (!add_finished(spans, history, event))
 			return false;
 	FOR_EACH (board, status, "boards")
-		if (!add_open(spans, board, history))
+		if (!add_present_lease(spans, board, history) ||
+		    !add_outages(spans, board, history))
 			return false;
 	return true;
 }

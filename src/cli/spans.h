@@ -20,7 +20,8 @@ struct span {
 };
 
 struct spans {
-	/* Set by the caller. Spans are cut to the period; a NULL filter lets all through. */
+	/* Set by the caller. Spans are cut to the period. A NULL filter, or -1, lets all through.
+	 */
 	int64_t since_ms, until_ms;
 	const char *container, *board, *user;
 

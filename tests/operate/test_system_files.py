@@ -1,0 +1,59 @@
+"""The installed units, udev rule and man pages, read by the programs that they are for."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+from support.paths import DEFAULT_CONFIG, PREFIX
+
+UNITS = PREFIX / "lib/systemd/system"
+RULE = PREFIX / "lib/udev/rules.d/90-fpgalease.rules"
+
+
+def test_systemd_accepts_the_units():
+    done = subprocess.run(
+        ["systemd-analyze", "verify", UNITS / "fpgalease.service", UNITS / "fpgalease.timer"],
+        capture_output=True, text=True, env={**os.environ, "MANPATH": str(PREFIX / "share/man")})
+    assert done.returncode == 0 and "fpgalease" not in done.stdout + done.stderr, done.stderr
+
+
+def test_the_services_command_bootstraps(node):
+    unit = (UNITS / "fpgalease.service").read_text()
+    assert f"ConditionPathExists={DEFAULT_CONFIG}\n" in unit
+    node.configure()
+    subprocess.run(shlex.split(re.search("ExecStart=(.*)", unit)[1]), check=True,
+                   env={"FPGALEASE_CONFIG": str(node.config)}, stdout=subprocess.DEVNULL)
+    assert node.state.is_dir()
+
+
+def udev_reads(rule, scratch):
+    """What udev says of `rule` for a made-up FPGA manager, with a /sys and /dev of its own."""
+    (scratch / "rules").mkdir(exist_ok=True)
+    shutil.copy(rule, scratch / "rules" / RULE.name)
+    script = """set -e
+        for dir in /run/udev /run/systemd /sys /dev; do mkdir -p $dir; mount -t tmpfs tmpfs $dir; done
+        mount -t tmpfs tmpfs /etc/udev
+        mount --bind "$0" /lib/udev/rules.d
+        mkdir -p /run/systemd/system /sys/class/fpga_manager /sys/devices/fpga0
+        touch /sys/devices/fpga0/uevent
+        ln -s ../../class/fpga_manager /sys/devices/fpga0/subsystem
+        SYSTEMD_DEVICE_VERIFY_SYSFS=0 udevadm test --action add /sys/devices/fpga0"""
+    return subprocess.run(["unshare", "--mount", "sh", "-c", script, scratch / "rules"], text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+
+
+def test_udev_would_start_the_service_for_a_new_board(scratch):
+    said = udev_reads(RULE, scratch)
+    assert "run: '/bin/systemctl --no-block start fpgalease.service'" in said, said
+    assert not re.search("invalid|ignoring", "".join(re.findall(f"{RULE.name}:.*", said)), re.I), said
+
+
+def test_the_man_pages_format_without_warnings():
+    pages = sorted((PREFIX / "share/man").glob("man?/*"))
+    assert PREFIX / "share/man/man1/fpgalease.1" in pages
+    for page in pages:
+        done = subprocess.run(["man", "--warnings", "--local-file", page], capture_output=True,
+                              text=True, env={**os.environ, "MANWIDTH": "80", "LC_ALL": "C.UTF-8"})
+        assert "NAME" in done.stdout and done.stderr == "", page

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Whatever is read as a time can be written, and read back as the same. */
+#include "cli/format.h"
+#include "support/fuzz.h"
+
+#include <string.h>
+
+#define YEAR_10000_MS INT64_C(253402300800000)
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *text = strndup((const char *)data, size);
+	int64_t time_ms, again_ms;
+
+	if (text && parse_time_or_age(text, 1700000000000, &time_ms) && time_ms < YEAR_10000_MS &&
+	    !(parse_time(format_rfc3339(time_ms).text, &again_ms) && again_ms == time_ms))
+		abort();
+	return 0;
+}
