@@ -5,6 +5,7 @@
 #include "ip/stamp.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/trust.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -45,7 +46,7 @@ int cache_prepare(const struct config *config, struct error *err)
 		if (file_make_directories(path, i == 0 ? 0755 : 0700) < 0)
 			return cache_write_failed(config, err);
 	}
-	return 0;
+	return trust_check(path, "the image cache", FPGALEASE_CONFIG, err);
 }
 
 void cache_name(const char *sha256, const char *extension, char name[IMAGE_NAME_SIZE])

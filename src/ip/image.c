@@ -110,7 +110,6 @@ static int find(struct search *search, struct image *ret, struct error *err)
 	if (check_query(query, err) < 0)
 		return -1;
 	search->began_ms = clock_wall_ms();
-	search->afresh = query->afresh;
 	TEXT_COPY(image.ip, query->ip);
 
 	int result = query->file ? user_file_search(search, &image, err)

@@ -20,7 +20,6 @@ struct image_query {
 	 */
 	int (*download)(void *data, const char *ip, const char *path, struct error *err);
 	void *download_data;
-	bool afresh; /* asks servers now, whatever cache_ttl says */
 };
 
 struct image {

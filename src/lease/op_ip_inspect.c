@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "ip/digest.h"
+#include "ip/local.h"
+#include "ip/stamp.h"
 #include "lease/operations.h"
 
-#include <fcntl.h>
 #include <glob.h>
 #include <sys/stat.h>
 
@@ -56,13 +57,13 @@ int op_ip_inspect(struct session *session, const struct fpgalease_request *reque
 	if (request_require(request, "file", session->err) < 0)
 		return -1;
 
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	AUTO_CLOSE int fd = open_regular(path, &st);
 
-	if (fd < 0 || fstat(fd, &st) < 0)
-		return error_set(session->err, FPGALEASE_IO, "cannot read %s: %m", path);
-	if (!S_ISREG(st.st_mode) || st.st_size == 0)
-		return error_set(session->err, FPGALEASE_BAD_IMAGE, "%s is %s; give a bitstream",
-				 path, S_ISREG(st.st_mode) ? "empty" : "not a regular file");
+	if (fd < 0)
+		return local_unreadable(&(struct local_file){ 0 }, path, session->err);
+	if (st.st_size == 0)
+		return error_set(session->err, FPGALEASE_BAD_IMAGE, "%s is empty; give a bitstream",
+				 path);
 	session->vendor = vendor_new(session->config, NULL, false, &session->observer);
 	if (!session->vendor)
 		return error_oom(session->err);

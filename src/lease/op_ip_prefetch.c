@@ -133,12 +133,10 @@ static void add_images(struct builder *builder, json_object *list, const struct 
 static int parse(struct prefetch *prefetch, const struct fpgalease_request *request)
 {
 	struct session *session = prefetch->session;
-	const char *type = request_text(request, "type"), *ip;
+	const char *ip;
 
-	if (type && !(prefetch->only = config_find_type(session->config, type)))
-		return error_set(session->err, FPGALEASE_UNAVAILABLE,
-				 "this node has no boards of type %.80s; see fpgalease status",
-				 type);
+	if (find_requested_type(session, request, &prefetch->only) < 0)
+		return -1;
 	for (size_t at = 0; (ip = request_next(request, "ip", &at));) {
 		if (!text_is_id(ip))
 			return error_set(session->err, FPGALEASE_USAGE,
@@ -160,6 +158,8 @@ static int serve(struct prefetch *prefetch, const struct fpgalease_request *requ
 	    parse(prefetch, request) < 0 || require_enabled(session) < 0 ||
 	    bootstrap_if_due(session) < 0 || survey_take(session) < 0)
 		return -1;
+	/* Whoever prefetches has usually just published, so servers are asked now. */
+	session->config->cache_ttl_ms = 0;
 	EACH (ip, prefetch->ips)
 		if (fetch_ip(prefetch, *ip) < 0)
 			return -1;
