@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.node import Node  # noqa: E402
+from support.users import add_users, remove_users, use_default_config  # noqa: E402
 
 
 @pytest.fixture
@@ -24,3 +25,11 @@ def node(scratch):
     node = Node(scratch)
     yield node
     node.close()
+
+
+@pytest.fixture
+def shared_node(node):
+    """A node at the default configuration, on a machine with the users of support.users."""
+    add_users(node.dir)
+    yield use_default_config(node)
+    remove_users()

@@ -119,8 +119,8 @@ enum fpgalease_code fpgalease_command(struct fpgalease *handle, const char *comm
 
 /*
  * Fences the calling process under a started lease ("container"), unless it is already, and gives
- * it a private mount namespace without the other boards' nodes. With "user" the lease's own nodes
- * belong to that user there. Needs root. The result is the lease.
+ * it a private mount namespace without the other boards' nodes. With "account", or else "user",
+ * the lease's own nodes are open to that user there. Needs root. The result is the lease.
  */
 enum fpgalease_code fpgalease_enter(struct fpgalease *handle,
 				    const struct fpgalease_request *request,
@@ -129,7 +129,9 @@ enum fpgalease_code fpgalease_enter(struct fpgalease *handle,
 /*
  * fpgalease_enter(), then sets the lease's environment, becomes "user" if one is given, and
  * executes argv, searching $PATH. Also serves callers that are not root. Returns only on failure:
- * FPGALEASE_OK then means that only executing argv failed, and errno says why.
+ * FPGALEASE_OK then means that only executing argv failed, and errno says why. Without root the
+ * last steps are the privileged entry point's, whose failure ends the process as `fpgalease run`
+ * would.
  */
 enum fpgalease_code fpgalease_exec(struct fpgalease *handle,
 				   const struct fpgalease_request *request, char *const argv[]);

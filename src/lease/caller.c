@@ -48,7 +48,10 @@ int caller_check_order(struct session *session, struct order *order)
 
 	uid_t tenant = caller->uid;
 
-	if (check_acting_for(session, order->user, &tenant) < 0 ||
+	/* Beside an account, the user is only a name, and so may even be root's. */
+	bool only_a_name = order->account && is_executor(session);
+
+	if ((!only_a_name && check_acting_for(session, order->user, &tenant) < 0) ||
 	    check_acting_for(session, order->account, &tenant) < 0)
 		return -1;
 	if (!order->user && !is_executor(session))

@@ -1,59 +1,121 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Putting the calling process under a lease. */
 #include "lease/operations.h"
+#include "lease/proxy.h"
+#include "view/view.h"
 
 #include <string.h>
 
-static enum fpgalease_code enter(struct fpgalease *handle, const struct fpgalease_request *request)
+#define ENTER_KEYS "container user account attempt"
+
+/* Without root it is the entry point that asks, so the request must say who we are. */
+static int fence_self(struct fpgalease *handle, const struct fpgalease_request *request)
 {
 	const struct entry *entry = &handle->entry;
 	json_object *lease = NULL;
+	char pid[16];
 
+	if (request_check(request, "enter", ENTER_KEYS, &handle->error) < 0)
+		return -1;
 	if (entry->pid == getpid() &&
 	    text_equal(entry->container, request_text(request, "container")))
-		return FPGALEASE_OK;
+		return 0;
 
-	enum fpgalease_code code = operation_run(handle, "enter", request, &lease);
+	struct fpgalease_request *own = fpgalease_request_new();
 
+	if (!own)
+		return error_oom(&handle->error);
+	for (size_t i = 0; request && i < request->count; i++)
+		fpgalease_request_add(own, request->items[i].key, request->items[i].value);
+	TEXT_FORMAT(pid, "%d", getpid());
+	if (geteuid() != 0)
+		fpgalease_request_add(own, "pid", pid);
+
+	enum fpgalease_code code = operation_run(handle, "enter", own, &lease);
+
+	fpgalease_request_free(own);
 	json_object_put(lease);
-	return code;
+	return code == FPGALEASE_OK ? 0 : -1;
+}
+
+static int enter_view(struct fpgalease *handle, const struct fpgalease_request *request)
+{
+	CLEANUP(account_done) struct account named = { 0 };
+	const struct entry *entry = &handle->entry;
+	const char *account = request_text(request, "account");
+	const char *name = account ? account : request_text(request, "user");
+	int unknown = name ? account_find(name, &named, &handle->error) : 1;
+	struct view view = { entry->own.nodes, entry->own.node_count, entry->others.nodes,
+			     entry->others.node_count, unknown ? handle->caller : &named };
+
+	if (unknown > 0 && account)
+		return error_set(&handle->error, FPGALEASE_USAGE, "this node has no user %s",
+				 account);
+	return unknown < 0 ? -1 : view_enter(&view, &handle->error);
 }
 
 enum fpgalease_code fpgalease_enter(struct fpgalease *handle,
 				    const struct fpgalease_request *request,
 				    struct fpgalease_result **result)
 {
-	enum fpgalease_code code = enter(handle, request);
-
-	if (code == FPGALEASE_OK && result)
+	if (geteuid() != 0) {
+		error_fill(&handle->error, FPGALEASE_REFUSED,
+			   "fpgalease_enter() needs root; use fpgalease_exec()");
+		return FPGALEASE_REFUSED;
+	}
+	if (fence_self(handle, request) < 0 || enter_view(handle, request) < 0)
+		return handle->error.code;
+	if (result)
 		*result = (struct fpgalease_result *)json_object_get(handle->entry.lease);
-	return code;
+	return FPGALEASE_OK;
 }
 
-static int set_environment(json_object *lease, struct error *err)
+int entry_set_environment(const struct entry *entry, struct error *err)
 {
-	json_object_object_foreach(json_object_object_get(lease, "env"), name, value)
-	{
-		if (setenv(name, json_object_get_string(value), true) < 0)
+	const struct fpgalease_result *env =
+		fpgalease_result_field((const struct fpgalease_result *)entry->lease, "env");
+
+	for (size_t i = 0; i < fpgalease_result_count(env); i++) {
+		const char *name = fpgalease_result_name(env, i);
+
+		if (setenv(name, fpgalease_result_text(env, name), true) < 0)
 			return error_oom(err);
 	}
 	return 0;
 }
 
-enum fpgalease_code fpgalease_exec(struct fpgalease *handle,
-				   const struct fpgalease_request *request, char *const argv[])
+/* Returns 0 when all that is left is to execute. */
+static int prepare(struct fpgalease *handle, const struct fpgalease_request *request,
+		   char *const argv[])
 {
 	CLEANUP(account_done) struct account account = { 0 };
 	const char *user = request_text(request, "user");
 	struct error *err = &handle->error;
 	int unknown = user ? account_find(user, &account, err) : 0;
 
-	if (unknown > 0)
-		error_fill(err, FPGALEASE_USAGE, "this node has no user %s to run as", user);
-	if (unknown || enter(handle, request) != FPGALEASE_OK ||
-	    set_environment(handle->entry.lease, err) < 0 ||
-	    (user && account_become(&account, err) < 0))
-		return err->code;
+	if (unknown)
+		return unknown < 0 ? -1
+				   : error_set(err, FPGALEASE_USAGE,
+					       "this node has no user %s to run as", user);
+	if (geteuid() != 0 && user && account.uid != getuid())
+		return error_set(err, FPGALEASE_REFUSED,
+				 "only root may run a command as another user");
+	if (geteuid() != 0)
+		return fence_self(handle, request) < 0 ? -1 : proxy_exec(handle, request, argv);
+	if (fpgalease_enter(handle, request, NULL) != FPGALEASE_OK ||
+	    entry_set_environment(&handle->entry, err) < 0)
+		return -1;
+	return user ? account_become(&account, err) : 0;
+}
+
+enum fpgalease_code fpgalease_exec(struct fpgalease *handle,
+				   const struct fpgalease_request *request, char *const argv[])
+{
+	if (!argv || !argv[0])
+		error_fill(&handle->error, FPGALEASE_USAGE,
+			   "there is no command to execute; give one");
+	if (!argv || !argv[0] || prepare(handle, request, argv) < 0)
+		return handle->error.code;
 	execvp(argv[0], argv);
 	return FPGALEASE_OK;
 }

@@ -24,8 +24,12 @@ struct fpgalease {
 	atomic_bool cancel;
 	struct error error;
 
-	const struct account *caller; /* set by the privileged entry point; NULL for root */
-	struct entry entry;           /* kept from the call that fenced this process */
+	/* Set by the privileged entry point. */
+	const struct account *caller; /* NULL for root */
+	bool (*caller_is_gone)(void);
+
+	struct entry entry; /* kept from the call that fenced this process */
 };
 
+int entry_set_environment(const struct entry *entry, struct error *err);
 void entry_done(struct entry *entry);

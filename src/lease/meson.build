@@ -1,5 +1,5 @@
 # The public functions.
-core_sources += files('enter.c', 'handle.c', 'operations.c', 'request.c', 'result.c')
+core_sources += files('enter.c', 'handle.c', 'operations.c', 'proxy.c', 'request.c', 'result.c')
 # The operations.
 core_sources += files('op_bootstrap.c', 'op_ip_catalog.c', 'op_ip_inspect.c', 'op_ip_prefetch.c',
                       'op_lease.c', 'op_release.c', 'op_report.c',

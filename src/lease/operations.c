@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/operations.h"
 
+#include "lease/proxy.h"
+
 #define ORDER_KEYS                                                                                 \
 	"container request* board* ip image reprogram user account attempt wait start-timeout"
 
@@ -20,7 +22,7 @@ static const struct operation {
 	{ "bootstrap", op_bootstrap, "", FOR_GROUP },
 	{ "reserve", op_reserve, ORDER_KEYS, FOR_GROUP },
 	{ "pre-start", op_pre_start, ORDER_KEYS " pid cgroup fence new", FOR_GROUP },
-	{ "enter", op_enter, "container user account attempt", FOR_GROUP },
+	{ "enter", op_enter, "container user account attempt pid", FOR_GROUP },
 	{ "reacquire", op_reacquire, "container attempt", FOR_GROUP },
 	{ "load", op_load, "container ip image reprogram account attempt", FOR_GROUP },
 	{ "post-complete", op_post_complete, "container attempt", FOR_GROUP | RELEASES },
@@ -68,6 +70,13 @@ static int run(struct fpgalease *handle, const char *command,
 				 command ? command : "");
 	if (request_check(request, command, operation->keys, &handle->error) < 0)
 		return -1;
+	if (geteuid() != 0 && (operation->flags & FOR_GROUP)) {
+		/* The entry point's answer is the fresher, where a caller has the choice. */
+		if (proxy_call(handle, command, request, ret) == 0)
+			return 0;
+		if (!(operation->flags & FOR_ALL) || handle->error.code != FPGALEASE_REFUSED)
+			return -1;
+	}
 	if (handle->caller ? !(operation->flags & FOR_GROUP)
 			   : geteuid() != 0 && !(operation->flags & FOR_ALL))
 		return error_set(&handle->error, FPGALEASE_REFUSED, "%s needs root; use sudo",

@@ -49,6 +49,8 @@ static bool is_cancelled(void *data)
 
 	if (session->uncancellable)
 		return false;
+	if (session->handle->caller_is_gone && session->handle->caller_is_gone())
+		fpgalease_cancel(session->handle);
 	TEXT_FORMAT(token, "%" PRId64, session->token);
 	return atomic_load(&session->handle->cancel) ||
 	       (session->token && lock_is_held(session->locks, LOCK_CANCEL, token));

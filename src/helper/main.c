@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * The privileged entry point: setuid root, for the group fpgalease. It takes a command and its
+ * flags from the caller, and nothing else. lease/proxy.h has the protocol, lease/operations.c the
+ * commands that it may run, and lease/caller.c what a caller may ask of them.
+ */
+#include "lease/operations.h"
+#include "lease/proxy.h"
+#include "paths.h"
+
+#include <grp.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#define EXIT_OWN_FAILURE 125
+
+/* Under a tight limit a vendor call would fail, and that would be held against the board. */
+static const struct {
+	int resource;
+	rlim_t least;
+} limits[] = {
+	{ RLIMIT_AS, RLIM_INFINITY },     { RLIMIT_CPU, RLIM_INFINITY },
+	{ RLIMIT_DATA, RLIM_INFINITY },   { RLIMIT_FSIZE, RLIM_INFINITY },
+	{ RLIMIT_RTTIME, RLIM_INFINITY }, { RLIMIT_NOFILE, 1024 },
+	{ RLIMIT_STACK, 8 << 20 },
+};
+
+/* What the caller had, and `exec` gives back. */
+struct inheritance {
+	struct account ids;
+	char **environment;
+	sigset_t signals;
+	mode_t umask;
+	struct rlimit limits[COUNT_OF(limits)];
+};
+
+static int lift_limits(struct inheritance *was, struct error *err)
+{
+	for (size_t i = 0; i < COUNT_OF(limits); i++) {
+		struct rlimit *old = &was->limits[i];
+		rlim_t least = limits[i].least;
+
+		if (getrlimit(limits[i].resource, old) < 0 ||
+		    (old->rlim_cur < least &&
+		     setrlimit(limits[i].resource,
+			       &(struct rlimit){ least, old->rlim_max > least ? old->rlim_max
+									      : least }) < 0))
+			return error_set(err, FPGALEASE_REFUSED,
+					 "cannot lift the caller's resource limits: %m; raise them "
+					 "with ulimit");
+	}
+	return 0;
+}
+
+/* Becomes root outright, so that the caller can neither signal, stop nor steer what follows. */
+static int take_root(struct inheritance *was, struct account *caller, struct error *err)
+{
+	int count = getgroups(0, NULL);
+	char uid[16];
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &was->signals);
+	was->umask = umask(022);
+	was->environment = environ;
+	environ = NULL;
+	was->ids = (struct account){ "of the caller", getuid(), getgid(),
+				     calloc(count + 1, sizeof(gid_t)), count };
+	if (!was->ids.groups || getgroups(count, was->ids.groups) != count)
+		return error_oom(err);
+	if (geteuid() != 0 || setgroups(0, NULL) < 0 || setresgid(0, 0, 0) < 0 ||
+	    setresuid(0, 0, 0) < 0)
+		return error_set(err, FPGALEASE_REFUSED,
+				 HELPER_PATH
+				 " did not get root; it must be setuid, on a file system "
+				 "without nosuid, and called without no_new_privs");
+	if (lift_limits(was, err) < 0)
+		return -1;
+	TEXT_FORMAT(uid, "%u", was->ids.uid);
+
+	int unknown = account_find(uid, caller, err);
+
+	if (unknown > 0 || (unknown == 0 && caller->uid != was->ids.uid))
+		return error_set(err, FPGALEASE_REFUSED, "uid %s has no account on this node", uid);
+	return unknown;
+}
+
+/* Logs and progress may come under a lock, so a caller that does not listen misses them. */
+PRINTF_LIKE(2, 3) static void tell(int flags, const char *format, ...)
+{
+	char packet[PACKET_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(packet, sizeof(packet), format, arguments);
+	va_end(arguments);
+	send(STDIN_FILENO, packet, strlen(packet), flags | MSG_NOSIGNAL);
+}
+
+static void tell_log(UNUSED void *data, int priority, const char *message)
+{
+	tell(MSG_DONTWAIT, "%c%d %s", PACKET_LOG, priority, message);
+}
+
+static void tell_progress(UNUSED void *data, const char *step, const char *subject, uint64_t done,
+			  uint64_t total)
+{
+	tell(MSG_DONTWAIT, "%c%" PRIu64 " %" PRIu64 " %s %s", PACKET_PROGRESS, done, total, step,
+	     subject);
+}
+
+static bool caller_is_gone(void)
+{
+	return poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, 0) > 0;
+}
+
+static void serve(struct fpgalease *handle, const char *command,
+		  const struct fpgalease_request *request)
+{
+	json_object *result = NULL;
+
+	closefrom(STDERR_FILENO + 1);
+	handle->caller_is_gone = caller_is_gone;
+	fpgalease_set_log(handle, tell_log, NULL);
+	fpgalease_set_progress(handle, tell_progress, NULL);
+	if (operation_run(handle, command, request, &result) != FPGALEASE_OK)
+		return;
+
+	const char *json = fpgalease_result_json((struct fpgalease_result *)result);
+
+	for (; json && *json; json += strnlen(json, PACKET_SIZE - 2))
+		tell(0, "%c%.*s", PACKET_RESULT, PACKET_SIZE - 2, json);
+	json_object_put(result);
+}
+
+static int give_back(const struct inheritance *was, struct error *err)
+{
+	for (size_t i = 0; i < COUNT_OF(limits); i++)
+		if (setrlimit(limits[i].resource, &was->limits[i]) < 0)
+			return error_set(err, FPGALEASE_INTERNAL, "cannot restore a limit: %m");
+	if (account_become(&was->ids, err) < 0)
+		return -1;
+	for (char **variable = was->environment; *variable; variable++)
+		if (**variable == CARRIED_VARIABLE && putenv(*variable + 1) != 0)
+			return error_oom(err);
+	umask(was->umask);
+	sigprocmask(SIG_SETMASK, &was->signals, NULL);
+	return 0;
+}
+
+/* The program always runs as the caller, whoever the request names. */
+static int execute(struct fpgalease *handle, const struct fpgalease_request *request,
+		   const struct inheritance *was, char **argv)
+{
+	if (!handle->error.code && fpgalease_enter(handle, request, NULL) == FPGALEASE_OK &&
+	    give_back(was, &handle->error) == 0 &&
+	    entry_set_environment(&handle->entry, &handle->error) == 0) {
+		execvp(argv[0], argv);
+		error_fill(&handle->error, FPGALEASE_OK, "cannot run %s: %m", argv[0]);
+	}
+
+	int status = handle->error.code ? EXIT_OWN_FAILURE : errno == ENOENT ? 127 : 126;
+
+	fprintf(stderr, "fpgalease: %s\n", handle->error.message);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	static struct inheritance was;
+	static struct account caller;
+	struct fpgalease *handle = fpgalease_new(DEFAULT_CONFIG);
+	struct fpgalease_request *request = fpgalease_request_new();
+	int at = 2, status = 0;
+
+	if (argc < 2 || !handle || !request) {
+		fputs("fpgalease-helper is run by fpgalease, not by hand\n", stderr);
+		return EXIT_OWN_FAILURE;
+	}
+	if (take_root(&was, &caller, &handle->error) == 0 && caller.uid != 0)
+		handle->caller = &caller;
+	for (; at < argc && !text_equal(argv[at], "--"); at++) {
+		char *value = argv[at];
+		const char *key = strsep(&value, "=");
+
+		fpgalease_request_add(request, key, value);
+	}
+	if (text_equal(argv[1], "exec") && at + 1 < argc) {
+		status = execute(handle, request, &was, argv + at + 1);
+	} else {
+		if (!handle->error.code)
+			serve(handle, argv[1], request);
+		tell(0, "%c%d %.0f %s", PACKET_END, handle->error.code,
+		     handle->error.retry_after_s * 1000, handle->error.message);
+	}
+	fpgalease_request_free(request);
+	fpgalease_free(handle);
+	return status;
+}
