@@ -94,13 +94,14 @@ static int step(struct job_list *jobs, enum vendor_op op, outcome_fn *outcome)
 
 		if (!job->chosen || job->failed)
 			continue;
-		calls[count] =
-			(struct vendor_call){ op,
-					      job->type,
-					      &job->board.hardware,
-					      1,
-					      .flag = op == VENDOR_SCRUB && has_tenant_design(job),
-					      .data = job };
+		calls[count] = (struct vendor_call){ op,
+						     job->type,
+						     &job->board.hardware,
+						     1,
+						     .flag = op == VENDOR_SCRUB &&
+							     has_tenant_design(job) &&
+							     !job->type->scrub_ip,
+						     .data = job };
 		if (supply)
 			calls[count].image =
 				(struct fpgalease_image){ supply->image.path, supply->image.ip,
@@ -391,13 +392,20 @@ int jobs_prepare(struct job_list *jobs)
 	}
 	if (step(jobs, VENDOR_LOADED, was_read) < 0)
 		return -1;
-	EACH (job, *jobs)
-		if ((job->chosen = needs_programming(jobs, job)) && !job->type->scrub_ip)
+	EACH (job, *jobs) {
+		bool needed = needs_programming(jobs, job);
+
+		if (needed && !job->type->scrub_ip)
 			check_interval(job);
+		/* Images for different shells can share an identity, though not a digest. */
+		job->chosen = needed || (!job->done && job->supply && !*job->board.contents.sha256);
+	}
 	if (step(jobs, VENDOR_CHECK, was_checked) < 0)
 		return -1;
 	if (any_failed(jobs))
 		return 1;
+	EACH (job, *jobs)
+		job->chosen = needs_programming(jobs, job);
 	if (program(jobs) < 0)
 		return -1;
 	EACH (job, *jobs) {

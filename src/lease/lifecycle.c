@@ -172,6 +172,8 @@ void board_take_back(struct session *session, struct board *board, const struct 
 
 void board_quarantine(struct session *session, struct board *board, const char *why)
 {
+	if (!board->lease)
+		board->since_at = clock_wall_ms();
 	board->quarantined = true;
 	TEXT_COPY(board->reason, why);
 	store_save_board(session->store, board);

@@ -12,11 +12,12 @@ static int identify(struct session *session, const char *path, struct vendor_cal
 {
 	const struct config *config = session->config;
 	CLEANUP(globfree) glob_t plugins = { 0 };
+	AUTO_FREE char *absolute = realpath(path, NULL);
 	char pattern[PATH_MAX];
-	bool damaged = false;
+	bool damaged = false, known = false;
 
 	TEXT_FORMAT(pattern, "%s/*.so", config->plugin_dir);
-	if (glob(pattern, 0, NULL, &plugins) == GLOB_NOSPACE)
+	if (!absolute || glob(pattern, 0, NULL, &plugins) == GLOB_NOSPACE)
 		return error_oom(session->err);
 	for (size_t i = 0; i < config->type_count + plugins.gl_pathc; i++) {
 		char *plugin = i < config->type_count ? config->types[i].plugin_path
@@ -25,21 +26,29 @@ static int identify(struct session *session, const char *path, struct vendor_cal
 					    .plugin_path = plugin,
 					    .probe_timeout_ms = 60000 };
 
-		*ret = (struct vendor_call){ VENDOR_IDENTIFY, &type, .image.path = path };
-		vendor_run(session->vendor, ret, 1);
+		struct vendor_call call = { VENDOR_IDENTIFY, &type, .image.path = absolute };
+
+		vendor_run(session->vendor, &call, 1);
 		vendor_rest(session->vendor);
-		vendor_call_done(ret);
-		ret->type = NULL;
-		if (ret->status == FPGALEASE_PLUGIN_OK)
+		vendor_call_done(&call);
+		call.type = NULL;
+		if (call.status == FPGALEASE_PLUGIN_OK) {
+			*ret = call;
+			known = true;
+		}
+		/* A plugin that goes by the file's name alone does not have the last word. */
+		if (call.status == FPGALEASE_PLUGIN_OK && (*call.identity || *call.target))
 			return 0;
-		if (!damaged && (ret->status == FPGALEASE_PLUGIN_BAD_IMAGE ||
-				 ret->error.code == FPGALEASE_CANCELLED)) {
-			*session->err = ret->error;
+		if (!damaged && (call.status == FPGALEASE_PLUGIN_BAD_IMAGE ||
+				 call.error.code == FPGALEASE_CANCELLED)) {
+			*session->err = call.error;
 			damaged = true;
 		}
 	}
 	if (damaged)
 		return error_prefix(session->err, "%s", path);
+	if (known)
+		return 0;
 	return error_set(session->err, FPGALEASE_BAD_IMAGE,
 			 "%s is in no format that a plugin in %s knows; is it a bitstream?", path,
 			 config->plugin_dir);

@@ -3,6 +3,7 @@
 #include "lease/describe.h"
 #include "lease/fences.h"
 #include "lease/operations.h"
+#include "util/clock.h"
 
 static struct board *find_board(struct session *session, const char *name)
 {
@@ -25,6 +26,8 @@ static int change(struct session *session, const char *name, const char *reason,
 
 	if (!board)
 		return -1;
+	if (!board->lease)
+		board->since_at = clock_wall_ms();
 	board->drained = reason != NULL;
 	if (!reason) {
 		board->quarantined = false;
