@@ -113,9 +113,13 @@ static int check_v2(const struct cgroup_dir *dir, const char *cgroup, bool exist
 			return barred < 0 ? cannot_query(cgroup, err)
 					  : exclusive_program(cgroup, err);
 	}
+	if (fence->foreign || !(filters.others || filters.fences))
+		return 0;
+
 	/* A guard, or the fence that is to be replaced, would answer for the holder of now. */
-	if (fence->foreign || filters.guards || (exists && filters.fences) ||
-	    !(filters.others || filters.fences))
+	AUTO_CLOSE int earlier = exists ? attach_find(dir, FENCE_PROGRAM) : -1;
+
+	if (filters.guards || earlier >= 0)
 		return 0;
 	return require_open(dir, cgroup, &sets->open, err);
 }

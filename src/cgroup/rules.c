@@ -51,20 +51,49 @@ static int write_rules(const struct cgroup_dir *dir, const char *file, const str
 	return 0;
 }
 
-/* Allows as much of `access` as the parent has, and returns that, or -1. */
+/*
+ * Allows as much of `access` as the parent has, and returns that, or -1. Where the parent gives
+ * mknod by one rule and opening by another, mknod is let go: the kernel would merge the two here,
+ * and drop the merged rule at the next denial of anything above.
+ */
 static int allow_what_parent_has(int fd, const struct device *device, unsigned int access)
 {
-	int allowed = 0;
+	const unsigned int parts[] = { access, access & ACCESS_OPEN, ACCESS_READ, ACCESS_WRITE,
+				       ACCESS_MKNOD };
+	unsigned int allowed = 0;
 
-	if (write_rule(fd, device, access) == 0)
-		return (int)access;
-	for (int one = ACCESS_READ; errno == EPERM && one <= ACCESS_MKNOD; one <<= 1) {
-		if (access & one && write_rule(fd, device, one) == 0) {
-			allowed |= one;
-			errno = EPERM;
-		}
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		if (!(parts[i] & access))
+			continue;
+		if (write_rule(fd, device, parts[i]) == 0)
+			allowed |= parts[i];
+		else if (errno != EPERM)
+			return -1;
+		if (allowed && i < 2)
+			break;
 	}
-	return errno == EPERM ? allowed : -1;
+	return (int)allowed;
+}
+
+static int allow_narrower(const struct cgroup_dir *dir, const struct rule_list *rules,
+			  struct device_set *narrower)
+{
+	AUTO_CLOSE int fd = narrower->count ? open_for_rules(dir, "devices.allow") : -1;
+
+	/* The kernel merges each with a rule for the same numbers. */
+	for (size_t i = 0; i < rules->count; i++) {
+		struct device_access *same = device_set_find(narrower, &rules->items[i].device);
+
+		if (same)
+			same->access |= rules->items[i].access;
+	}
+	for (size_t i = 0; i < narrower->count; i++) {
+		const struct device_access *rule = &narrower->items[i];
+
+		if (fd < 0 || allow_what_parent_has(fd, &rule->device, rule->access) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static int listed_access(const struct rule_list *rules, const struct device_set *devices,
@@ -230,7 +259,7 @@ static int close_tree(const struct cgroup_dir *dir, UNUSED const char *name, voi
 	/* Narrower rules come before a wildcard goes, and children before their parent. */
 	struct walk below = { .devices = &open, .taken_above = &before };
 
-	if (write_rules(dir, "devices.allow", &narrower) < 0 ||
+	if (allow_narrower(dir, &rules, &narrower) < 0 ||
 	    cgroup_dir_each_child(dir, close_tree, &below) < 0 ||
 	    drop_wildcards(dir, &wildcards, &narrower) < 0)
 		return -1;

@@ -1,0 +1,2 @@
+test_programs += {'device-filter': {
+  'sources': files('device_filter.c') + filter_source, 'dependencies': [core, libbpf]}}
