@@ -1,0 +1,8 @@
+# All but main(), for the tests to link as well. From the command it takes signal handling, the
+# system log and JSON helpers.
+oci = declare_dependency(dependencies: cli, link_with: static_library('oci',
+  'client.c', 'document.c', 'hook.c', 'invocation.c', 'launch.c', 'name.c', 'own_cgroup.c',
+  'report.c', 'runtime.c', 'spec.c', 'spec_edit.c', 'update.c',
+  dependencies: cli,
+))
+executable('fpgalease-runtime', 'main.c', dependencies: oci, install: true)

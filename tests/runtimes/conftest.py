@@ -1,0 +1,69 @@
+import functools
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from support.paths import DEFAULT_CONFIG, VIEW
+
+pytest.register_assert_rewrite("runtimes")
+
+from runtimes.bundles import Runtime, call, make_spec  # noqa: E402
+from runtimes.rootfs import make_rootfs  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def home():
+    path = Path(tempfile.mkdtemp(prefix="oci", dir="/run"))
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def rootfs(home):
+    return make_rootfs(home / "rootfs")
+
+
+@pytest.fixture(scope="session")
+def require(home, rootfs):
+    """Skips the test if that runtime cannot start a container here even without the wrapper."""
+    @functools.cache
+    def trial(name):
+        (home / "config.json").write_text(json.dumps(make_spec(rootfs, ["true"])))
+        return call(f"/usr/bin/{name}", "--root", home / name, "run", "--bundle", home, name)
+
+    def check(name):
+        if trial(name).returncode:
+            pytest.skip(f"{name} alone fails on cgroup {VIEW} here: {trial(name).stderr.strip()}")
+    return check
+
+
+@pytest.fixture
+def node(node):
+    """Engines pass no environment on, so the node's file is the sandbox's default one."""
+    DEFAULT_CONFIG.unlink(missing_ok=True)
+    DEFAULT_CONFIG.symlink_to(node.config)
+    node.configure().add_ip("GEMM", "LZO")
+    yield node
+    DEFAULT_CONFIG.unlink()
+
+
+def wrap(name, node, rootfs, require):
+    require(name)
+    runtime = Runtime(name, node, rootfs)
+    runtime.configure()
+    yield runtime
+    runtime.close()
+
+
+@pytest.fixture(params=["runc", "crun"])
+def runtime(request, node, rootfs, require):
+    yield from wrap(request.param, node, rootfs, require)
+
+
+@pytest.fixture
+def runc(node, rootfs, require):
+    """For what does not depend on the runtime."""
+    yield from wrap("runc", node, rootfs, require)
