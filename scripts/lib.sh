@@ -48,7 +48,7 @@ build_into() {
 		fi &&
 			ninja --quiet -C "$dir" &&
 			(umask 022 && meson install -C "$dir" --no-rebuild --quiet --destdir stage)
-	} 2>&1) || die "the build in $dir failed: $log"
+	} 2>&1) || die "the build in $dir failed: $(tail -n 60 <<<"$log")"
 }
 
 # The tests' builds install here, which tests/sandbox makes private to each run.

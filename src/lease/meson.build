@@ -6,7 +6,7 @@ core_sources += files('op_bootstrap.c', 'op_ip_catalog.c', 'op_ip_inspect.c', 'o
                       'op_service.c')
 # Their steps.
 core_sources += files(
-  'adopt.c', 'builder.c', 'caller.c', 'contents.c', 'describe.c', 'fences.c', 'jobs.c', 'lifecycle.c', 'order.c',
+  'adopt.c', 'builder.c', 'caller.c', 'contents.c', 'describe.c', 'explore.c', 'fences.c', 'jobs.c', 'lifecycle.c', 'order.c',
   'placement.c', 'queue.c', 'reconcile.c', 'release.c', 'session.c', 'slots.c', 'start.c',
   'supply.c', 'survey.c', 'target.c', 'turn.c',
 )

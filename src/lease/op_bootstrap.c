@@ -6,103 +6,6 @@
 #include "lease/release.h"
 #include "lease/start.h"
 #include "lease/survey.h"
-#include "store/holders.h"
-
-static bool type_is_idle(const struct session *session, const struct type_config *type)
-{
-	/* Another type of the same plugin has the same boards within its reach. */
-	EACH (board, session->boards) {
-		const struct type_config *its = session_type_of(session, board);
-
-		if (board->lease && text_equal(session->node.boot_id, session->boot_id) &&
-		    (!its || text_equal(its->plugin_path, type->plugin_path)))
-			return false;
-	}
-	return true;
-}
-
-static void lock_types(struct session *session, const struct type_config *type, bool lock,
-		       bool *all)
-{
-	for (size_t i = 0; i < session->config->type_count; i++) {
-		const struct type_config *other = &session->config->types[i];
-
-		if (!text_equal(other->plugin_path, type->plugin_path))
-			continue;
-		if (lock)
-			*all &= lock_try(session->locks, LOCK_TYPE, other->name, false);
-		else
-			lock_drop(session->locks, LOCK_TYPE, other->name);
-	}
-}
-
-struct exploration {
-	struct session *session;
-	struct vendor_call *calls;
-	size_t count;
-};
-
-static bool explored(struct vendor_call *call)
-{
-	struct exploration *exploration = call->data;
-	bool last = true;
-
-	call->data = NULL;
-	for (size_t i = 0; i < exploration->count; i++)
-		last &= !exploration->calls[i].data ||
-			!text_equal(exploration->calls[i].type->plugin_path,
-				    call->type->plugin_path);
-	if (last)
-		lock_types(exploration->session, call->type, false, NULL);
-	return false;
-}
-
-static bool has_lost_holders(struct session *session)
-{
-	struct token_list tokens = { 0 };
-	struct error ignored;
-
-	if (*session->node.boot_id)
-		return false;
-	holder_list(session->config->state_dir, &tokens, &ignored);
-	free(tokens.items);
-	return tokens.count > 0;
-}
-
-/* Lets plugins open the boards of idle types. They keep what they learn for later discoveries. */
-static int explore(struct session *session)
-{
-	const struct config *config = session->config;
-	AUTO_FREE struct vendor_call *calls = calloc(config->type_count + 1, sizeof(*calls));
-	struct exploration exploration = { session, calls };
-
-	if (!calls)
-		return error_oom(session->err);
-	if (session_begin(session, STORE_READ) < 0 || session_end(session, 0) < 0)
-		return -1;
-	for (size_t i = 0; i < config->type_count; i++) {
-		const struct type_config *type = &config->types[i];
-		bool idle = true;
-
-		lock_types(session, type, true, &idle);
-		/* With the locks, no lease can begin; but one may have since the last look. */
-		if (session_begin(session, STORE_READ) < 0 || session_end(session, 0) < 0)
-			return -1;
-		if (idle && type_is_idle(session, type) && !has_lost_holders(session))
-			calls[exploration.count++] =
-				(struct vendor_call){ VENDOR_DISCOVER, type, .flag = true,
-						      .then = explored, .data = &exploration };
-		else
-			lock_types(session, type, false, NULL);
-	}
-	vendor_run(session->vendor, calls, exploration.count);
-	for (size_t i = 0; i < exploration.count; i++) {
-		if (vendor_failed(&calls[i]) && calls[i].error.code == FPGALEASE_VENDOR)
-			session_log(session, LOG_WARNING, "%s", calls[i].error.message);
-		vendor_call_done(&calls[i]);
-	}
-	return 0;
-}
 
 static int reclaim_all(struct session *session)
 {
@@ -223,8 +126,12 @@ static bool has_thawed(const struct session *session)
 
 static int bootstrap(struct session *session)
 {
-	if (explore(session) < 0 || take_stock(session, true) < 0 || reclaim_all(session) < 0 ||
-	    (has_thawed(session) && take_stock(session, false) < 0) || probe_boards(session) < 0)
+	if (survey_explore(session) < 0 || take_stock(session, true) < 0 ||
+	    reclaim_all(session) < 0 || (has_thawed(session) && take_stock(session, false) < 0) ||
+	    probe_boards(session) < 0)
+		return -1;
+	/* A health check may have reset a card, and so moved its numbers. */
+	if (take_stock(session, false) < 0)
 		return -1;
 	vendor_rest(session->vendor);
 	vendor_clear_strays(session->vendor);

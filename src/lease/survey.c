@@ -37,6 +37,12 @@ static int add_type(struct survey *survey, struct vendor_call *call, struct erro
 	EACH (board, call->found) {
 		struct sighting *same = find_same(survey, earlier, board);
 
+		if (same) {
+			size_t own = call - survey->calls, other = same->type - survey->calls->type;
+
+			survey->shares[own] |= 1ull << other;
+			survey->shares[other] |= 1ull << own;
+		}
 		if ((same && same->hardware.offered) || offered == call->type->count)
 			board->offered = false;
 		offered += board->offered;

@@ -13,12 +13,15 @@ struct survey {
 	struct sighting *items;
 	size_t count;
 	int64_t began_us;
-	struct vendor_call *calls; /* one for each type */
+	struct vendor_call *calls;         /* one for each type */
+	uint64_t shares[CONFIG_MAX_TYPES]; /* a bit for each type that has seen one of its cards */
 };
 
 /* Replaces session->survey. A type whose discovery fails is no failure here. */
 int survey_take(struct session *session);
 void survey_free(struct survey *survey);
+/* Lets plugins open the boards of idle types. They keep what they learn for later surveys. */
+int survey_explore(struct session *session);
 
 /* Fails as that type's discovery did; with NULL, as any type's. */
 int survey_check(struct session *session, const struct type_config *type);

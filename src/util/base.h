@@ -17,8 +17,7 @@
 
 /* Walks a list that has `items` and `count`, and does not grow meanwhile. */
 #define EACH(item, list)                                                                           \
-	for (__typeof__((list).items + 0) item =                                                   \
-		     (list).items; /* NOLINT(bugprone-macro-parentheses) */                        \
+	for (__typeof__((list).items + 0)(item) = (list).items;                                    \
 	     (item) && (item) < (list).items + (list).count; (item)++)
 
 #define CLEANUP(function) __attribute__((cleanup(function)))
