@@ -1,0 +1,11 @@
+unit_tests += {
+  'lease': {'sources': files('lease_test.c'), 'dependencies': [core]},
+  'library': {
+    'sources': files('library_test.c'),
+    'dependencies': [
+      declare_dependency(link_with: libfpgalease, include_directories: public_include),
+      dependency('threads'),
+    ],
+  },
+}
+fuzzers += {'request': {'sources': files('request_fuzz.c'), 'dependencies': [core]}}
