@@ -132,9 +132,10 @@ A-Z a-z 0-9 \_ . + - and start with a letter or digit.
 *init*
 	Print a *node-resource.ini*(5) for the boards found here.
 
-*export* _FORMAT_ [*--output* _FILE_]
+*export* _FORMAT_ [*--output* _FILE_] [*--per-type*]
 	Describe the boards as *cdi*, *slurm-gres*, *yarn-resources* or
-	*yarn-attributes*.
+	*yarn-attributes*. With *--per-type*, *yarn-resources* names the first type
+	yarn.io/fpga-_TYPE_ too, not yarn.io/fpga.
 
 *ip add* _FILE_ [*--ip* _IP_] [*--type* _TYPE_] [*--force*]
 	Copy an image into the repository. *--force* replaces one of that id.

@@ -43,12 +43,14 @@ static inline void json_release_at(struct json_object **object)
 }
 
 /* Runs the statement that follows with `item` set to each item of a result's list. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared */
 #define FOR_EACH(item, result, list)                                                               \
 	for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)               \
 		for (const struct fpgalease_result *item;                                          \
 		     (item = fpgalease_result_item(fpgalease_result_field(result, list),           \
 						   item##_index));                                 \
 		     item##_index++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline const char *text_or(const struct fpgalease_result *result, const char *name,
 				  const char *otherwise)

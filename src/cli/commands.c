@@ -211,14 +211,17 @@ const struct command commands[] = {
 	},
 	{
 		.name = "export",
-		.synopsis = "FORMAT [--output FILE]",
+		.synopsis = "FORMAT [--output FILE] [--per-type]",
 		.summary = "Describe the boards to an engine or a scheduler",
 		.details = "Formats:\n"
 			   "  cdi              a Container Device Interface file\n"
 			   "  slurm-gres       lines for gres.conf\n"
 			   "  yarn-attributes  the loaded IPs, as node attributes\n"
 			   "  yarn-resources   the NodeManager's resource XML",
-		.flags = FLAGS(&output),
+		.flags = FLAGS(&output, FLAG("per-type", NULL,
+					     "yarn-resources: name the first type "
+					     "yarn.io/fpga-TYPE too, not yarn.io/fpga",
+					     .own = true)),
 		.operand = FLAG("format", "FORMAT", .own = true),
 		.act = act_export,
 	},

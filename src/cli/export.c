@@ -18,6 +18,9 @@ int act_export(struct call *call)
 	const char *name = call_flag(call, "format");
 	char known[128] = "";
 
+	if (call_flag(call, "per-type") && !text_equal(name, "yarn-resources"))
+		return error_set(&call->err, FPGALEASE_USAGE,
+				 "--per-type is for yarn-resources alone; leave it out");
 	for (size_t i = 0; i < COUNT_OF(formats); i++) {
 		if (text_equal(formats[i].name, name))
 			return call_ask(call, "status", NULL, &status) < 0

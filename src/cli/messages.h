@@ -10,7 +10,7 @@ void message_log(void *data, int priority, const char *message);
 void message_failure(const char *about, const char *message);
 
 /* A fpgalease_progress_fn. It draws only on a terminal. */
-void progress_update(void *data, const char *step, const char *subject, uint64_t done,
+void progress_update(void *data, const char *name, const char *subject, uint64_t done,
 		     uint64_t total);
 /* Takes the line off the screen until the next update. */
 void progress_hide(void);

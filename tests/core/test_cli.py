@@ -50,6 +50,7 @@ def test_help_and_version_in_every_spelling():
     (["drain"], "drain needs its BOARD"),
     (["enter", "--container", "c0"], "needs a program"),
     (["export", "xml"], "slurm-gres"),
+    (["export", "cdi", "--per-type"], "for yarn-resources alone"),
     (["history", "--since", "yesterday"], "an age such as 2h"),
     (["history", "--since", "1h", "--until", "2h"], "later than"),
     (["history", "--usage", "--limit", "1"], "do not go together"),

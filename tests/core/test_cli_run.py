@@ -31,7 +31,7 @@ def test_the_program_opens_its_board_alone(node):
     node.configure().add_ip("GEMM")
     done = node.run("run", "--board", "121:1", "--ip", "GEMM", "--", TENANT,
                     *(f"read {node.device(number)}" for number in ("120:0", "121:1", "122:0")))
-    assert (done.returncode, done.stdout.split(), done.stderr) == (0, ["EPERM", "ENXIO", "EPERM"], "")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "EPERM\nENXIO\nEPERM\n", "")
     assert_nothing_is_left(node)
 
 
@@ -77,7 +77,9 @@ def test_exit_status(node, words, status):
     assert_nothing_is_left(node)
 
 
-@pytest.mark.parametrize("flags, user, uid", [([], None, "0"), (["--user=nobody"], "nobody", "65534")])
+@pytest.mark.parametrize("flags, user, uid", [
+    ([], None, "0"), (["--user=nobody"], "nobody", "65534"),
+])
 def test_whose_lease_it_is(node, flags, user, uid):
     node.configure()
     process = node.spawn("run", "--request", "MCP=1", *flags, "sh", "-c", "id -u; cat",
@@ -87,6 +89,14 @@ def test_whose_lease_it_is(node, flags, user, uid):
     assert lease["user"] == user and re.fullmatch("run-[0-9a-f]{12}", lease["container"])
     process.communicate(timeout=60)
     assert not os.path.exists(lease["cgroup"])
+
+
+def test_a_disabled_node_runs_what_needs_no_board(node):
+    node.configure(enabled="false")
+    assert node.run("run", "sh", "-c", "exit 7").returncode == 7
+    assert node.run("run", "--request", "MCP=1", "true").returncode == 125
+    assert "disabled" in node.run("status").stdout
+    assert "disabled" in node.fails("unavailable", "status", "--check")["message"]
 
 
 def test_what_the_program_leaves_running_is_killed(node):
@@ -151,7 +161,7 @@ def test_a_signal_during_programming_cancels_it(node, number):
 
 
 def test_the_time_limit_ends_the_program(node):
-    node.configure(TWO_TYPES + "max_lease_time = 2\n")
+    node.configure(TWO_TYPES + "max_lease_time = 2\n").ok("bootstrap")
     gentle = node.spawn("run", "--request", "DCP=1", "sleep", "600")
     stubborn = node.spawn("run", "--request", "DCP=1", "sleep", "600",
                           preexec_fn=lambda: signal.signal(signal.SIGTERM, signal.SIG_IGN))

@@ -80,6 +80,26 @@ def test_watch_follows_changes_until_interrupted(node):
     node.fails("usage", "status", "--watch")
 
 
+def test_the_views_need_no_root(node):
+    node.configure().start("c0", "--request", "MCP=1")
+    for words in ["status"], ["history"], ["history", "--timeline", "-"]:
+        assert "c0" in node.run(*words, user="nobody").stdout
+    assert 'state="leased"} 1' in node.run("metrics", user="nobody").stdout
+
+
+def test_images_are_put_in_words(node):
+    node.configure().add_ip("FFT")
+    (node.dir / "new.bin").write_text("GEMM bits")
+    added = node.run("ip", "add", "new.bin", "--ip", "GEMM", cwd=node.dir,
+                     env={"REQUESTED_FPGA_IP_ID": "OTHER"})
+    assert added.stdout == f"Added GEMM as {node.repository}/GEMM.bin (9 B).\n"
+    assert re.search("^GEMM .* 9 B .*/GEMM.bin$", node.run("ip", "list").stdout, re.MULTILINE)
+    assert node.run("ip", "prune", "--all").stdout.startswith("Removed ")
+    node.fails("bad-image", "ip", "inspect", node.config)
+    said = node.run("ip", "prefetch", "GEMM", "FFT", "--type", "MCP", "--load").stdout
+    assert re.findall(r"^(\w+) for MCP .* loaded on 12", said, re.MULTILINE) == ["GEMM", "FFT"]
+
+
 def test_check(node):
     node.configure().start("c0", "--request", "MCP=2")
     assert node.run("status", "--check").returncode == 0
@@ -146,9 +166,9 @@ def test_usage_counts_finished_and_live_leases(node):
     assert asked - started - 0.01 <= seconds[None] <= time.time() - before + 0.01
     assert {item["ip"] for item in usage["ips"]} == {"GEMM", "LZO"}
 
-    table = list(csv.reader(node.run("history", "--usage", "--csv", "--user=daemon").stdout.split()))
+    table = csv.reader(node.run("history", "--usage", "--csv", "--user=daemon").stdout.split())
     assert [row[:2] for row in table] == [["by", "name"], ["user", "daemon"], ["ip", "GEMM"]]
-    assert re.search(r"^daemon +0\.\d\d +\d+%$", node.run("history", "--usage").stdout, re.MULTILINE)
+    assert re.search(r"^daemon +0\.\d\d +\d+%$", node.run("history", "--usage").stdout, re.M)
     assert "No board was leased" in node.run("history", "--usage", "--until", "1d").stdout
 
 

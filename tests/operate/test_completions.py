@@ -1,7 +1,6 @@
 """The installed completions, in the real shells, against the command's own --help."""
 
 import os
-import re
 import subprocess
 
 import pytest
@@ -62,7 +61,7 @@ def test_values(complete, node):
     assert complete("fpgalease drain ") == set(node.boards())
     assert complete("fpgalease post-complete --container ") == {"c0"}
     assert complete("fpgalease history --container=") == {"c0"}
-    assert {re.sub("=$", "", word) for word in complete("fpgalease run --request ")} == {"MCP", "DCP"}
+    assert {word.rstrip("=") for word in complete("fpgalease run --request ")} == {"MCP", "DCP"}
     assert complete("fpgalease export yarn-") == {"yarn-attributes", "yarn-resources"}
     assert complete("fpgalease ip inspect ow") == {"own.bin"}
     assert complete("fpgalease run --request MCP=1 --image ow") == {"own.bin"}

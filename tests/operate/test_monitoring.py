@@ -39,7 +39,8 @@ def test_the_alerts_fire_when_they_should():
     cases = Path(__file__).with_name("alerts_test.yml")
     promtool("check", "rules", ALERTS)
     promtool("test", "rules", cases)
-    assert all(name in cases.read_text() for name in re.findall(r"alert: (\w+)", ALERTS.read_text()))
+    for name in re.findall(r"alert: (\w+)", ALERTS.read_text()):
+        assert name in cases.read_text()
 
 
 def test_the_timeline_renders(node):

@@ -33,8 +33,10 @@ def udev_reads(rule, scratch):
     (scratch / "rules").mkdir(exist_ok=True)
     shutil.copy(rule, scratch / "rules" / RULE.name)
     script = """set -e
-        for dir in /run/udev /run/systemd /sys /dev; do mkdir -p $dir; mount -t tmpfs tmpfs $dir; done
-        mount -t tmpfs tmpfs /etc/udev
+        for dir in /run/udev /run/systemd /etc/udev /sys /dev; do
+            mkdir -p $dir
+            mount -t tmpfs tmpfs $dir
+        done
         mount --bind "$0" /lib/udev/rules.d
         mkdir -p /run/systemd/system /sys/class/fpga_manager /sys/devices/fpga0
         touch /sys/devices/fpga0/uevent
@@ -47,7 +49,7 @@ def udev_reads(rule, scratch):
 def test_udev_would_start_the_service_for_a_new_board(scratch):
     said = udev_reads(RULE, scratch)
     assert "run: '/bin/systemctl --no-block start fpgalease.service'" in said, said
-    assert not re.search("invalid|ignoring", "".join(re.findall(f"{RULE.name}:.*", said)), re.I), said
+    assert not re.search(f"{RULE.name}:.*(invalid|ignoring)", said, re.IGNORECASE), said
 
 
 def test_the_man_pages_format_without_warnings():
