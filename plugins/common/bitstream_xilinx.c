@@ -32,6 +32,16 @@ static const struct dialect wide = {
 	.idcode = 12,
 	.cipher = 11,
 };
+static const struct dialect spartan3 = {
+	.word = 4,
+	.address_shift = 13,
+	.address_mask = 0x1f,
+	.count_mask = 0x7ff,
+	.frames = 2,
+	.command = 4,
+	.idcode = 14,
+	.cipher = 13,
+};
 static const struct dialect spartan6 = {
 	.word = 2,
 	.address_shift = 5,
@@ -77,7 +87,10 @@ static enum step take_write(struct walk *walk, uint64_t count)
 	walk->at += size;
 	if (walk->address == dialect->idcode && !walk->bitstream->idcode)
 		walk->bitstream->idcode = value;
-	if (walk->address == dialect->cipher)
+	/* A cipher takes four words there; Spartan-3 takes the length of its frames. */
+	if (dialect == &wide && walk->address == dialect->cipher && count == 1)
+		walk->dialect = &spartan3;
+	else if (walk->address == dialect->cipher)
 		return STEP_OPAQUE;
 	return walk->address == dialect->command && value == COMMAND_DESYNC ? STEP_DESYNC : STEP_ON;
 }
@@ -102,7 +115,7 @@ static enum step take_packet(struct walk *walk)
 		walk->address = header >> dialect->address_shift & dialect->address_mask;
 	if (type == 1)
 		return take_write(walk, header & dialect->count_mask);
-	if (dialect == &wide)
+	if (dialect != &spartan6)
 		return take_write(walk, header & 0x7ffffff);
 	if (!peek(walk, 4, &count))
 		return STEP_CUT;

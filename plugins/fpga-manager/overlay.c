@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "overlay.h"
 
-#include <libfdt.h>
+#include "common/device_tree.h"
+
 #include <string.h>
 
 #define ROOM (2 * PATH_MAX) /* for what is added */
@@ -27,7 +28,7 @@ const char *overlay_adopt(struct bytes file, const char *firmware, struct overla
 	if (!tree)
 		return NO_MEMORY;
 	memcpy(tree, file.data, file.size);
-	if (fdt_version(tree) < 17 || fdt_check_full(tree, file.size) != 0 ||
+	if (!device_tree_is_sound(tree, file.size) ||
 	    fdt_open_into(tree, tree, (int)(file.size + ROOM)) != 0)
 		return "it is not a compiled overlay, or is damaged";
 

@@ -71,11 +71,11 @@ static int scrub(const struct fpgalease_host *host, void *state,
 		return status;
 	if (!tenant_design)
 		return manager_reload(host, state, &manager);
-	host->log(
-		host, LOG_WARNING,
-		"a tenant's design stays on %s until the next load, since the kernel cannot clear "
-		"the fabric; set scrub_ip",
-		board->id);
+	host->log(host, LOG_WARNING,
+		  "the kernel cannot clear a tenant's design from %s; only a scrub_ip or the next "
+		  "load removes it",
+		  board->id);
+	host->report(host, "emptied", "true");
 	return manager_unload(host, state, &manager);
 }
 

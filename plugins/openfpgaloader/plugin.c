@@ -65,11 +65,13 @@ static int scrub(const struct fpgalease_host *host, void *state,
 
 	if (!status)
 		status = tool_clear(&tool);
+	if (!status)
+		host->report(host, "emptied", "true");
 	if (status == FPGALEASE_PLUGIN_UNSUPPORTED)
-		host->log(host, LOG_WARNING,
-			  "%s was not scrubbed, since openFPGALoader cannot reset its %s; set "
-			  "scrub_ip",
-			  board->id, tool.fpga.model);
+		host->log(
+			host, LOG_WARNING,
+			"openFPGALoader cannot clear the %s of board %s; only a scrub_ip scrubs it",
+			tool.fpga.model, board->id);
 	return status;
 }
 

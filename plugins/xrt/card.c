@@ -10,47 +10,63 @@
 #define MANAGEMENT_DRIVER "bus/pci/drivers/xclmgmt"
 #define ANY_FUNCTION "/*:*:*.[0-7]"
 
-/* Data movers and debug probes. The rest, such as the mailbox, reach past the holder's design. */
-static enum fpgalease_node_role role_of_subdevice(const char *name)
+/* The others, such as the mailbox and the primary DRM node, reach past the holder's design. */
+static bool is_for_tenants(const char *name)
 {
-	static const char *const for_tenants[] = { "dma.",           "xvc_pub.", "aximm_mon.",
-						   "axistream_mon.", "accel_",   "trace_",
-						   "lapc.",          "spc." };
+	static const char *const starts[] = {
+		"dri/renderD",      "xfpga/dma.",  "xfpga/xvc_pub.u",
+		"xfpga/aximm_mon.", "xfpga/spc.",  "xfpga/accel_",
+		"xfpga/trace_",     "xfpga/lapc.", "xfpga/axistream_mon.",
+	};
 
-	for (size_t i = 0; i < LENGTH(for_tenants); i++)
-		if (string_after(name, for_tenants[i]))
-			return FPGALEASE_NODE_TENANT;
-	return FPGALEASE_NODE_MANAGEMENT;
+	for (size_t i = 0; i < LENGTH(starts); i++)
+		if (string_after(name, starts[i]))
+			return true;
+	return false;
+}
+
+/* An entry's name is its node's, with '!' for '/', which saves reading its uevent. */
+static int add_nodes(const struct fpgalease_host *host, const struct roots *roots, const char *dir,
+		     const char *pattern, const char *prefix, bool user_function)
+{
+	SCOPED(listing_done) struct listing found = { 0 };
+	char name[NAME_MAX + 8];
+
+	if (listing_read(&found, dir, pattern) < 0)
+		return -1;
+	for (size_t i = 0; i < found.count; i++) {
+		STRING_FORMAT(name, "%s%s", prefix, path_name(found.paths[i]));
+		char *mark = strchr(name, '!');
+		if (mark)
+			*mark = '/';
+
+		bool tenant = user_function && is_for_tenants(name);
+		/* Nodes come and go with images and resets. */
+		if (node_add_sysfs(host, roots, found.paths[i], name,
+				   tenant ? FPGALEASE_NODE_TENANT : FPGALEASE_NODE_MANAGEMENT) <
+			    0 &&
+		    errno != ENOENT && errno != ENODEV)
+			return -1;
+	}
+	return 0;
 }
 
 /* Render nodes are taken from beneath the card alone: GPUs have the same major and names. */
 static int add_user_nodes(const struct fpgalease_host *host, const struct roots *roots,
 			  const char *dir)
 {
-	SCOPED(listing_done) struct listing subdevices = { 0 };
-
-	if (node_add_matching(host, roots, dir, "drm/renderD*", FPGALEASE_NODE_TENANT) < 0 ||
-	    node_add_matching(host, roots, dir, "drm/card*", FPGALEASE_NODE_MANAGEMENT) < 0 ||
-	    listing_read(&subdevices, dir, "*.*/xrt_user/xfpga!*") < 0)
+	/* renderD and card, but not controlD, which is a link to the latter. */
+	if (add_nodes(host, roots, dir, "drm/[rc][ea]*", "dri/", true) < 0)
 		return -1;
-	for (size_t i = 0; i < subdevices.count; i++) {
-		const char *name = string_after(path_name(subdevices.paths[i]), "xfpga!");
-
-		/* They come and go with the image. */
-		if (node_add_sysfs(host, roots, subdevices.paths[i], NULL,
-				   role_of_subdevice(name)) < 0 &&
-		    errno != ENOENT)
-			return -1;
-	}
-	return 0;
+	return add_nodes(host, roots, dir, "*.*/xrt_user/*", "", true);
 }
 
 static int add_management_nodes(const struct fpgalease_host *host, const struct roots *roots,
 				const char *dir)
 {
-	if (node_add_matching(host, roots, dir, "xrt_mgmt/*", FPGALEASE_NODE_MANAGEMENT) < 0)
+	if (add_nodes(host, roots, dir, "xrt_mgmt/*", "", false) < 0)
 		return -1;
-	return node_add_matching(host, roots, dir, "*.*/xrt_mgmt/*", FPGALEASE_NODE_MANAGEMENT);
+	return add_nodes(host, roots, dir, "*.*/xrt_mgmt/*", "", false);
 }
 
 /* The function that differs from `dir` only in its last digit, or NULL. */

@@ -70,6 +70,15 @@ static int identify(const struct fpgalease_host *host, const char *path)
 	return FPGALEASE_PLUGIN_OK;
 }
 
+/* The last holder may have begun a reset on the way out. */
+static int find_online(const struct fpgalease_host *host, const struct xrt *xrt,
+		       const struct fpgalease_board *board, struct card *ret)
+{
+	int status = card_find(host, &xrt->roots, board->id, ret);
+
+	return status ? status : card_wait_online(host, ret);
+}
+
 static int check(const struct fpgalease_host *host, void *state,
 		 const struct fpgalease_board *board, const struct fpgalease_image *image)
 {
@@ -82,33 +91,16 @@ static int check(const struct fpgalease_host *host, void *state,
 		return bad_image(host,
 				 "the image is not an xclbin; supply the file that v++ linked");
 	if (!status)
-		status = card_find(host, &xrt->roots, board->id, &card);
+		status = find_online(host, xrt, board, &card);
 	return status ? status : card_check_fit(host, &card, &xclbin);
 }
 
-/* The last holder may have begun a reset on the way out. */
-static int find_online(const struct fpgalease_host *host, const struct xrt *xrt,
-		       const struct fpgalease_board *board, struct card *ret)
-{
-	int status = card_find(host, &xrt->roots, board->id, ret);
-
-	return status ? status : card_wait_online(host, ret);
-}
-
-static int program(const struct fpgalease_host *host, void *state,
-		   const struct fpgalease_board *board, const struct fpgalease_image *image)
-{
-	const struct xrt *xrt = state;
-	struct card card;
-	int status = find_online(host, xrt, board, &card);
-
-	return status ? status : runtime_load(host, &xrt->runtime, card.id, image->path);
-}
-
+/* UNSUPPORTED if it would stop another board, or is switched off. */
 static int reset(const struct fpgalease_host *host, const struct xrt *xrt, const struct card *card)
 {
 	char uuid[UUID_SIZE];
-	int status = runtime_reset(host, &xrt->runtime, card->id);
+	int status = card_shares_reset(card) ? FPGALEASE_PLUGIN_UNSUPPORTED
+					     : runtime_reset(host, &xrt->runtime, card->id);
 
 	if (!status)
 		status = card_wait_online(host, card);
@@ -121,6 +113,36 @@ static int reset(const struct fpgalease_host *host, const struct xrt *xrt, const
 	return status;
 }
 
+/* A tenant's design can hang the card, and must not take it out of service. */
+static int recover(const struct fpgalease_host *host, const struct xrt *xrt,
+		   const struct card *card)
+{
+	const char *fault = card_fault(card);
+
+	if (!fault)
+		return FPGALEASE_PLUGIN_OK;
+	host->log(host, LOG_WARNING, "%s has %s; trying a reset", card->id, fault);
+	if (reset(host, xrt, card) == FPGALEASE_PLUGIN_FAILED)
+		return FPGALEASE_PLUGIN_FAILED;
+	fault = card_fault(card);
+	if (fault)
+		return failed(host, "%s has %s; reset the card or restart the machine", card->id,
+			      fault);
+	return FPGALEASE_PLUGIN_OK;
+}
+
+static int program(const struct fpgalease_host *host, void *state,
+		   const struct fpgalease_board *board, const struct fpgalease_image *image)
+{
+	const struct xrt *xrt = state;
+	struct card card;
+	int status = find_online(host, xrt, board, &card);
+
+	if (!status)
+		status = recover(host, xrt, &card);
+	return status ? status : runtime_load(host, &xrt->runtime, card.id, image->path);
+}
+
 /* Any holder may have loaded a design under a forged UUID, so the image never stays. */
 static int scrub(const struct fpgalease_host *host, void *state,
 		 const struct fpgalease_board *board, bool tenant_design IGNORED)
@@ -128,15 +150,15 @@ static int scrub(const struct fpgalease_host *host, void *state,
 	struct card card;
 	int status = find_online(host, state, board, &card);
 
-	if (status)
-		return status;
-	if (!card_shares_reset(&card))
-		return reset(host, state, &card);
-	host->log(
-		host, LOG_WARNING,
-		"%s was not scrubbed, since a reset would stop the card's other FPGA; set scrub_ip",
-		card.id);
-	return FPGALEASE_PLUGIN_UNSUPPORTED;
+	if (!status)
+		status = reset(host, state, &card);
+	if (status == FPGALEASE_PLUGIN_UNSUPPORTED)
+		host->log(
+			host, LOG_WARNING,
+			"%s cannot be reset, or not without the card's other FPGA; only a scrub_ip "
+			"scrubs it",
+			card.id);
+	return status;
 }
 
 static int health(const struct fpgalease_host *host, void *state,
@@ -147,20 +169,10 @@ static int health(const struct fpgalease_host *host, void *state,
 	uint64_t ready;
 	int status = find_online(host, state, board, &card);
 
+	if (!status)
+		status = recover(host, state, &card);
 	if (status)
 		return status;
-	/* A tenant's design can cause these, and must not take the board out of service. */
-	const char *fault = card_fault(&card);
-	if (fault && !card_shares_reset(&card)) {
-		host->log(host, LOG_WARNING, "resetting %s, which has %s", card.id, fault);
-		status = reset(host, state, &card);
-		if (status)
-			return status;
-		fault = card_fault(&card);
-	}
-	if (fault)
-		return failed(host, "%s has %s; reset the card or restart the machine", card.id,
-			      fault);
 	if (sysfs_read_number(card.dir, "ready", &ready) == 0 && !ready)
 		return failed(
 			host,

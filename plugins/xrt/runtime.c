@@ -220,26 +220,24 @@ static int explain_refusal(const struct fpgalease_host *host, const struct job *
 			   const struct outcome *outcome)
 {
 	static const struct {
-		bool load;
 		int reason, status;
 		const char *remedy;
 	} known[] = {
-		{ true, EOPNOTSUPP, FPGALEASE_PLUGIN_BAD_IMAGE, "build it for this shell" },
-		{ true, EKEYREJECTED, FPGALEASE_PLUGIN_BAD_IMAGE,
+		{ EOPNOTSUPP, FPGALEASE_PLUGIN_BAD_IMAGE, "build it for this shell" },
+		{ EKEYREJECTED, FPGALEASE_PLUGIN_BAD_IMAGE,
 		  "sign it with a key that the driver trusts" },
-		{ true, EBUSY, FPGALEASE_PLUGIN_FAILED,
-		  "end the programs that have the board open" },
-		{ true, ETIMEDOUT, FPGALEASE_PLUGIN_FAILED,
+		{ EBUSY, FPGALEASE_PLUGIN_FAILED, "end the programs that have the board open" },
+		{ ETIMEDOUT, FPGALEASE_PLUGIN_FAILED,
 		  "check that xclmgmt is loaded, or msd and mpd run" },
-		{ true, EDEADLK, FPGALEASE_PLUGIN_FAILED, "reset the board" },
-		{ false, EOPNOTSUPP, FPGALEASE_PLUGIN_FAILED,
-		  "resets are switched off for this card, so set scrub_ip, or scrub = never" },
+		{ EDEADLK, FPGALEASE_PLUGIN_FAILED, "reset the board" },
 	};
 	const char *remedy = "see dmesg";
 	int status = FPGALEASE_PLUGIN_FAILED;
 
+	if (!job->image && outcome->reason == EOPNOTSUPP)
+		return FPGALEASE_PLUGIN_UNSUPPORTED;
 	for (size_t i = 0; i < LENGTH(known); i++)
-		if (known[i].load == !!job->image && known[i].reason == outcome->reason) {
+		if (job->image && known[i].reason == outcome->reason) {
 			status = known[i].status;
 			remedy = known[i].remedy;
 		}

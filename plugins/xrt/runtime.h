@@ -21,5 +21,6 @@ bool runtime_is_self_contained(const struct runtime *runtime);
 
 int runtime_load(const struct fpgalease_host *host, const struct runtime *runtime,
 		 const char *address, const char *path);
+/* UNSUPPORTED where the administrator has switched resets off. */
 int runtime_reset(const struct fpgalease_host *host, const struct runtime *runtime,
 		  const char *address);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "xclbin.h"
 
+#include "common/device_tree.h"
+
 #include <inttypes.h>
-#include <libfdt.h>
 #include <string.h>
 
 enum offset {
@@ -43,7 +44,7 @@ static uint64_t field(struct bytes from, uint64_t offset, size_t width)
 static int read_interfaces(const struct fpgalease_host *host, struct bytes section,
 			   struct xclbin *ret)
 {
-	if (section.size < sizeof(struct fdt_header) || section.size > METADATA_LIMIT)
+	if (!section.size || section.size > METADATA_LIMIT)
 		return damaged(host, "damaged partition metadata");
 
 	/* libfdt wants it aligned. */
@@ -51,7 +52,7 @@ static int read_interfaces(const struct fpgalease_host *host, struct bytes secti
 	if (!tree)
 		return out_of_memory(host);
 	memcpy(tree, section.data, section.size);
-	if (fdt_version(tree) < 17 || fdt_check_full(tree, section.size) != 0)
+	if (!device_tree_is_sound(tree, section.size))
 		return damaged(host, "damaged partition metadata");
 
 	int interfaces = fdt_path_offset(tree, "/interfaces"), node;
