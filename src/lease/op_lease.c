@@ -74,6 +74,7 @@ static int serve(struct session *session, const struct fpgalease_request *reques
 		return -1;
 	if (goal == GOAL_LOAD && !order.ip && !*order.image)
 		return error_set(session->err, FPGALEASE_USAGE, "load needs --ip or --image");
+	session->will_survey = true;
 	if (goal == GOAL_ENTER && !order.process.pid)
 		order.process.pid = getpid();
 	if (!session->config->enabled ? serve_disabled(&start) < 0

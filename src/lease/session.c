@@ -97,6 +97,8 @@ int session_open_store(struct session *session)
 	session->locks = locks_open(config->state_dir, session->err);
 	if (session->locks < 0)
 		return -1;
+	if (session->will_survey)
+		vendor_warm(session->vendor);
 	return store_open(config->state_dir, false, &session->store, session->err);
 }
 

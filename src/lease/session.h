@@ -25,6 +25,7 @@ struct session {
 	struct vendor *vendor;
 	struct store *store;
 	bool read_only;
+	bool will_survey; /* set before the store is opened, to have the workers ready */
 	int locks;
 	char boot_id[40];
 
