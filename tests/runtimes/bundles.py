@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -24,7 +25,7 @@ def call(*argv, **options):
         out.seek(0)
         err.seek(0)
         done.stdout, done.stderr = out.read(), err.read()
-    assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
+    assert not re.search(r"Sanitizer|\d: runtime error:", done.stderr), done.stderr
     return done
 
 

@@ -9,8 +9,9 @@ from support.paths import DEFAULT_CONFIG, VIEW
 
 pytest.register_assert_rewrite("runtimes")
 
-from runtimes.bundles import Runtime, call, make_spec  # noqa: E402
-from runtimes.rootfs import make_rootfs  # noqa: E402
+from runtimes.bundles import Runtime, call, make_spec, output  # noqa: E402
+from runtimes.engines import Containerd, Docker, Podman  # noqa: E402
+from runtimes.rootfs import make_image, make_rootfs  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -67,3 +68,36 @@ def runtime(request, node, rootfs, require):
 def runc(node, rootfs, require):
     """For what does not depend on the runtime."""
     yield from wrap("runc", node, rootfs, require)
+
+
+@pytest.fixture(scope="session")
+def engines(home, rootfs, require):
+    """Starts an engine when it is first wanted."""
+    require("runc")
+    # Engines and the manual write to these places. The mounts end with the sandbox.
+    for place in ("/etc", "/var/lib"):
+        layers = home / place.strip("/")
+        (layers / "upper").mkdir(parents=True)
+        (layers / "work").mkdir()
+        output(call("mount", "-t", "overlay", "overlay", place, "-o",
+                    f"lowerdir={place},upperdir={layers}/upper,workdir={layers}/work"))
+    output(call("mount", "-t", "tmpfs", "tmpfs", "/dev/shm"))
+    image, started = make_image(rootfs, home / "image.tar"), {}
+
+    def get(name):
+        if name not in started:
+            kind = {"podman": Podman, "containerd": Containerd, "docker": Docker}[name]
+            started[name] = kind(home / name, image)
+        return started[name]
+
+    yield get
+    for engine in started.values():
+        engine.stop()
+    output(call("umount", "--lazy", "/etc", "/var/lib", "/dev/shm"))
+
+
+@pytest.fixture(params=["podman", "containerd", "docker"])
+def engine(request, engines, node):
+    engine = engines(request.param)
+    yield engine
+    engine.clear()

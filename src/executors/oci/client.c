@@ -148,6 +148,9 @@ int client_lease(struct client *client, const struct wish *wish, struct fpgaleas
 	int result = client_ask(client, "pre-start", request, lease);
 
 	alarm(0);
+	if (result < 0 && strstr(client->err.message, "--wait"))
+		TEXT_APPEND(client->err.message,
+			    " (for a container: the annotation fpgalease.wait, or FPGALEASE_WAIT)");
 	if (result == 0 && signals_caught())
 		client_release(client);
 	return signals_caught() ? explain_signal(client) : result;

@@ -85,7 +85,7 @@ static int start_runtime(struct wrapper *wrapper, const char *path, json_object 
 			 struct child *child)
 {
 	struct error *err = &wrapper->client.err;
-	AUTO_CLOSE int lock = lock_bundle(path);
+	UNUSED AUTO_CLOSE int lock = lock_bundle(path);
 
 	if (document_save(path, spec, err) < 0)
 		return -1;

@@ -1,0 +1,2 @@
+unit_tests += {'oci': {'sources': files('oci_test.c'), 'dependencies': [oci]}}
+fuzzers += {'oci': {'sources': files('oci_fuzz.c'), 'dependencies': [oci]}}
