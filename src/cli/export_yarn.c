@@ -3,61 +3,100 @@
 #include "cli/commands.h"
 
 #include <ctype.h>
+#include <string.h>
 
-#define ANY_BOARD "yarn.io/fpga"
-#define TYPE_PREFIX "yarn.io/fpga-"
+/* The jar's BoardResources reads these names back. */
+#define GENERIC_RESOURCE "yarn.io/fpga"
+#define RESOURCE_PREFIX GENERIC_RESOURCE "-"
+#define RESOURCE_PUNCTUATION "-."
 #define ATTRIBUTE_PREFIX "fpga-ip-"
+#define ATTRIBUTE_PUNCTUATION "-"
+#define NAME_SIZE 256 /* YARN's limit for an attribute, with a NUL */
 
-/* One name that YARN dislikes makes it discard all the others with it. */
-static void make_name(char *to, size_t size, const char *prefix, const char *id)
+/* One name that YARN dislikes stops a daemon, or makes it discard all the other attributes. */
+static void make_name(char name[NAME_SIZE], const char *prefix, const char *id,
+		      const char *punctuation)
 {
-	text_copy(to, size, prefix);
+	text_copy(name, NAME_SIZE, prefix);
 	for (; *id; id++)
-		text_append(to, size, "%c", isalnum((unsigned char)*id) || *id == '-' ? *id : '_');
+		text_append(name, NAME_SIZE, "%c",
+			    isalnum((unsigned char)*id) || strchr(punctuation, *id) ? *id : '_');
 }
 
-static void print_count(FILE *out, const char *resource, double count)
+/* One name for each type, in order. With two, YARN would schedule its boards twice. */
+static int name_resources(struct call *call, const struct fpgalease_result *status,
+			  struct text_list *names)
 {
-	fprintf(out,
-		"  <property>\n    <name>yarn.nodemanager.resource-type.%s</name>\n"
-		"    <value>%.0f</value>\n  </property>\n",
-		resource, count);
+	char name[NAME_SIZE];
+
+	FOR_EACH (type, status, "types") {
+		make_name(name, RESOURCE_PREFIX, text_or(type, "name", ""), RESOURCE_PUNCTUATION);
+		for (size_t i = 0; i < names->count; i++)
+			if (strcasecmp(names->items[i], name) == 0)
+				return error_set(
+					&call->err, FPGALEASE_CONFIG,
+					"two types would both be YARN's resource %s, since "
+					"it has _ for +; rename one in node-resource.ini",
+					name);
+		if (!text_list_add(names, name))
+			return error_oom(&call->err);
+	}
+	if (!names->count)
+		return error_set(&call->err, FPGALEASE_UNAVAILABLE,
+				 "this node has no type of board to declare; add one to "
+				 "node-resource.ini and set enabled = true");
+	return 0;
 }
 
 int export_yarn_resources(struct call *call, const struct fpgalease_result *status)
 {
-	char name[ID_SIZE];
-	double total = 0;
+	CLEANUP(text_list_done) struct text_list names = { 0 };
+	const struct fpgalease_result *types = fpgalease_result_field(status, "types");
+
+	if (name_resources(call, status, &names) < 0)
+		return -1;
+	if (!call_flag(call, "per-type"))
+		names.items[0][strlen(GENERIC_RESOURCE)] = '\0';
 
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<configuration>\n"
-	      "  <property>\n    <name>yarn.resource-types</name>\n    <value>" ANY_BOARD,
+	      "  <property>\n    <name>yarn.resource-types</name>\n    <value>",
 	      call->out);
-	FOR_EACH (type, status, "types") {
-		make_name(name, sizeof(name), TYPE_PREFIX, text_or(type, "name", ""));
-		fprintf(call->out, ",%s", name);
-		total += fpgalease_result_number(type, "boards");
-	}
+	for (size_t i = 0; i < names.count; i++)
+		fprintf(call->out, "%s%s", i ? "," : "", names.items[i]);
 	fputs("</value>\n  </property>\n", call->out);
-	print_count(call->out, ANY_BOARD, total);
-	FOR_EACH (type, status, "types") {
-		make_name(name, sizeof(name), TYPE_PREFIX, text_or(type, "name", ""));
-		print_count(call->out, name, fpgalease_result_number(type, "boards"));
+	/* Only usable boards count: a node that advertises more reports itself unhealthy. */
+	for (size_t i = 0; i < names.count; i++) {
+		const struct fpgalease_result *type = fpgalease_result_item(types, i);
+
+		fprintf(call->out,
+			"  <property>\n    <name>yarn.nodemanager.resource-type.%s</name>\n"
+			"    <value>%.0f</value>\n"
+			"    <description>The usable boards of type %s, of %.0f.</description>\n"
+			"  </property>\n",
+			names.items[i], fpgalease_result_number(type, "usable"),
+			text_or(type, "name", ""), fpgalease_result_number(type, "boards"));
 	}
 	fputs("</configuration>\n", call->out);
 	return 0;
 }
 
+static bool is_in_service(const struct fpgalease_result *board)
+{
+	return field_is(board, "state", "free") || field_is(board, "state", "leased") ||
+	       field_is(board, "state", "releasing");
+}
+
 int export_yarn_attributes(struct call *call, const struct fpgalease_result *status)
 {
 	CLEANUP(text_list_done) struct text_list printed = { 0 };
-	char name[ID_SIZE];
+	char name[NAME_SIZE];
 
 	FOR_EACH (board, status, "boards") {
-		if (!fpgalease_result_text(board, "ip") ||
-		    !(field_is(board, "state", "free") ||
-		      fpgalease_result_text(board, "container")))
+		const char *ip = fpgalease_result_text(board, "ip");
+
+		if (!ip || !is_in_service(board))
 			continue;
-		make_name(name, sizeof(name), ATTRIBUTE_PREFIX, text_or(board, "ip", ""));
+		make_name(name, ATTRIBUTE_PREFIX, ip, ATTRIBUTE_PUNCTUATION);
 		if (text_list_has(&printed, name))
 			continue;
 		if (!text_list_add(&printed, name))
