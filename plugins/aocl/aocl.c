@@ -74,12 +74,15 @@ static int aocl_discover(const struct fpgalease_host *host, void *state, bool id
 
 	if (!status)
 		status = inventory_read(host, &inventory);
-	if (!status && idle && aocl->sdk.installed)
+	if (!status && idle && aocl->sdk.installed) {
 		status = inventory_refresh(host, &aocl->sdk, &aocl->roots, inventory);
-	if (status && inventory && inventory->list.count) {
-		host->log(host, LOG_WARNING, "%s diagnose failed; going by its last list of boards",
-			  aocl->sdk.tool);
-		status = FPGALEASE_PLUGIN_OK;
+		if (status)
+			host->log(host, LOG_WARNING,
+				  "%s diagnose could not list the boards; run fpgalease doctor",
+				  aocl->sdk.tool);
+		/* The last list is better than none: its boards stay fenced. */
+		if (inventory->list.count)
+			status = FPGALEASE_PLUGIN_OK;
 	}
 	return status ? status : inventory_add_boards(host, &aocl->roots, inventory);
 }
@@ -148,7 +151,7 @@ static int aocl_check(const struct fpgalease_host *host, void *state,
 	return status ? status : check_fit(host, state, &target, board->id, image->ip, image->path);
 }
 
-/* For a tool that exited with 0: its last line that says something. */
+/* For a tool that exited with 0: its last words. */
 static int tool_failed(const struct fpgalease_host *host, const char *verb, const char *alias,
 		       const char *output, const char *errors)
 {
@@ -221,13 +224,17 @@ static int aocl_scrub(const struct fpgalease_host *host, void *state,
 		status = ports_reset(host, &target.card);
 	if (status || !tenant_design)
 		return status;
-	if (sdk_default_image(&aocl->sdk, target.package, image) && host->trusted(host, image))
-		return load(host, aocl, &target, board->id, image, image) ? FPGALEASE_PLUGIN_FAILED
-									  : FPGALEASE_PLUGIN_OK;
-	host->log(host, LOG_WARNING,
-		  "board %s keeps its last design until the next load; set scrub_ip to replace it",
-		  board->id);
-	return FPGALEASE_PLUGIN_OK;
+	if (!sdk_default_image(&aocl->sdk, target.package, image) || !host->trusted(host, image)) {
+		host->log(host, LOG_WARNING,
+			  "board %s keeps its last design until the next load; set scrub_ip to "
+			  "replace it",
+			  board->id);
+		return FPGALEASE_PLUGIN_OK;
+	}
+	/* Whether or not the load succeeds, the last design is gone. */
+	host->report(host, "emptied", "true");
+	return load(host, aocl, &target, board->id, image, image) ? FPGALEASE_PLUGIN_FAILED
+								  : FPGALEASE_PLUGIN_OK;
 }
 
 static int aocl_health(const struct fpgalease_host *host, void *state,
@@ -245,11 +252,14 @@ static int aocl_health(const struct fpgalease_host *host, void *state,
 	if (target.dfl)
 		return card_health(host, &target.card);
 
+	/* That another board has come or gone is no fault of this one. */
+	if (inventory_find(target.inventory, target.name) &&
+	    !inventory_is_current(host, &aocl->roots, target.inventory))
+		return FPGALEASE_PLUGIN_UNSUPPORTED;
 	status = inventory_alias(host, &aocl->roots, target.inventory, target.name, alias);
 	if (status)
 		return status;
-	int exit_status = sdk_run(host, &aocl->sdk, "diagnose", alias, NULL, &output, &errors);
-	if (exit_status < 0)
+	if (sdk_run(host, &aocl->sdk, "diagnose", alias, NULL, &output, &errors) < 0)
 		return FPGALEASE_PLUGIN_FAILED;
 	if (diagnose_temperature(output, degrees, sizeof(degrees)))
 		host->report(host, "temperature_c", degrees);

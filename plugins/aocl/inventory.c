@@ -294,11 +294,19 @@ int inventory_add_boards(const struct fpgalease_host *host, const struct roots *
 	return status;
 }
 
+bool inventory_is_current(const struct fpgalease_host *host, const struct roots *roots,
+			  const struct inventory *inventory)
+{
+	uint64_t fingerprint;
+
+	return take_fingerprint(host, roots, &fingerprint) == FPGALEASE_PLUGIN_OK &&
+	       fingerprint == inventory->fingerprint;
+}
+
 int inventory_alias(const struct fpgalease_host *host, const struct roots *roots,
 		    const struct inventory *inventory, const char *name, char ret[16])
 {
 	const struct listed_board *board = inventory_find(inventory, name);
-	uint64_t fingerprint;
 
 	if (!board || board->alias == NO_ALIAS)
 		return failed(
@@ -306,10 +314,7 @@ int inventory_alias(const struct fpgalease_host *host, const struct roots *roots
 			"aocl diagnose did not list %s; check sdk_root and the board, then run "
 			"fpgalease bootstrap while no board is leased",
 			name);
-	int status = take_fingerprint(host, roots, &fingerprint);
-	if (status)
-		return status;
-	if (fingerprint != inventory->fingerprint)
+	if (!inventory_is_current(host, roots, inventory))
 		return failed(
 			host,
 			"boards have come or gone, so acl%d may no longer be %s; run fpgalease "

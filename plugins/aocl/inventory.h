@@ -26,9 +26,12 @@ int inventory_add_boards(const struct fpgalease_host *host, const struct roots *
 /* By physical name, which is a board's handle; NULL if it is not listed. */
 const struct listed_board *inventory_find(const struct inventory *inventory, const char *name);
 /*
- * Writes "aclN". Aliases count the boards that are present, so this fails if a board has come or
- * gone since the list was made: the alias might be another tenant's board by now.
+ * False if a board has come or gone since the list was made. Aliases count the boards that are
+ * present, so each might be another tenant's board by now.
  */
+bool inventory_is_current(const struct fpgalease_host *host, const struct roots *roots,
+			  const struct inventory *inventory);
+/* Writes "aclN", or fails if it cannot be relied on. */
 int inventory_alias(const struct fpgalease_host *host, const struct roots *roots,
 		    const struct inventory *inventory, const char *name, char ret[16]);
 
