@@ -144,6 +144,7 @@ def test_a_failed_load_is_recovered_from_and_not_remembered(guest, cards):
     assert len(cards[B].loads) == 1
 
 
+@plain_only
 def test_a_request_moves_on_from_a_card_that_fails(guest, cards):
     configure(guest, f"allowed = {A}, {B}\n")
     start(guest, "c", B, "--ip", "LZO")
