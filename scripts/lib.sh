@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034 # the scripts use it
 BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf libcgroup-dev libbpf-dev libiniparser-dev
-	libsqlite3-dev libjson-c-dev libcurl4-openssl-dev libssl-dev libfdt-dev)
+	libsqlite3-dev libjson-c-dev libcurl4-openssl-dev libssl-dev libfdt-dev zlib1g-dev)
 
 die() {
 	echo "${0##*/}: $*" >&2

@@ -231,7 +231,7 @@ static int add_rule(struct session *session, struct guard_plan *plan, struct gua
 static int plan_guard(struct session *session, const struct lease *pending, struct guard_plan *plan)
 {
 	plan->board_count = session->boards.count;
-	plan->holders = calloc(plan->board_count + 1, sizeof(*plan->holders));
+	plan->holders = calloc(plan->board_count + 1, sizeof(struct cgroup_ref *));
 	if (!plan->holders)
 		return error_oom(session->err);
 	for (size_t i = 0; i < plan->board_count; i++) {

@@ -209,7 +209,9 @@ static struct candidate describe(const struct start *start, const struct placing
 	struct candidate candidate = {
 		.type = type ? type_index(start->session, type) : 0,
 		.free = type && board_is_free(board) && !is_claimed(placing, board),
-		.image = type && board_is_usable(board) && *carried ? text_hash(carried) : 0,
+		.image = type && board_is_usable(board) && !text_equal(carried, "")
+				 ? text_hash(carried)
+				 : 0,
 		.spared = type && rested_ms(board) < type->min_reprogram_interval_ms,
 		.numa_node = board->hardware.numa_node,
 		.free_since = board->since_ms,
@@ -295,11 +297,10 @@ static int allocate(struct start *start, struct placing *placing)
 		return result < 0 ? error_oom(session->err)
 				  : explain_spared(start, candidates, &shortfall);
 	for (size_t i = 0; i < slots->count; i++) {
-		const char *named = slots->items[i].board;
+		const struct board *named = session_board(session, slots->items[i].board);
 
 		placing->chosen[i] =
-			*named ? (size_t)(session_board(session, named) - session->boards.items)
-			       : chosen[next++];
+			named ? (size_t)(named - session->boards.items) : chosen[next++];
 	}
 	return 0;
 }

@@ -59,17 +59,25 @@ static int lock_for_writing(struct store *store, struct error *err)
 	return 0;
 }
 
-/* Makes a file that is absent, with `mode` whatever the umask. */
+/* Makes a file that is absent: whole or not at all, and with `mode` whatever the umask. */
 static int make_file(const char *path, mode_t mode, const char *text, struct error *err)
 {
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	char draft[PATH_MAX];
 
-	if (fd < 0 ? errno == EEXIST
-		   : fchmod(fd, mode) == 0 && file_write_all(fd, text, strlen(text)) == 0)
+	TEXT_FORMAT(draft, "%s.draft", path);
+	if (access(path, F_OK) == 0)
 		return 0;
-	return error_set(err, FPGALEASE_IO,
-			 "cannot make %s: %m; check that its disk has room and can be written",
-			 path);
+
+	AUTO_CLOSE int fd =
+		errno == ENOENT ? open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode) : -1;
+
+	if (fd >= 0 && fchmod(fd, mode) == 0 && file_write_all(fd, text, strlen(text)) == 0 &&
+	    rename(draft, path) == 0)
+		return 0;
+	error_fill(err, FPGALEASE_IO,
+		   "cannot make %s: %m; check that its disk has room and can be written", path);
+	unlink(draft);
+	return -1;
 }
 
 /*

@@ -37,7 +37,8 @@ int main(int argc, char **argv)
 		for (end = first; end < argc && strcmp(argv[end], "::") != 0;)
 			end++;
 		argv[end] = NULL;
-		if (!argv[first] || posix_spawn(&pid, argv[first], &quiet, NULL, argv + first, environ) != 0 ||
+		if (!argv[first] ||
+		    posix_spawn(&pid, argv[first], &quiet, NULL, argv + first, environ) != 0 ||
 		    waitpid(pid, &status, 0) < 0 || status != 0) {
 			fprintf(stderr, "stopwatch: command %d failed\n", first);
 			return 1;

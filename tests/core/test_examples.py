@@ -9,8 +9,8 @@ from support.paths import PREFIX, SANITIZED, SOURCE
 
 def build(example, output, *flags):
     wanted = ["--cflags"] if "-shared" in flags else ["--cflags", "--libs"]
-    found = subprocess.check_output(["pkg-config", *wanted, "fpgalease"], text=True,
-                                    env={**os.environ, "PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig"})
+    env = {**os.environ, "PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig"}
+    found = subprocess.check_output(["pkg-config", *wanted, "fpgalease"], text=True, env=env)
     subprocess.run(["cc", "-std=c11", "-D_DEFAULT_SOURCE", "-Wall", "-Wextra", "-Wpedantic",
                     "-Werror", *flags, "-o", output, SOURCE / "docs/examples" / example,
                     *found.split()], check=True)

@@ -55,6 +55,16 @@ def test_a_plugin_that_misbehaves_fails_one_operation(node, how):
     node.ok("pre-start", "--container", "c0", *ONE)
 
 
+def test_a_worker_killed_from_outside_is_not_held_against_the_board(node):
+    rig = Rig(node, "A")
+    rig.cycle(*ONE)
+    rig.set("hold-scrub")
+    caller = node.spawn("pre-start", "--container", "c0", *ONE)
+    with open(f"/proc/{rig.held_tool('A')}/stat") as stat:
+        os.kill(int(stat.read().split()[3]), 9)
+    assert caller.wait(60) == 70 and states(node) == {"A": "free"}
+
+
 def test_a_failed_discovery_costs_only_its_own_type_and_only_that_once(node):
     boards = Unruly(node, {"A": 0, "B": 1}, "[type.DCP]\nplugin = sim\nallowed = 123:0")
     holder = node.start("c0", "--board", "A")

@@ -70,6 +70,7 @@ def test_a_process_moves_to_a_child_of_its_cgroup_and_dies_with_the_lease(node):
 
 def test_run_is_the_whole_cycle(node):
     node.configure().add_ip("GEMM")
-    done = node.run("run", "--request", "MCP=1:GEMM", "--", "sh", "-c", "echo $FPGALEASE_IP; exit 7")
+    script = "echo $FPGALEASE_IP; exit 7"
+    done = node.run("run", "--request", "MCP=1:GEMM", "--", "sh", "-c", script)
     assert (done.returncode, done.stdout, done.stderr) == (7, "GEMM\n", "")
     assert node.leases() == {}

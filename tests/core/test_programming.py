@@ -310,7 +310,8 @@ def test_a_failed_load_leaves_the_lease_and_a_repeated_start_mends_it(node):
     assert node.leases()["c0"]["state"] == "running" and rig.opens(tenant) == "A"
     assert node.boards()["A"]["ip"] is None
     rig.clear("fail-program")
-    assert node.ok("pre-start", "--container", "c0", "--request", "MCP=1:X")["boards"][0]["ip"] == "X"
+    lease = node.ok("pre-start", "--container", "c0", "--request", "MCP=1:X")
+    assert lease["boards"][0]["ip"] == "X"
 
 
 def test_status_shows_how_far_programming_is(node):
