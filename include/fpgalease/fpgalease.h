@@ -63,7 +63,8 @@ void fpgalease_set_log(struct fpgalease *handle, fpgalease_log_fn log, void *dat
 
 /*
  * `step` is "waiting", "fetching" or "programming", and `subject` the type, IP or board.
- * `total` is 0 where it is not known. A step that ends well ends with done == total > 0.
+ * `total` is 0 where it is not known. A step that ends well ends with done == total > 0. Later
+ * releases may add steps. Without root, a caller that falls behind misses progress and messages.
  */
 typedef void (*fpgalease_progress_fn)(void *data, const char *step, const char *subject,
 				      uint64_t done, uint64_t total);
@@ -121,6 +122,7 @@ enum fpgalease_code fpgalease_command(struct fpgalease *handle, const char *comm
  * Fences the calling process under a started lease ("container"), unless it is already, and gives
  * it a private mount namespace without the other boards' nodes. With "account", or else "user",
  * the lease's own nodes are open to that user there. Needs root. The result is the lease.
+ * Call it while the process has one thread: other threads are fenced, but keep their old mounts.
  */
 enum fpgalease_code fpgalease_enter(struct fpgalease *handle,
 				    const struct fpgalease_request *request,
@@ -129,9 +131,10 @@ enum fpgalease_code fpgalease_enter(struct fpgalease *handle,
 /*
  * fpgalease_enter(), then sets the lease's environment, becomes "user" if one is given, and
  * executes argv, searching $PATH. Also serves callers that are not root. Returns only on failure:
- * FPGALEASE_OK then means that only executing argv failed, and errno says why. Without root the
- * last steps are the privileged entry point's, whose failure ends the process as `fpgalease run`
- * would.
+ * FPGALEASE_OK then means that only executing argv failed; errno and fpgalease_error_message() say
+ * why. The process may by then be fenced, or another user, and should exit. Without root the last
+ * steps are the privileged entry point's, which reports a failure on standard error and ends the
+ * process with 125, 126 or 127, as `fpgalease run` would.
  */
 enum fpgalease_code fpgalease_exec(struct fpgalease *handle,
 				   const struct fpgalease_request *request, char *const argv[]);

@@ -2,13 +2,19 @@
 /*
  * What a vendor plugin needs. A plugin is one shared object that exports fpgalease_plugin().
  *
- * Operations run as root in a short-lived child of the caller, with an empty environment but for
- * PATH, and under a time limit that ends in SIGKILL. Several such children run at once, but never
- * two on one board. Only what init() makes is certain to be in memory for the next operation: keep
- * anything else in state_dir. The child exits without unwinding, so init's state is never freed.
+ * Operations run in a short-lived child of the caller, with an empty environment but for PATH, and
+ * under a time limit that ends in SIGKILL. Those that are given a board run as root; `ip inspect`
+ * runs identify() as whoever asks. Several such children run at once, but never two on one board.
+ * Only what init() makes is certain to be in memory for the next operation: keep anything else in
+ * state_dir. The child exits without unwinding, so init's state is never freed.
  *
- * Structures grow only at their ends. Text handed to the host is copied; text handed to a plugin
- * lasts for the operation, and settings for the life of the process.
+ * fpgalease_host, fpgalease_plugin and fpgalease_image grow only at their ends. host->size tells
+ * which release is calling: before using a member that is newer than the oldest host you serve,
+ * check it. fpgalease_board and fpgalease_node come in arrays, and so never change. Ignore a node
+ * whose role you do not know.
+ *
+ * Text handed to the host is copied; text handed to a plugin lasts for the operation, and settings
+ * for the life of the process.
  */
 #ifndef FPGALEASE_PLUGIN_H
 #define FPGALEASE_PLUGIN_H
@@ -137,7 +143,7 @@ struct fpgalease_plugin {
 	int (*init)(const struct fpgalease_host *host, void **state);
 	/*
 	 * Adds every board present, offered or not. Runs before each fence, so it must be cheap.
-	 * It may open boards only when `idle`: at a bootstrap, while none of the type is in use.
+	 * It may open boards only when `idle`: at a bootstrap, while none of its cards is in use.
 	 */
 	int (*discover)(const struct fpgalease_host *host, void *state, bool idle);
 	/* Fact: "identity" of the loaded image; none for an empty board. */

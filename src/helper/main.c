@@ -11,6 +11,7 @@
 #include <grp.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <string.h>
@@ -58,11 +59,25 @@ static int lift_limits(struct inheritance *was, struct error *err)
 	return 0;
 }
 
+/* The name is the account's. The rights are the process's, which may have more groups or fewer. */
+static int identify(const struct account *ids, struct account *caller, struct error *err)
+{
+	CLEANUP(account_done) struct account account = { 0 };
+	int unknown = account_find_uid(ids->uid, &account, err);
+
+	if (unknown > 0)
+		return error_set(err, FPGALEASE_REFUSED,
+				 "uid %u has no account on this node; have one made", ids->uid);
+	*caller = *ids;
+	caller->groups[caller->group_count++] = ids->gid;
+	TEXT_COPY(caller->name, account.name);
+	return unknown;
+}
+
 /* Becomes root outright, so that the caller can neither signal, stop nor steer what follows. */
 static int take_root(struct inheritance *was, struct account *caller, struct error *err)
 {
 	int count = getgroups(0, NULL);
-	char uid[16];
 	sigset_t all;
 
 	sigfillset(&all);
@@ -80,15 +95,7 @@ static int take_root(struct inheritance *was, struct account *caller, struct err
 				 HELPER_PATH
 				 " did not get root; it must be setuid, on a file system "
 				 "without nosuid, and called without no_new_privs");
-	if (lift_limits(was, err) < 0)
-		return -1;
-	TEXT_FORMAT(uid, "%u", was->ids.uid);
-
-	int unknown = account_find(uid, caller, err);
-
-	if (unknown > 0 || (unknown == 0 && caller->uid != was->ids.uid))
-		return error_set(err, FPGALEASE_REFUSED, "uid %s has no account on this node", uid);
-	return unknown;
+	return lift_limits(was, err) < 0 ? -1 : identify(&was->ids, caller, err);
 }
 
 /* Logs and progress may come under a lock, so a caller that does not listen misses them. */
@@ -120,12 +127,22 @@ static bool caller_is_gone(void)
 	return poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, 0) > 0;
 }
 
+/* Others wait for this call's locks, and a starved vendor call is held against the board. */
+static void reset_priority(void)
+{
+	if (sched_getscheduler(0) == SCHED_IDLE)
+		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+	if (getpriority(PRIO_PROCESS, 0) > 0)
+		setpriority(PRIO_PROCESS, 0, 0);
+}
+
 static void serve(struct fpgalease *handle, const char *command,
 		  const struct fpgalease_request *request)
 {
 	json_object *result = NULL;
 
 	closefrom(STDERR_FILENO + 1);
+	reset_priority();
 	handle->caller_is_gone = caller_is_gone;
 	fpgalease_set_log(handle, tell_log, NULL);
 	fpgalease_set_progress(handle, tell_progress, NULL);
@@ -160,10 +177,8 @@ static int execute(struct fpgalease *handle, const struct fpgalease_request *req
 {
 	if (!handle->error.code && fpgalease_enter(handle, request, NULL) == FPGALEASE_OK &&
 	    give_back(was, &handle->error) == 0 &&
-	    entry_set_environment(&handle->entry, &handle->error) == 0) {
-		execvp(argv[0], argv);
-		error_fill(&handle->error, FPGALEASE_OK, "cannot run %s: %m", argv[0]);
-	}
+	    entry_set_environment(&handle->entry, &handle->error) == 0)
+		program_execute(argv, &handle->error);
 
 	int status = handle->error.code ? EXIT_OWN_FAILURE : errno == ENOENT ? 127 : 126;
 

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/caller.h"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 uid_t caller_uid(const struct session *session)
 {
@@ -23,25 +26,54 @@ static int check_acting_for(struct session *session, const char *name, uid_t *ui
 
 	if (!name || text_equal(name, caller->name))
 		return 0;
-	if (!is_executor(session))
-		return error_set(session->err, FPGALEASE_REFUSED,
-				 "%s may not act for %s; only members of executor_group may",
-				 caller->name, name);
 
 	int found = account_find(name, &account, session->err);
 
+	if (found < 0)
+		return -1;
+	if (!is_executor(session) && (found > 0 || account.uid != caller->uid))
+		return error_set(session->err, FPGALEASE_REFUSED,
+				 "%s may not act for %s; only members of executor_group may",
+				 caller->name, name);
 	if (found == 0 && account.uid == 0)
 		return error_set(session->err, FPGALEASE_REFUSED,
 				 "%s may not act for root; only root may", caller->name);
 	if (found == 0)
 		*uid = account.uid;
-	return found < 0 ? -1 : 0;
+	return 0;
+}
+
+/*
+ * The caller's path may lead elsewhere a moment later, so the order goes on with the kernel's name
+ * for the directory that was checked. The entry point serves one call, so one buffer does.
+ */
+static bool pin_cgroup(struct order *order, uid_t caller, uid_t tenant)
+{
+	static char pinned[CGROUP_PATH_SIZE];
+	AUTO_CLOSE int dir = open(order->cgroup, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	char link[40];
+	struct statfs fs;
+	struct stat st, named;
+
+	if (dir < 0 || fstat(dir, &st) < 0 || (st.st_uid != caller && st.st_uid != tenant) ||
+	    fstatfs(dir, &fs) < 0 ||
+	    (fs.f_type != CGROUP_SUPER_MAGIC && fs.f_type != CGROUP2_SUPER_MAGIC))
+		return false;
+	TEXT_FORMAT(link, "/proc/self/fd/%d", dir);
+
+	ssize_t length = readlink(link, pinned, sizeof(pinned) - 1);
+
+	pinned[length < 0 ? 0 : length] = '\0';
+	/* A name from another mount namespace means something else here. */
+	if (lstat(pinned, &named) < 0 || named.st_dev != st.st_dev || named.st_ino != st.st_ino)
+		return false;
+	order->cgroup = pinned;
+	return true;
 }
 
 int caller_check_order(struct session *session, struct order *order)
 {
 	const struct account *caller = session->handle->caller;
-	struct stat st;
 
 	if (!caller)
 		return 0;
@@ -54,7 +86,8 @@ int caller_check_order(struct session *session, struct order *order)
 	if ((!only_a_name && check_acting_for(session, order->user, &tenant) < 0) ||
 	    check_acting_for(session, order->account, &tenant) < 0)
 		return -1;
-	if (!order->user && !is_executor(session))
+	/* Quotas go by name, so a uid or an alias must not make a second user of the caller. */
+	if (!is_executor(session))
 		order->user = caller->name;
 	if (order->process.pid && !process_belongs_to(&order->process, caller->uid) &&
 	    !process_belongs_to(&order->process, tenant))
@@ -62,11 +95,10 @@ int caller_check_order(struct session *session, struct order *order)
 			session->err, FPGALEASE_REFUSED,
 			"process %d is not %s's; a caller can fence only its own processes",
 			order->process.pid, caller->name);
-	if (order->cgroup && (!is_executor(session) || stat(order->cgroup, &st) < 0 ||
-			      (st.st_uid != caller->uid && st.st_uid != tenant)))
+	if (order->cgroup && (!is_executor(session) || !pin_cgroup(order, caller->uid, tenant)))
 		return error_set(session->err, FPGALEASE_REFUSED,
 				 "%s may not fence the cgroup %s; that takes a member of "
-				 "executor_group who owns it",
+				 "executor_group, and an existing cgroup that it or its user owns",
 				 caller->name, order->cgroup);
 	if (order->start_timeout_ms > session->config->start_timeout_ms && !is_executor(session))
 		order->start_timeout_ms = session->config->start_timeout_ms;
@@ -100,6 +132,11 @@ int caller_find_reader(struct session *session, const char *user, const char *ac
 			name);
 	if (found == 0 && name && caller && ret->uid == 0)
 		return error_set(session->err, FPGALEASE_REFUSED,
-				 "%s may not have files read as root", caller->name);
+				 "%s may not have files read as root; name another with --account",
+				 caller->name);
+	if (found == 0 && caller && ret->uid == caller->uid) {
+		account_done(ret);
+		return account_copy(caller, ret, session->err);
+	}
 	return found < 0 ? -1 : !name;
 }

@@ -45,11 +45,13 @@ static int enter_view(struct fpgalease *handle, const struct fpgalease_request *
 	const char *account = request_text(request, "account");
 	const char *name = account ? account : request_text(request, "user");
 	int unknown = name ? account_find(name, &named, &handle->error) : 1;
+	bool for_caller = unknown || (handle->caller && named.uid == handle->caller->uid);
 	struct view view = { entry->own.nodes, entry->own.node_count, entry->others.nodes,
-			     entry->others.node_count, unknown ? handle->caller : &named };
+			     entry->others.node_count, for_caller ? handle->caller : &named };
 
 	if (unknown > 0 && account)
-		return error_set(&handle->error, FPGALEASE_USAGE, "this node has no user %s",
+		return error_set(&handle->error, FPGALEASE_USAGE,
+				 "--account: this node has no user %s; name a local account",
 				 account);
 	return unknown < 0 ? -1 : view_enter(&view, &handle->error);
 }
@@ -96,16 +98,25 @@ static int prepare(struct fpgalease *handle, const struct fpgalease_request *req
 	if (unknown)
 		return unknown < 0 ? -1
 				   : error_set(err, FPGALEASE_USAGE,
-					       "this node has no user %s to run as", user);
+					       "this node has no user %s to run as; name a local "
+					       "account, or leave out --user",
+					       user);
 	if (geteuid() != 0 && user && account.uid != getuid())
 		return error_set(err, FPGALEASE_REFUSED,
-				 "only root may run a command as another user");
+				 "only root may run a command as another user; leave out --user");
 	if (geteuid() != 0)
 		return fence_self(handle, request) < 0 ? -1 : proxy_exec(handle, request, argv);
 	if (fpgalease_enter(handle, request, NULL) != FPGALEASE_OK ||
 	    entry_set_environment(&handle->entry, err) < 0)
 		return -1;
 	return user ? account_become(&account, err) : 0;
+}
+
+void program_execute(char *const argv[], struct error *err)
+{
+	execvp(argv[0], argv);
+	error_fill(err, FPGALEASE_OK, "cannot execute '%s': %m; check its %s", argv[0],
+		   errno == ENOENT ? "name and $PATH" : "permissions and format");
 }
 
 enum fpgalease_code fpgalease_exec(struct fpgalease *handle,
@@ -116,6 +127,6 @@ enum fpgalease_code fpgalease_exec(struct fpgalease *handle,
 			   "there is no command to execute; give one");
 	if (!argv || !argv[0] || prepare(handle, request, argv) < 0)
 		return handle->error.code;
-	execvp(argv[0], argv);
+	program_execute(argv, &handle->error);
 	return FPGALEASE_OK;
 }

@@ -22,7 +22,7 @@ int proxy_check(struct fpgalease *handle, const char *command)
 		return error_set(
 			&handle->error, FPGALEASE_REFUSED,
 			"%s needs root, or membership of the group fpgalease to run %s (%m); "
-			"use sudo, or ask an operator to add you",
+			"use sudo, or ask an operator to add you and then log in again",
 			command, HELPER_PATH);
 	if (!text_equal(handle->config_path, DEFAULT_CONFIG) &&
 	    (stat(handle->config_path, &given) < 0 || stat(DEFAULT_CONFIG, &installed) < 0 ||

@@ -29,6 +29,8 @@
 int proxy_check(struct fpgalease *handle, const char *command);
 int proxy_call(struct fpgalease *handle, const char *command,
 	       const struct fpgalease_request *request, json_object **ret);
+/* Returns only on failure, with errno, and with a message under the code FPGALEASE_OK. */
+void program_execute(char *const argv[], struct error *err);
 /* Returns only on failure. */
 int proxy_exec(struct fpgalease *handle, const struct fpgalease_request *request,
 	       char *const argv[]);

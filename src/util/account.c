@@ -3,23 +3,26 @@
 
 #include <grp.h>
 #include <pwd.h>
+#include <string.h>
 
 #define LOOKUP_BUFFER_SIZE (1 << 20) /* a directory's groups can have thousands of members */
 
-int account_find(const char *user, struct account *ret, struct error *err)
+/* By `uid` where there is no name. */
+static int look_up(const char *name, uid_t uid, struct account *ret, struct error *err)
 {
 	char buffer[16384];
 	struct passwd entry, *found = NULL;
-	uint64_t uid;
-	int failure = getpwnam_r(user, &entry, buffer, sizeof(buffer), &found);
+	int failure = name ? getpwnam_r(name, &entry, buffer, sizeof(buffer), &found)
+			   : getpwuid_r(uid, &entry, buffer, sizeof(buffer), &found);
 
-	if (!found && text_to_unsigned(user, UINT32_MAX - 1, &uid))
-		failure = getpwuid_r(uid, &entry, buffer, sizeof(buffer), &found);
 	if (!found && (failure == 0 || failure == ENOENT || failure == ESRCH))
 		return 1;
 	if (!found) {
 		errno = failure;
-		return error_set(err, FPGALEASE_IO, "cannot look up user %s: %m", user);
+		return error_set(
+			err, FPGALEASE_IO,
+			"cannot look up %s%s: %m; check the user database with getent passwd",
+			name ? "user " : "a uid", name ? name : "");
 	}
 
 	for (int room = 32, count = room;; room = count) {
@@ -38,6 +41,21 @@ int account_find(const char *user, struct account *ret, struct error *err)
 		if (count <= room)
 			return error_oom(err);
 	}
+}
+
+int account_find(const char *user, struct account *ret, struct error *err)
+{
+	int result = look_up(user, 0, ret, err);
+	uint64_t uid;
+
+	if (result > 0 && text_to_unsigned(user, UINT32_MAX - 1, &uid))
+		return account_find_uid(uid, ret, err);
+	return result;
+}
+
+int account_find_uid(uid_t uid, struct account *ret, struct error *err)
+{
+	return look_up(NULL, uid, ret, err);
 }
 
 void account_done(struct account *account)
@@ -60,6 +78,17 @@ bool account_in_group(const struct account *account, const char *group)
 		if (account->groups[i] == gid)
 			return true;
 	return false;
+}
+
+int account_copy(const struct account *account, struct account *ret, struct error *err)
+{
+	gid_t *groups = calloc(account->group_count, sizeof(*groups));
+
+	if (!groups)
+		return error_oom(err);
+	*ret = *account;
+	ret->groups = memcpy(groups, account->groups, account->group_count * sizeof(*groups));
+	return 0;
 }
 
 int account_become(const struct account *account, struct error *err)

@@ -20,6 +20,8 @@ struct account {
  * Release it with account_done().
  */
 int account_find(const char *user, struct account *ret, struct error *err);
+int account_find_uid(uid_t uid, struct account *ret, struct error *err);
+int account_copy(const struct account *account, struct account *ret, struct error *err);
 void account_done(struct account *account);
 bool account_in_group(const struct account *account, const char *group);
 /* Takes on the account's ids and groups for good. */

@@ -6,10 +6,11 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #define MAX_LINKS 40
 
-static const char *objection(const struct stat *st, bool last)
+static const char *objection(const char *path, const struct stat *st, bool last)
 {
 	if (st->st_uid != 0 && st->st_uid != geteuid())
 		return "belongs to another user";
@@ -19,6 +20,9 @@ static const char *objection(const struct stat *st, bool last)
 		return "is writable by everyone";
 	if ((st->st_mode & S_IWGRP) && st->st_gid != 0)
 		return "is writable by its group";
+	/* With an access control list, the group's bits are the most that any entry grants. */
+	if ((st->st_mode & S_IWGRP) && lgetxattr(path, "system.posix_acl_access", NULL, 0) > 0)
+		return "may be writable through its access control list";
 	return NULL;
 }
 
@@ -56,15 +60,15 @@ int trust_check(const char *path, const char *what, enum fpgalease_code code, st
 			goto unreadable;
 		TEXT_COPY(rest, name + length);
 
-		const char *why = objection(&st, !rest[strspn(rest, "/")]);
+		const char *why = objection(walked, &st, !rest[strspn(rest, "/")]);
 
 		if (why) {
 			errno = EPERM;
-			return error_set(
-				err, code,
-				"%s %s is not trusted: %s %s; run chown root and chmod go-w "
-				"on it",
-				what, path, walked, why);
+			return error_set(err, code,
+					 "%s %s is not trusted: %s %s; use a place that only root "
+					 "can change, "
+					 "or run chown root and chmod go-w on it",
+					 what, path, walked, why);
 		}
 		errno = ELOOP;
 		if (S_ISLNK(st.st_mode) && (++links > MAX_LINKS || !follow_link(walked, rest)))

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #define MOUNT_SOURCE "fpgalease" /* how view_leave() knows our mounts */
 
@@ -83,11 +84,15 @@ static int show_again(int old_dir, const char *name, const char *path, struct er
 static int hide_in(const struct view *view, const char *dir, struct error *err)
 {
 	AUTO_CLOSEDIR DIR *old = opendir(dir);
+	struct stat st;
 
-	if (!old)
+	if (!old || fstat(dirfd(old), &st) < 0)
 		return failed(err, "read", dir);
 	if (mount_scratch(dir, err) < 0)
 		return -1;
+	/* Its mode may be all that keeps users from the devices that stay. */
+	if (chown(dir, st.st_uid, st.st_gid) < 0 || chmod(dir, st.st_mode & 07777) < 0)
+		return failed(err, "protect", dir);
 	for (struct dirent *entry; (entry = readdir(old));) {
 		char path[PATH_MAX];
 
@@ -99,12 +104,18 @@ static int hide_in(const struct view *view, const char *dir, struct error *err)
 	return 0;
 }
 
+/* A path can outlive its board, and then belong to a device that no fence covers. */
+static bool is_device(const struct stat *st, const struct device *device)
+{
+	return (device->kind == 'b' ? S_ISBLK(st->st_mode) : S_ISCHR(st->st_mode)) &&
+	       st->st_rdev == makedev(device->major, device->minor);
+}
+
 static bool is_shut_to(const struct account *owner, const struct node *node, struct stat *st)
 {
 	int shift = 0;
 
-	if (!owner || owner->uid == 0 || stat(node->path, st) < 0 ||
-	    !(S_ISCHR(st->st_mode) || S_ISBLK(st->st_mode)))
+	if (!owner || owner->uid == 0 || stat(node->path, st) < 0 || !is_device(st, &node->device))
 		return false;
 	for (size_t i = 0; i < owner->group_count; i++)
 		if (owner->groups[i] == st->st_gid)

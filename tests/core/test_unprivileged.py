@@ -1,5 +1,6 @@
 """Callers without root, as real users through the real setuid entry point."""
 
+import json
 import os
 import resource
 import signal
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 from support.node import wait_until
 from support.paths import FPGALEASE, SANITIZED, TENANT
-from support.users import HELPER, USERS, as_user
+from support.users import GROUPS, HELPER, USERS, as_user
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer's runtime must not run setuid")
 
@@ -30,6 +31,16 @@ user_images = true
 """
     node.configure(node.types, executor_group="executors").add_ip("GEMM")
     return node
+
+
+def has_opened_the_store(caller):
+    """Whether the caller's entry point has, which it does once it has checked the request."""
+    try:
+        helpers = Path(f"/proc/{caller.pid}/task/{caller.pid}/children").read_text().split()
+        return any(os.readlink(fd).endswith("/store.db")
+                   for pid in helpers for fd in Path(f"/proc/{pid}/fd").iterdir())
+    except OSError:
+        return False
 
 
 def test_the_entry_point_is_installed_for_its_group_alone(lab):
@@ -64,7 +75,8 @@ def test_the_command_inherits_what_its_caller_had(lab):
     assert done.stdout.split() == ["/x", "/y", str(lab.dir), "0027", "100", "typed"]
     done = lab.run("run", "--", "grep", "SigBlk", "/proc/self/status", **ONE)
     assert done.stdout.split() == ["SigBlk:", "0" * 16]
-    assert lab.run("run", "--", "/no/such/program", **ONE).returncode == 127
+    done = lab.run("run", "--", "/no/such/program", **ONE)
+    assert (done.returncode, done.stderr) == (127, lab.run("run", "--", "/no/such/program").stderr)
     assert lab.run("run", "--", lab.dir, **ONE).returncode == 126
 
 
@@ -91,6 +103,19 @@ program = sh -c "env >{seen}; id -u >>{seen}; pwd >>{seen}"
     assert done.returncode == 0, done.stderr
     assert "SECRET" not in seen.read_text() and str(lab.dir) not in seen.read_text()
     assert seen.read_text().endswith("0\n/\n")
+
+
+def test_a_callers_low_priority_reaches_its_program_but_no_vendor_tool(lab):
+    seen, lowered = lab.dir / "seen", min(os.nice(0) + 3, 19)
+    lab.configure(f"""
+[type.MCP]
+plugin = command
+allowed = 120:0
+program = sh -c "nice >{seen}"
+""")
+    done = lab.run("run", "--request", "MCP=1:GEMM", "--", "nice", preexec_fn=lambda: os.nice(3),
+                   **ONE)
+    assert (int(done.stdout), int(seen.read_text())) == (lowered, min(lowered, 0))
 
 
 def test_a_caller_fences_only_its_own_processes(lab):
@@ -136,6 +161,59 @@ def test_only_files_that_the_caller_can_read_are_read(lab):
     lab.ok(*request, "--user", "tenant2", **EXECUTOR)
 
 
+def test_a_caller_has_the_groups_of_its_process_not_of_its_account(lab):
+    dropped = {**EXECUTOR, "extra_groups": [GROUPS["fpgalease"]]}
+    gained = {**ONE, "extra_groups": list(GROUPS.values())}
+    image = lab.dir / "own.bin"
+    image.write_text("bits")
+    for path in (image, *lab.nodes):
+        os.chown(path, 0, GROUPS["executors"])
+        path.chmod(0o660)
+    request = ["pre-start", "--container", "c0", "--request", "MCP=1", "--image", image]
+    for own_name in ([], ["--account", USERS["executor"][0]]):
+        assert "Permission denied" in lab.run(*request, *own_name, **dropped).stderr
+    lab.fails("refused", "reserve", "--container", "c1", "--user", "tenant2", **dropped)
+    done = lab.run("run", "--board", lab.nodes[0], "--", TENANT, f"write {lab.nodes[0]}", **dropped)
+    assert done.stdout.split() == ["ENXIO"], done.stderr
+    lab.ok(*request, **gained)
+    lab.ok("reserve", "--container", "c1", "--user", "tenant2", **gained)
+
+
+def test_a_caller_may_name_itself_by_uid_and_stays_one_user(lab):
+    lease = lab.ok("reserve", "--container", "c0", "--user", USERS["tenant1"][0], **ONE)
+    assert lease["user"] == "tenant1"
+    lab.fails("refused", "reserve", "--container", "c1", "--user", USERS["tenant2"][0], **ONE)
+
+
+def test_an_executor_fences_only_a_cgroup_that_is_its_own_or_its_users(lab):
+    request = ["pre-start", "--container", "c0", "--cgroup"]
+    job, link, plain = lab.cgroup("job"), lab.dir / "link", lab.dir / "plain"
+    link.symlink_to(job)
+    plain.mkdir()
+    os.chown(plain, USERS["executor"][0], -1)
+    for path in (job, link, plain, lab.dir / "absent"):
+        lab.fails("refused", *request, path, **EXECUTOR)
+    os.chown(job, USERS["tenant2"][0], -1)
+    lab.fails("refused", *request, job, **EXECUTOR)
+    lab.fails("refused", *request, job, **TWO)
+    assert lab.ok(*request, link, "--user", "tenant2", **EXECUTOR)["cgroup"] == str(job)
+
+
+def test_the_cgroup_that_was_checked_is_the_one_that_is_fenced(lab):
+    lab.configure(lab.types + "program_ms = 600000\n", executor_group="executors")
+    own, roots, link = lab.cgroup("own"), lab.cgroup("roots"), lab.dir / "link"
+    os.chown(own, USERS["executor"][0], -1)
+    link.symlink_to(own)
+    first = lab.spawn("pre-start", "--container", "c0", "--request", "MCP=1:GEMM", **EXECUTOR)
+    wait_until(lambda: lab.leases().get("c0", {}).get("state") == "programming")
+    second = lab.spawn("--json", "pre-start", "--container", "c0", "--cgroup", link, **EXECUTOR)
+    wait_until(lambda: has_opened_the_store(second), "the second call to await its turn")
+    link.unlink()
+    link.symlink_to(roots)
+    first.terminate()
+    assert json.loads(second.communicate(timeout=60)[0])["cgroup"] == str(own)
+
+
 def test_only_executors_act_for_others_and_never_for_root(lab):
     request = ["pre-start", "--container", "c0", "--request", "MCP=1"]
     for flag in ("--user", "--account"):
@@ -164,7 +242,9 @@ def test_the_entry_point_itself_refuses_an_operators_command(lab):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_caller_that_gives_up_leaves_nothing(lab, number):
     lab.configure(lab.types + "program_ms = 600000\n")
-    caller = lab.spawn("pre-start", "--container", "c0", "--request", "MCP=1:GEMM", **ONE)
+    # A shell's background job inherits SIGINT as ignored, and the command leaves it so.
+    caller = lab.spawn("pre-start", "--container", "c0", "--request", "MCP=1:GEMM",
+                       preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **ONE)
     wait_until(lambda: lab.leases().get("c0", {}).get("state") == "programming")
     caller.send_signal(number)
     wait_until(lambda: lab.leases() == {})

@@ -48,3 +48,23 @@ def test_a_call_from_inside_a_view_still_sees_every_board(node, dri):
     done = node.run("run", "--", *node.argv("--json", "bootstrap"))
     assert done.returncode == 0 and '"missing"' not in done.stdout, done.stderr
     assert [other.can_open(dri / name) for name in ("renderD129", "renderD130")] == [True, False]
+
+
+def test_a_closed_directory_stays_closed(node, dri):
+    (dri / "renderD128").chmod(0o666)
+    os.chown(dri, 0, 44)
+    dri.chmod(0o750)
+    script = f'stat -c "%a %g" {dri}; {TENANT} "read {dri}/renderD128"'
+    done = node.run("run", "--user", "nobody", "--", "sh", "-c", script)
+    assert done.stdout.split() == ["750", "44", "EACCES"]
+
+
+def test_a_path_that_another_device_took_over_is_not_lent(node, dri):
+    node.ok("pre-start", "--container", "c0", "--board", dri / "renderD129")
+    # A leased board that leaves the file keeps the nodes that it had.
+    node.configure(f"[type.DCP]\nplugin = sim\nallowed = {dri}/renderD130\n").ok("bootstrap")
+    (dri / "renderD129").unlink()
+    os.mknod(dri / "renderD129", stat.S_IFCHR | 0o600, os.makedev(120, 8))
+    done = node.run("enter", "--container", "c0", "--user", "nobody", "--", TENANT,
+                    f"read {dri}/renderD129")
+    assert done.stdout.split() == ["EACCES"], done.stderr

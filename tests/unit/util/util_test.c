@@ -3,9 +3,17 @@
 #include "util/text.h"
 #include "util/trust.h"
 
+#include <endian.h>
 #include <fcntl.h>
+#include <linux/posix_acl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
+
+#define ENTRY(tag, permissions)                                                                    \
+	{                                                                                          \
+		htole16(tag), htole16(permissions), htole32(61101)                                 \
+	}
 
 START_TEST(ids_follow_the_contract)
 {
@@ -59,10 +67,38 @@ START_TEST(trust_follows_links_into_open_directories)
 }
 END_TEST
 
+START_TEST(trust_sees_access_control_lists)
+{
+	/* The kernel's format: a version, then a tag, permissions and id for each entry. */
+	const struct {
+		uint32_t version;
+		struct {
+			uint16_t tag, permissions;
+			uint32_t id;
+		} entries[5];
+	} acl = { htole32(2),
+		  { ENTRY(ACL_USER_OBJ, 6), ENTRY(ACL_USER, 6), ENTRY(ACL_GROUP_OBJ, 4),
+		    ENTRY(ACL_MASK, 6), ENTRY(ACL_OTHER, 4) } };
+	char path[] = "/run/fpgalease-trust-XXXXXX";
+	struct error err;
+
+	ck_assert(close(mkstemp(path)) == 0 && chmod(path, 0664) == 0);
+	ck_assert_int_eq(trust_check(path, "tool", FPGALEASE_CONFIG, &err), 0);
+	ck_assert(setxattr(path, "system.posix_acl_access", &acl, sizeof(acl), 0) == 0);
+	ck_assert_int_eq(trust_check(path, "tool", FPGALEASE_CONFIG, &err), -1);
+	ck_assert(strstr(err.message, "access control list"));
+	/* The remedy that the message gives. */
+	ck_assert(chmod(path, 0644) == 0);
+	ck_assert_int_eq(trust_check(path, "tool", FPGALEASE_CONFIG, &err), 0);
+	ck_assert(unlink(path) == 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, ids_follow_the_contract);
 	tcase_add_test(tests, numbers_are_read_whole_or_not_at_all);
 	tcase_add_test(tests, strangers_text_cannot_drive_a_terminal);
 	tcase_add_test(tests, trust_follows_links_into_open_directories);
+	tcase_add_test(tests, trust_sees_access_control_lists);
 }
