@@ -7,19 +7,27 @@ int export_slurm_gres(struct call *call, const struct fpgalease_result *status)
 {
 	char gres[8192] = "";
 
-	/* Slurm only counts. Given File=, it would choose boards and fence them by its own rules.
-	 */
+	/* Boards out of service count too: the node drains until they are back. */
 	FOR_EACH (type, status, "types") {
-		const char *name = text_or(type, "name", "");
 		double count = fpgalease_result_number(type, "boards");
 
-		if (count == 0)
-			continue;
-		print_line(call->out, "Name=fpga Type=%s Count=%.0f Flags=CountOnly", name, count);
-		TEXT_APPEND(gres, "%sfpga:%s:%.0f", *gres ? "," : "", name, count);
+		if (count > 0 && !TEXT_APPEND(gres, "%sfpga:%s:%.0f", *gres ? "," : "",
+					      text_or(type, "name", ""), count))
+			return error_set(&call->err, FPGALEASE_UNAVAILABLE,
+					 "this node has too many types for Slurm; merge some");
+	}
+	/* Slurm only counts. With File= it would choose and fence boards by its own rules. */
+	FOR_EACH (type, status, "types") {
+		double count = fpgalease_result_number(type, "boards");
+
+		if (count > 0)
+			print_line(call->out, "Name=fpga Type=%s Count=%.0f Flags=CountOnly",
+				   text_or(type, "name", ""), count);
 	}
 	if (*gres)
 		print_line(call->out, "# In slurm.conf: GresTypes=fpga, and for this node Gres=%s",
 			   gres);
+	else
+		print_line(call->out, "# This node offers no boards; see fpgalease status");
 	return 0;
 }

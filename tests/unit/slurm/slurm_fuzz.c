@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Gives the same text to each of the plugin's parsers. */
+#include "executors/slurm/gres.h"
+#include "executors/slurm/ip_choice.h"
+#include "executors/slurm/job_cgroup.h"
+#include "support/fuzz.h"
+
+#include <string.h>
+
+/* Types and IPs go into a request, where anything but an id could ask for more boards. */
+static void require_id_or_nothing(const char *text)
+{
+	if (*text && !text_is_id(text))
+		abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *text = strndup((const char *)data, size);
+	char ip[ID_SIZE], path[PATH_MAX];
+	struct gres gres;
+	struct error err;
+
+	if (!text)
+		return 0;
+	if (gres_parse(text, &gres, &err) == 0) {
+		for (size_t i = 0; i < gres.count; i++) {
+			require_id_or_nothing(gres.items[i].type);
+			if (gres.items[i].count == 0)
+				abort();
+		}
+	}
+	if (ip_choice_check(text, &err) == 0) {
+		ip_choice_find(text, "MCP", ip);
+		require_id_or_nothing(ip);
+	}
+	for (int v1 = 0; v1 < 2; v1++)
+		if (job_cgroup_parse(text, v1, 7, path) && (path[0] != '/' || !path[1]))
+			abort();
+	return 0;
+}
