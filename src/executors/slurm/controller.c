@@ -102,7 +102,6 @@ int controller_set_drain(const char *node, const char *reason, struct error *err
 	/* Unlike RESUME, this leaves a node that is also down as it is. */
 	update.node_state = reason ? NODE_STATE_DRAIN : NODE_STATE_UNDRAIN;
 	update.reason = (char *)reason;
-	update.reason_uid = getuid();
 	if (slurm_update_node(&update) != 0)
 		return error_set(err, FPGALEASE_IO, "cannot %s node %s: %s; do it with scontrol",
 				 reason ? "drain" : "resume", node, slurm_strerror(errno));

@@ -59,8 +59,10 @@ static bool add(struct gres *gres, const char *type, uint64_t count)
 		at++;
 	if (at == GRES_MAX_TYPES || gres->items[at].count + count > MAX_COUNT)
 		return false;
-	if (at == gres->count)
-		TEXT_COPY(gres->items[gres->count++].type, type);
+	if (at == gres->count) {
+		TEXT_COPY(gres->items[at].type, type);
+		gres->count++;
+	}
 	gres->items[at].count += count;
 	return true;
 }

@@ -13,13 +13,10 @@
 #define IP_VARIABLE "REQUESTED_FPGA_IP_ID"
 #define DEFAULT_WAIT "300"
 
+/* The header declares the hooks, so this exports them. */
 #pragma GCC visibility push(default)
 #include <slurm/spank.h>
 SPANK_PLUGIN(fpgalease, 1)
-/* Older headers declare none of these. */
-spank_f slurm_spank_init, slurm_spank_init_post_opt, slurm_spank_user_init,
-	slurm_spank_task_post_fork, slurm_spank_task_init_privileged, slurm_spank_task_exit,
-	slurm_spank_exit, slurm_spank_job_epilog;
 #pragma GCC visibility pop
 
 /* Each step has a slurmstepd of its own. */
