@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/arguments.h"
 
-#include "config/suggest.h"
+#include "util/suggest.h"
 #include "util/text.h"
 
 #include <string.h>

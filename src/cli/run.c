@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
+#include "util/account.h"
 #include "util/clock.h"
 #include "util/file.h"
 
@@ -219,6 +220,18 @@ static int be_parent(struct run *run, int signals, int from_child)
 	return 0;
 }
 
+/* Before the lease, so that a slip of the keys costs no wait and no programming. */
+static int check_user(struct call *call)
+{
+	CLEANUP(account_done) struct account account = { 0 };
+	const char *user = call_flag(call, "user");
+	int unknown = user ? account_find(user, &account, &call->err) : 0;
+
+	return unknown > 0 ? error_set(&call->err, FPGALEASE_USAGE,
+				       "this node has no user %s to run as; check --user", user)
+			   : unknown;
+}
+
 int act_run(struct call *call)
 {
 	struct run run = { .call = call, .container = call_flag(call, "container") };
@@ -226,6 +239,8 @@ int act_run(struct call *call)
 	sigset_t forwarded, before;
 	int ends[2];
 
+	if (check_user(call) < 0)
+		return -1;
 	if (!run.container) {
 		uint64_t noise;
 

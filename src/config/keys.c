@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "config/keys.h"
 
-#include "config/suggest.h"
 #include "config/syntax.h"
 #include "config/value.h"
+#include "util/suggest.h"
 
 #include <string.h>
 

@@ -12,4 +12,4 @@ configure_file(output: 'iniparser_options.h', configuration: iniparser_options)
 
 core_deps += iniparser
 core_sources += files('allowed.c', 'config.c', 'decode.c', 'ini.c', 'keys.c', 'list.c',
-  'normalise.c', 'place.c', 'repeats.c', 'suggest.c', 'syntax.c', 'value.c')
+  'normalise.c', 'place.c', 'repeats.c', 'syntax.c', 'value.c')

@@ -74,3 +74,10 @@ def test_run_is_the_whole_cycle(node):
     done = node.run("run", "--request", "MCP=1:GEMM", "--", "sh", "-c", script)
     assert (done.returncode, done.stdout, done.stderr) == (7, "GEMM\n", "")
     assert node.leases() == {}
+
+
+def test_run_as_an_unknown_user_fails_before_anything_is_programmed(node):
+    node.configure().add_ip("GEMM")
+    done = node.run("run", "--request", "MCP=1:GEMM", "--user", "no-such-user", "--", "true")
+    assert done.returncode == 125 and "no user no-such-user" in done.stderr
+    assert {board["ip"] for board in node.boards().values()} == {"LZO"}
