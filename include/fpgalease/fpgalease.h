@@ -40,11 +40,13 @@ enum fpgalease_code {
 	FPGALEASE_STALE = 10,      /* a lower attempt than the one on record */
 	FPGALEASE_CONFIG = 11,     /* node-resource.ini is wrong */
 	FPGALEASE_CANCELLED = 12,  /* fpgalease_cancel(), or the lease was ended meanwhile */
+	FPGALEASE_NOT_EXECUTABLE = 13, /* fpgalease_exec() found the program but cannot run it */
+	FPGALEASE_NOT_FOUND = 14,      /* fpgalease_exec() found no such program */
 };
 
 /* The release, such as "0.1.0". */
 const char *fpgalease_version(void);
-/* The code as JSON spells it ("bad-image"), and the sysexits.h status that goes with it. */
+/* The code as JSON spells it ("bad-image"), and the exit status that goes with it. */
 const char *fpgalease_code_name(enum fpgalease_code code);
 int fpgalease_exit_status(enum fpgalease_code code);
 
@@ -130,11 +132,10 @@ enum fpgalease_code fpgalease_enter(struct fpgalease *handle,
 
 /*
  * fpgalease_enter(), then sets the lease's environment, becomes "user" if one is given, and
- * executes argv, searching $PATH. Also serves callers that are not root. Returns only on failure:
- * FPGALEASE_OK then means that only executing argv failed; errno and fpgalease_error_message() say
- * why. The process may by then be fenced, or another user, and should exit. Without root the last
- * steps are the privileged entry point's, which reports a failure on standard error and ends the
- * process with 125, 126 or 127, as `fpgalease run` would.
+ * executes argv, searching $PATH. Also serves callers that are not root. Returns only on failure.
+ * The process may by then be fenced, or another user, and should exit. Without root the last steps
+ * are the privileged entry point's, which reports a failure on standard error and ends the process
+ * with 125, 126 or 127, as `fpgalease run` would.
  */
 enum fpgalease_code fpgalease_exec(struct fpgalease *handle,
 				   const struct fpgalease_request *request, char *const argv[]);

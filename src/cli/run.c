@@ -20,8 +20,6 @@
 #include <sys/wait.h>
 #include <syslog.h>
 
-#define EXIT_CANNOT_EXECUTE 126
-#define EXIT_NOT_FOUND 127
 #define EXIT_SIGNALLED 128
 #define GRACE_MS 5000
 
@@ -43,16 +41,13 @@ struct run {
 /* Returns only on failure. */
 static int execute(struct call *call, const struct fpgalease_request *request)
 {
-	char *const *program = call->arguments.program;
-	enum fpgalease_code code = fpgalease_exec(call->handle, request, program);
-	int why = errno;
+	enum fpgalease_code code = fpgalease_exec(call->handle, request, call->arguments.program);
 
-	if (call_check(call, code) < 0)
+	call_check(call, code);
+	if (code != FPGALEASE_NOT_EXECUTABLE && code != FPGALEASE_NOT_FOUND)
 		return -1;
-	error_fill(&call->err, FPGALEASE_USAGE, "cannot execute '%s': %s; check its %s", program[0],
-		   strerror(why), why == ENOENT ? "name and $PATH" : "permissions and format");
 	call_report_failure(call);
-	call->exit_status = why == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+	call->exit_status = fpgalease_exit_status(code);
 	return 0;
 }
 
@@ -78,6 +73,10 @@ static int take_lease(struct call *call, struct report *report)
 	if (call_check(call, fpgalease_pre_start(call->handle, call->request, &lease)) < 0)
 		return -1;
 	report->leased = true;
+	if ((call_flag(call, "ip") || call_flag(call, "image")) && !call_flag(call, "request") &&
+	    !call_flag(call, "board"))
+		message_log(NULL, LOG_WARNING,
+			    "no board is asked for, so nothing is loaded; add --request TYPE=1");
 	report->attempt = fpgalease_result_number(lease, "attempt");
 	if (fpgalease_result_field(lease, "time_left_s"))
 		report->deadline_ms =

@@ -179,11 +179,11 @@ static int execute(struct fpgalease *handle, const struct fpgalease_request *req
 	    give_back(was, &handle->error) == 0 &&
 	    entry_set_environment(&handle->entry, &handle->error) == 0)
 		program_execute(argv, &handle->error);
-
-	int status = handle->error.code ? EXIT_OWN_FAILURE : errno == ENOENT ? 127 : 126;
-
 	fprintf(stderr, "fpgalease: %s\n", handle->error.message);
-	return status;
+
+	int status = fpgalease_exit_status(handle->error.code);
+
+	return status > EXIT_OWN_FAILURE ? status : EXIT_OWN_FAILURE;
 }
 
 int main(int argc, char **argv)

@@ -115,7 +115,8 @@ static int prepare(struct fpgalease *handle, const struct fpgalease_request *req
 void program_execute(char *const argv[], struct error *err)
 {
 	execvp(argv[0], argv);
-	error_fill(err, FPGALEASE_OK, "cannot execute '%s': %m; check its %s", argv[0],
+	error_fill(err, errno == ENOENT ? FPGALEASE_NOT_FOUND : FPGALEASE_NOT_EXECUTABLE,
+		   "cannot execute '%s': %m; check its %s", argv[0],
 		   errno == ENOENT ? "name and $PATH" : "permissions and format");
 }
 
@@ -125,8 +126,7 @@ enum fpgalease_code fpgalease_exec(struct fpgalease *handle,
 	if (!argv || !argv[0])
 		error_fill(&handle->error, FPGALEASE_USAGE,
 			   "there is no command to execute; give one");
-	if (!argv || !argv[0] || prepare(handle, request, argv) < 0)
-		return handle->error.code;
-	program_execute(argv, &handle->error);
-	return FPGALEASE_OK;
+	else if (prepare(handle, request, argv) == 0)
+		program_execute(argv, &handle->error);
+	return handle->error.code;
 }

@@ -24,6 +24,8 @@ static const struct {
 	[FPGALEASE_STALE] = { "stale", EX_NOPERM },
 	[FPGALEASE_CONFIG] = { "config", EX_CONFIG },
 	[FPGALEASE_CANCELLED] = { "cancelled", EX_TEMPFAIL },
+	[FPGALEASE_NOT_EXECUTABLE] = { "not-executable", 126 },
+	[FPGALEASE_NOT_FOUND] = { "not-found", 127 },
 };
 
 const char *fpgalease_version(void)

@@ -81,3 +81,8 @@ def test_run_as_an_unknown_user_fails_before_anything_is_programmed(node):
     done = node.run("run", "--request", "MCP=1:GEMM", "--user", "no-such-user", "--", "true")
     assert done.returncode == 125 and "no user no-such-user" in done.stderr
     assert {board["ip"] for board in node.boards().values()} == {"LZO"}
+
+
+def test_run_says_when_an_ip_has_no_board_to_go_on(node):
+    done = node.configure().run("run", "--ip", "GEMM", "--", "true")
+    assert done.returncode == 0 and "add --request" in done.stderr
