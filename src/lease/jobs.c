@@ -245,6 +245,38 @@ static int program(struct job_list *jobs)
 	return step(jobs, VENDOR_LOADED, was_confirmed) < 0 ? -1 : 0;
 }
 
+/* Whether no read-back would notice a design that a scrub has unloaded. */
+static bool trusts_record_alone(const struct job_list *jobs, const struct job *job)
+{
+	const struct plugin_info *plugin = vendor_plugin(jobs->session->vendor, job->type);
+
+	return job->type->assume_unchanged && plugin && plugin->operations & 1u << VENDOR_SCRUB &&
+	       !(plugin->operations & 1u << VENDOR_LOADED);
+}
+
+/* In case the scrub is cut off. The job remembers the design, and records it again afterwards. */
+static int forget_designs(struct job_list *jobs)
+{
+	struct session *session = jobs->session;
+
+	EACH (job, *jobs) {
+		if (!job->chosen || job->failed || !trusts_record_alone(jobs, job))
+			continue;
+		if (session_begin(session, STORE_WRITE) < 0)
+			return -1;
+
+		struct board *board = session_board(session, job->board.hardware.id);
+
+		if (board) {
+			board->contents.ip[0] = board->contents.identity[0] = '\0';
+			store_save_board(session->store, board);
+		}
+		if (session_end(session, 0) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static void was_scrubbed(struct job_list *jobs, struct job *job, const struct vendor_call *call)
 {
 	struct contents *contents = &job->board.contents;
@@ -255,7 +287,8 @@ static void was_scrubbed(struct job_list *jobs, struct job *job, const struct ve
 	}
 	if (vendor_failed(call))
 		fail(job, &call->error);
-	if (call->emptied || (call->status == FPGALEASE_PLUGIN_OK && contents->from_user))
+	if (call->emptied || (call->status == FPGALEASE_PLUGIN_OK && contents->from_user) ||
+	    (vendor_failed(call) && trusts_record_alone(jobs, job)))
 		contents->ip[0] = contents->identity[0] = contents->sha256[0] = '\0';
 	if (contents->exposure != EXPOSED_TO_NOBODY)
 		contents->exposure = EXPOSED_TO_ANYONE;
@@ -289,7 +322,7 @@ static int scrub(struct job_list *jobs)
 	for (size_t i = 0; i < jobs->count; i++)
 		scrubbed[i] = jobs->items[i].chosen && !jobs->items[i].failed;
 
-	int served = step(jobs, VENDOR_SCRUB, was_scrubbed);
+	int served = forget_designs(jobs) < 0 ? -1 : step(jobs, VENDOR_SCRUB, was_scrubbed);
 
 	if (served < 0 || (served && look_again(jobs) < 0) || load_wiping_design(jobs) < 0)
 		return -1;
