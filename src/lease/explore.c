@@ -100,7 +100,7 @@ int survey_explore(struct session *session)
 	unlock_needless(&exploration);
 	vendor_run(session->vendor, calls, count);
 	for (size_t i = 0; i < count; i++) {
-		if (vendor_failed(&calls[i]) && calls[i].error.code == FPGALEASE_VENDOR)
+		if (vendor_failed(&calls[i]) && calls[i].error.code != FPGALEASE_CANCELLED)
 			session_log(session, LOG_WARNING, "%s", calls[i].error.message);
 		vendor_call_done(&calls[i]);
 	}

@@ -34,7 +34,7 @@ static const struct operation {
 	{ "drain", op_drain, "board reason", 0 },
 	{ "resume", op_resume, "board", 0 },
 	{ "ip add", op_ip_add, "file ip type force", 0 },
-	{ "ip list", op_ip_list, "type", 0 },
+	{ "ip list", op_ip_list, "type", FOR_GROUP },
 	{ "ip prune", op_ip_prune, "all", 0 },
 	{ "ip inspect", op_ip_inspect, "file", FOR_ALL | FILE_OPTIONAL },
 	{ "ip prefetch", op_ip_prefetch, "ip* type load", 0 },

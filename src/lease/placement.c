@@ -88,7 +88,7 @@ bool placement_would_skip(const struct start *start, const struct board *board,
 }
 
 struct tally {
-	size_t wanted, present, usable, free, held, claimed;
+	size_t wanted, present, missing, usable, free, held, claimed;
 };
 
 static struct tally count_type(const struct start *start, const struct placing *placing,
@@ -102,6 +102,7 @@ static struct tally count_type(const struct start *start, const struct placing *
 		if (!is_of_type(board, type))
 			continue;
 		tally.present += board->hardware.offered && board->hardware.present;
+		tally.missing += board->hardware.offered && !board->hardware.present;
 		tally.usable += board_is_usable(board);
 		tally.free += board_is_free(board) && !is_claimed(placing, board);
 		tally.held += board->lease && text_equal(board->user, start->lease.user);
@@ -123,6 +124,13 @@ static int check_existence(struct start *start, const struct placing *placing,
 		return error_set(start->session->err, FPGALEASE_UNAVAILABLE,
 				 "board %s is missing; check its seating, cable and driver",
 				 slot->board);
+	if (tally.wanted > tally.present && tally.missing)
+		return error_set(
+			start->session->err, FPGALEASE_UNAVAILABLE,
+			"the request is for %zu of type %s, and %zu of its %zu %s missing; see "
+			"fpgalease status, and check seating, cable and driver",
+			tally.wanted, slot->type->name, tally.missing,
+			tally.present + tally.missing, tally.missing == 1 ? "is" : "are");
 	if (tally.wanted > tally.present)
 		return error_set(
 			start->session->err, FPGALEASE_UNAVAILABLE,
