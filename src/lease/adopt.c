@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Rebuilds leases from their second record; see store/holders.h. */
+#include "lease/fences.h"
 #include "lease/lifecycle.h"
 #include "lease/survey.h"
 #include "store/holders.h"
@@ -15,14 +16,43 @@ static bool is_known(struct session *session, int64_t token)
 	return false;
 }
 
-static void restore_boards(struct session *session, const struct lease *lease,
-			   const struct board_list *held)
+void adopt_distrust_boards(struct session *session, const struct token_list *holders)
+{
+	EACH (board, session->boards) {
+		bool held = false;
+
+		EACH (token, *holders)
+			held |= board->lease == *token;
+		if (held)
+			continue;
+		board->contents = (struct contents){ .exposure = EXPOSED_TO_ANYONE, .dirty = true };
+		store_save_board(session->store, board);
+	}
+}
+
+/* A board that is missing just now must come back to its holder, not to the free ones. */
+static struct board *find_or_add(struct session *session, const struct board *record)
+{
+	struct board *board = session_board(session, record->hardware.id);
+
+	if (board || !(board = APPEND(session->boards.items, session->boards.count)))
+		return board;
+	TEXT_COPY(board->hardware.id, record->hardware.id);
+	TEXT_COPY(board->type, record->type);
+	board->hardware.offered = true;
+	board->hardware.numa_node = -1;
+	board->position = session->boards.count;
+	return board;
+}
+
+static int restore_boards(struct session *session, const struct lease *lease,
+			  const struct board_list *held)
 {
 	EACH (record, *held) {
-		struct board *board = session_board(session, record->hardware.id);
+		struct board *board = find_or_add(session, record);
 
 		if (!board)
-			continue;
+			return error_oom(session->err);
 		if (board->lease != lease->token)
 			board_lend(session, board, lease, record->wanted, record - held->items);
 		board->programmable = record->programmable;
@@ -32,15 +62,21 @@ static void restore_boards(struct session *session, const struct lease *lease,
 		if (text_is_id(record->wanted))
 			TEXT_COPY(board->contents.ip, record->wanted);
 		board_hand_over(session, board, lease);
+		board->phase = lease->state;
+		store_save_board(session->store, board);
 	}
+	return 0;
 }
 
-static int adopt(struct session *session, int64_t token, bool *adopted)
+static int adopt(struct session *session, int64_t token, bool *adopted, bool *set_back)
 {
 	CLEANUP(lease_done) struct lease lease = { 0 };
 	CLEANUP(lease_done) struct lease stored = { 0 };
 	CLEANUP(board_list_done) struct board_list held = { 0 };
 	const char *state_dir = session->config->state_dir;
+
+	lease.start_timeout = session->config->start_timeout_ms;
+
 	int old = holder_read(state_dir, session->boot_id, token, &lease, &held, session->err);
 
 	if (old)
@@ -54,25 +90,25 @@ static int adopt(struct session *session, int64_t token, bool *adopted)
 		return lease_is_live(&stored) ? 0 : holder_remove(state_dir, token, session->err);
 
 	lease.serial = lost ? ++session->node.serial : stored.serial;
-	lease.by_reserve = stored.by_reserve;
 	lease.named = true;
 	lease.unfenced = lease.cgroups.count == 0;
 	lease.created_at = lease.started_at = clock_wall_ms();
-	lease.start_timeout = session->config->start_timeout_ms;
 	TEXT_COPY(lease.image, stored.image);
 	lease_touch(&lease);
 	store_save_node(session->store, &session->node);
 	store_add_lease(session->store, &lease);
 	EACH (cgroup, lease.cgroups)
 		store_save_cgroup(session->store, cgroup);
-	restore_boards(session, &lease, &held);
-	session_note(session, "running",
+	if (restore_boards(session, &lease, &held) < 0)
+		return -1;
+	session_note(session, lease_state_name(lease.state),
 		     (struct note){ .lease = &lease, .detail = "restored from its second record" });
 	if (lost)
 		session_log(session, LOG_WARNING,
 			    "the store had lost the lease of container %s, which is now restored",
 			    lease.container);
 	*adopted = true;
+	*set_back |= lost;
 	return 0;
 }
 
@@ -80,10 +116,36 @@ int adopt_holders(struct session *session, bool *adopted)
 {
 	struct token_list tokens = { 0 };
 	int result = holder_list(session->config->state_dir, &tokens, session->err);
+	bool set_back = false;
 
 	EACH (token, tokens)
 		if (result == 0 && !is_known(session, *token))
-			result = adopt(session, *token, adopted);
+			result = adopt(session, *token, adopted, &set_back);
+	if (set_back)
+		adopt_distrust_boards(session, &tokens);
 	free(tokens.items);
 	return result;
+}
+
+int adopt_strays(struct session *session)
+{
+	struct token_list tokens = { 0 };
+	bool stray = false, adopted = false;
+
+	if (!text_equal(session->node.boot_id, session->boot_id))
+		return 0;
+
+	int result = holder_list(session->config->state_dir, &tokens, session->err);
+
+	EACH (token, tokens)
+		stray |= !is_known(session, *token);
+	free(tokens.items);
+	if (result < 0 || !stray)
+		return result;
+	if (session_begin(session, STORE_WRITE) < 0)
+		return -1;
+	result = adopt_holders(session, &adopted);
+	if (result == 0 && adopted)
+		result = fences_renew_all(session, &(struct device_list){ 0 });
+	return session_end(session, result < 0 ? -1 : 1);
 }

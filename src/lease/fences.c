@@ -323,11 +323,12 @@ int fences_remove_guards(struct session *session)
 	return set_guards(session, NULL, NULL, true);
 }
 
-static void note_failure(struct session *session)
+static int note_failure(struct session *session)
 {
 	session_log(session, LOG_WARNING, "%s", session->err->message);
 	if (!session->fence_failure.code)
 		session->fence_failure = *session->err;
+	return 1;
 }
 
 int fences_renew_all(struct session *session, const struct device_list *before)
@@ -335,6 +336,7 @@ int fences_renew_all(struct session *session, const struct device_list *before)
 	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
 	CLEANUP(device_list_done) struct device_list managed = { 0 };
 	CLEANUP(device_list_done) struct device_list retired = { 0 };
+	int failed = 0;
 
 	if (fences_list_managed(session, &managed) < 0 ||
 	    store_load_live_leases(session->store, &leases, session->err) < 0)
@@ -343,9 +345,9 @@ int fences_renew_all(struct session *session, const struct device_list *before)
 		if (!has(&managed, device) && !add(&retired, device))
 			return error_oom(session->err);
 	if (set_guards(session, NULL, &retired, false) < 0)
-		note_failure(session);
+		failed = note_failure(session);
 	EACH (lease, leases)
 		if (lease->state >= LEASE_RUNNING && apply_all(session, lease, &retired) < 0)
-			note_failure(session);
-	return 0;
+			failed = note_failure(session);
+	return failed;
 }

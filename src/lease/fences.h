@@ -27,6 +27,6 @@ int fences_apply(struct session *session, const struct lease *lease,
 		 const struct lease_cgroup *only);
 /*
  * The guards, and every live lease. `before` is what was managed until now. A fence that fails
- * goes to session->fence_failure and does not stop the others.
+ * goes to session->fence_failure and does not stop the others; the result is then 1.
  */
 int fences_renew_all(struct session *session, const struct device_list *before);

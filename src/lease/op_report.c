@@ -5,6 +5,7 @@
 #include "lease/lifecycle.h"
 #include "lease/operations.h"
 #include "lease/release.h"
+#include "lease/survey.h"
 
 /* With no daemon, somebody must notice that an executor's cgroup has emptied. */
 static void finish_releases(struct session *session)
@@ -24,8 +25,11 @@ static int open_to_read(struct session *session)
 		return 0;
 	if (bootstrap_if_due(session) < 0)
 		return -1;
-	if (!session->read_only)
-		finish_releases(session);
+	if (session->read_only)
+		return 0;
+	if (adopt_strays(session) < 0)
+		session_log(session, LOG_WARNING, "%s", session->err->message);
+	finish_releases(session);
 	return 0;
 }
 

@@ -269,20 +269,35 @@ static int record_survey(struct reckoning *reckoning)
 	return 0;
 }
 
+/* A fence that could not follow the numbers leaves a board open, so every call tries it again. */
+static int renew_fences(struct session *session, const struct device_list *before, bool lagging)
+{
+	struct node_record *node = &session->node;
+	int failed = fences_renew_all(session, before);
+
+	if (failed >= 0 && lagging) {
+		node->surveyed_us = failed ? -llabs(node->surveyed_us) : llabs(node->surveyed_us);
+		store_save_node(session->store, node);
+	}
+	return failed < 0 ? -1 : 0;
+}
+
 int reconcile(struct session *session, bool renew)
 {
 	struct node_record *node = &session->node;
 	struct reckoning reckoning = { session,
 				       node->config_stamp != (int64_t)session->config->stamp };
 	CLEANUP(device_list_done) struct device_list before = { 0 };
-	bool due = reconcile_is_due(session), adopted = false;
+	bool due = reconcile_is_due(session), adopted = false, is_new = !*node->boot_id;
+	bool lagging = node->surveyed_us < 0;
 
 	/* What is on record can stand in for a failed discovery only under this file and boot. */
 	if (due && survey_check(session, NULL) < 0)
 		return -1;
 	if (has_rebooted(session) && end_last_boot(session) < 0)
 		return -1;
-	if (due || (session->survey->began_us > node->surveyed_us && !is_outdated(session))) {
+	if (due ||
+	    (session->survey->began_us > llabs(node->surveyed_us) && !is_outdated(session))) {
 		if (fences_list_managed(session, &before) < 0 || record_survey(&reckoning) < 0)
 			return -1;
 		if (due)
@@ -292,7 +307,11 @@ int reconcile(struct session *session, bool renew)
 		node->surveyed_us = session->survey->began_us;
 		store_save_node(session->store, node);
 	}
-	if (adopt_holders(session, &adopted) < 0)
+	if (is_new && holder_was_written(session->config->state_dir))
+		adopt_distrust_boards(session, &(struct token_list){ 0 });
+	/* A request has looked already, as it took its turn. */
+	if ((due || renew || session->changed) && adopt_holders(session, &adopted) < 0)
 		return -1;
-	return renew || adopted || reckoning.moved ? fences_renew_all(session, &before) : 0;
+	lagging |= reckoning.moved;
+	return renew || adopted || lagging ? renew_fences(session, &before, lagging) : 0;
 }

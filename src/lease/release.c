@@ -177,6 +177,17 @@ static int give_back(struct ending *ending)
 	return holder_remove(session->config->state_dir, lease->token, session->err);
 }
 
+/* Or a store that is rebuilt meanwhile would open its fence again. */
+static void note_releasing(struct ending *ending)
+{
+	struct session *session = ending->session;
+
+	if (ending->lease->started_at && holds_boards(ending) &&
+	    session_begin(session, STORE_WRITE) == 0)
+		session_end(session, holder_write(session->config->state_dir, session->boot_id,
+						  ending->lease, &session->boards, session->err));
+}
+
 static int end(struct ending *ending)
 {
 	struct session *session = ending->session;
@@ -186,6 +197,8 @@ static int end(struct ending *ending)
 		bool shut = mark_releasing(ending) == 0;
 		int left = clear_cgroups(ending, shut);
 
+		if (left > 0)
+			note_releasing(ending);
 		if (left != 0)
 			return left;
 	}
@@ -226,7 +239,7 @@ static bool may_end_overdue(const struct lease *lease)
 	EACH (cgroup, lease->cgroups)
 		if (cgroup->origin == CGROUP_OF_EXECUTOR)
 			return false;
-	return lease->cgroups.count && lease_is_overdue(lease);
+	return lease_is_overdue(lease);
 }
 
 /* Spares the store a write for each look at a lease that still waits for its executor. */
@@ -250,6 +263,10 @@ static int reclaim(struct session *session, const char *container, int64_t token
 	CLEANUP(lease_done) struct lease lease = { 0 };
 	int gone = session_read_lease(session, container, token, &lease);
 
+	if (gone == 0 && lease.state < LEASE_RUNNING)
+		gone = adopt_strays(session) < 0
+			       ? -1
+			       : session_read_lease(session, container, token, &lease);
 	if (gone < 0)
 		return -1;
 	if (gone || !lease_is_live(&lease))

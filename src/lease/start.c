@@ -335,12 +335,15 @@ static int settle(struct start *start, const struct text_list *env)
 	if (reconcile(session, false) < 0 || (start->jobs.count && jobs_record(&start->jobs) < 0) ||
 	    settle_boards(start, starting) < 0)
 		return -1;
-	if (starting) {
+	/* A reservation is bound too, or renewing it would keep its boards for ever. */
+	if (starting || (!lease->started_at && !lease->expires_ms)) {
 		int64_t limit = lease_time_ms(start);
 
+		lease->expires_ms = limit ? clock_boot_ms() + limit : 0;
+	}
+	if (starting) {
 		if (lease_move(session, lease, LEASE_RUNNING, NULL) < 0)
 			return -1;
-		lease->expires_ms = limit ? clock_boot_ms() + limit : 0;
 		session_count(session, "leases", "", "granted", 1);
 	}
 	if (lease->started_at) {
@@ -402,6 +405,9 @@ static void undo(struct start *start, bool was_running)
 	note_refusal(start, &why);
 	if (start->stored)
 		target_undo(start);
+	/* Or the lease would be taken for one that was cut off, and restored. */
+	if (start->stored && !was_running)
+		holder_remove(session->config->state_dir, start->lease.token, session->err);
 	if (start->jobs.count && session_begin(session, STORE_WRITE) == 0)
 		session_end(session,
 			    jobs_record(&start->jobs) < 0 ? -1 : reconcile(session, false));

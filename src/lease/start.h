@@ -91,7 +91,7 @@ int queue_load(struct session *session, struct claim_list *ret);
 
 /* target.c */
 int target_choose(struct start *start);
-/* In a write transaction: puts a cgroup of ours on record, before it is made. */
+/* In a write transaction: puts it on record, before it is made or fenced. */
 int target_record(struct start *start);
 /* Makes it, and finds out whether it can be fenced. */
 int target_prepare(struct start *start);

@@ -144,7 +144,13 @@ static bool is_ours_and_new(const struct start *start)
 
 int target_record(struct start *start)
 {
-	if (is_ours_and_new(start))
+	/* A lease that starts in this call has its second record to tell of the executor's. */
+	if (start->targeting == TARGET_NEW && !is_ours_and_new(start) && start->lease.started_at) {
+		if (check_vacant(start, false) < 0)
+			return -1;
+		start->fenced = true;
+	}
+	if (is_ours_and_new(start) || start->fenced)
 		store_save_cgroup(start->session->store, &start->target);
 	return 0;
 }
@@ -264,7 +270,16 @@ void target_undo(struct start *start)
 
 	if (is_ours_and_new(start))
 		cgroup_remove(&start->target.ref);
-	else if (start->targeting == TARGET_NEW && start->fenced &&
-		 fences_plan(session, 0, &start->target, &shut) == 0)
+	if (is_ours_and_new(start) || start->targeting != TARGET_NEW || !start->fenced)
+		return;
+
+	/* Under the write lock if it can be had, so that no renewal opens the fence again. */
+	bool locked = session_begin(session, STORE_WRITE) == 0;
+
+	if (fences_plan(session, 0, &start->target, &shut) == 0)
 		fence_apply(start->target.ref.path, &shut, session->err);
+	if (locked) {
+		store_delete_cgroup(session->store, &start->target);
+		session_end(session, 0);
+	}
 }

@@ -3,6 +3,7 @@
 
 #include "lease/caller.h"
 #include "lease/lifecycle.h"
+#include "lease/survey.h"
 #include "util/clock.h"
 
 #include <inttypes.h>
@@ -25,9 +26,6 @@ static int check_lease(struct session *session, const struct lease *lease, int64
 	if (lease_is_live(lease))
 		if (caller_check_owner(session, lease->container, lease->owner, lease->user) < 0)
 			return -1;
-	/* Another caller's finished lease says nothing about this caller's attempts. */
-	if (!lease_is_live(lease) && lease->owner != caller_uid(session) && lease->owner != 0)
-		return 0;
 	return check_attempt(session, lease->container, attempt, lease->attempt);
 }
 
@@ -37,7 +35,8 @@ static int find_rival(struct session *session, const char *container, int64_t at
 {
 	CLEANUP(lease_done) struct lease lease = { 0 };
 	struct claim_list claims = { 0 };
-	int found = store_load_lease(session->store, container, 0, &lease, session->err);
+	int found = store_load_lease_for(session->store, container, caller_uid(session), &lease,
+					 session->err);
 	int result = found < 0 ? -1 : store_load_claims(session->store, &claims, session->err);
 
 	if (result == 0 && found == 0) {
@@ -90,6 +89,15 @@ static int await_turn(struct session *session, const char *container, int64_t at
 	return result;
 }
 
+/* Passes over another caller's finished lease, which says nothing about this caller's attempts. */
+static int read_lease(struct session *session, const char *container, struct lease *ret)
+{
+	if (session_begin(session, STORE_READ) < 0)
+		return -1;
+	return session_end(session, store_load_lease_for(session->store, container,
+							 caller_uid(session), ret, session->err));
+}
+
 int turn_take(struct session *session, const char *container, int64_t attempt, enum turn turn,
 	      struct lease *ret)
 {
@@ -98,8 +106,14 @@ int turn_take(struct session *session, const char *container, int64_t attempt, e
 		return -1;
 	session->container = container;
 
-	int found = session_read_lease(session, container, 0, ret);
+	int found = read_lease(session, container, ret);
 
+	if (found > 0 || (found == 0 && ret->state != LEASE_RUNNING)) {
+		int adopted = adopt_strays(session);
+
+		if (adopted)
+			found = adopted < 0 ? -1 : read_lease(session, container, ret);
+	}
 	return found == 0 ? check_lease(session, ret, attempt) : found;
 }
 

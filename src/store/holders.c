@@ -20,12 +20,16 @@ static bool print_holder(FILE *file, const char *boot_id, const struct lease *le
 {
 	fprintf(file, "boot %s\ncontainer %s\nuser %s\nowner %" PRId64 "\nattempt %d\n", boot_id,
 		lease->container, lease->user, lease->owner, lease->attempt);
+	fprintf(file, "releasing %d\nreserved %d\ntimeout %" PRId64 "\nexpires %" PRId64 "\n",
+		lease->state == LEASE_RELEASING, lease->by_reserve, lease->start_timeout,
+		lease->expires_ms);
 	for (size_t i = 0; i < boards->count; i++) {
 		const struct board *board = &boards->items[i];
 
 		if (board->lease == lease->token)
-			fprintf(file, "board %s\nprogrammable %d\nwanted %s\n", board->hardware.id,
-				board->programmable, board->wanted);
+			fprintf(file, "board %s\ntype %s\nprogrammable %d\nwanted %s\n",
+				board->hardware.id, board->type, board->programmable,
+				board->wanted);
 	}
 	for (size_t i = 0; i < lease->cgroups.count; i++) {
 		const struct lease_cgroup *cgroup = &lease->cgroups.items[i];
@@ -57,6 +61,14 @@ int holder_write(const char *state_dir, const char *boot_id, const struct lease 
 		   "cannot write %s: %m; check that its disk has room and can be written", path);
 	unlink(draft);
 	return -1;
+}
+
+bool holder_was_written(const char *state_dir)
+{
+	char path[PATH_MAX];
+
+	TEXT_FORMAT(path, "%s/holders", state_dir);
+	return access(path, F_OK) == 0;
 }
 
 int holder_remove(const char *state_dir, int64_t token, struct error *err)
@@ -125,6 +137,16 @@ static bool read_line(const char *key, char *value, struct lease *lease, struct 
 		board->programmable = *value == '1';
 	if (text_equal(key, "wanted") && board)
 		TEXT_COPY(board->wanted, value);
+	if (text_equal(key, "type") && board)
+		TEXT_COPY(board->type, value);
+	if (text_equal(key, "releasing") && *value == '1')
+		lease->state = LEASE_RELEASING;
+	if (text_equal(key, "reserved"))
+		lease->by_reserve = *value == '1';
+	if (text_equal(key, "timeout"))
+		lease->start_timeout = strtoll(value, NULL, 10);
+	if (text_equal(key, "expires"))
+		lease->expires_ms = strtoll(value, NULL, 10);
 	if (text_equal(key, "container"))
 		TEXT_COPY(lease->container, value);
 	if (text_equal(key, "user"))

@@ -10,6 +10,8 @@
 
 int holder_write(const char *state_dir, const char *boot_id, const struct lease *lease,
 		 const struct board_list *boards, struct error *err);
+/* Whether any lease has ever had such a record here. */
+bool holder_was_written(const char *state_dir);
 int holder_remove(const char *state_dir, int64_t token, struct error *err);
 
 struct token_list {
@@ -21,8 +23,8 @@ struct token_list {
 int holder_list(const char *state_dir, struct token_list *ret, struct error *err);
 
 /*
- * Gives the lease, running, and its boards' ids, wanted IPs and whether they are programmable.
- * Returns 1 if the file is of another boot.
+ * Gives the lease, running or releasing, and its boards' ids, types, wanted IPs and whether they
+ * are programmable. Returns 1 if the file is of another boot.
  */
 int holder_read(const char *state_dir, const char *boot_id, int64_t token, struct lease *lease,
 		struct board_list *boards, struct error *err);

@@ -97,12 +97,15 @@ static void read_lease(struct store *store, sqlite3_stmt *row, struct lease *lea
 	}
 }
 
-int store_load_lease(struct store *store, const char *container, int64_t token, struct lease *ret,
-		     struct error *err)
+/* One statement for both uses, since preparing one costs more than running it. */
+static int load_latest(struct store *store, const char *container, int64_t token, int64_t owner,
+		       struct lease *ret, struct error *err)
 {
-	sqlite3_stmt *query = sql_query(
-		store, SELECT_LEASES "WHERE container=?1 AND ?2 IN(0,token) ORDER BY serial DESC",
-		"si", container, token);
+	sqlite3_stmt *query =
+		sql_query(store,
+			  SELECT_LEASES "WHERE container=?1 AND ?2 IN(0,token) AND(?3 IN(-1,owner) "
+					"OR NOT(owner AND finished_at)) ORDER BY serial DESC",
+			  "sii", container, token, owner);
 	bool found = sql_next(store, query);
 
 	if (found) {
@@ -110,6 +113,18 @@ int store_load_lease(struct store *store, const char *container, int64_t token, 
 		read_lease(store, query, ret);
 	}
 	return sql_result(store, err) < 0 ? -1 : !found;
+}
+
+int store_load_lease(struct store *store, const char *container, int64_t token, struct lease *ret,
+		     struct error *err)
+{
+	return load_latest(store, container, token, -1, ret, err);
+}
+
+int store_load_lease_for(struct store *store, const char *container, int64_t owner,
+			 struct lease *ret, struct error *err)
+{
+	return load_latest(store, container, 0, owner, ret, err);
 }
 
 static int read_leases(struct store *store, sqlite3_stmt *query, struct lease_list *ret,
@@ -153,8 +168,8 @@ int store_load_leases_in(struct store *store, const char *cgroup, struct lease_l
 
 void store_add_lease(struct store *store, const struct lease *lease)
 {
-	sql_run(store, "DELETE FROM leases WHERE container=? AND finished_at", "s",
-		lease->container);
+	sql_run(store, "DELETE FROM leases WHERE container=? AND finished_at AND ? IN(0,owner)",
+		"si", lease->container, lease->owner);
 	if (lease->serial % PRUNE_EVERY == 0)
 		sql_run(store,
 			"DELETE FROM leases WHERE finished_at AND finished_at<(SELECT finished_at "

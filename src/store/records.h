@@ -39,7 +39,8 @@ struct node_record {
 	char boot_id[40];
 	int64_t config_stamp;
 	int64_t stamped_us;  /* when that file was read */
-	int64_t surveyed_us; /* when the discovery on record began */
+	int64_t surveyed_us; /* when the discovery on record began; negated while fences lag behind
+				it */
 	int64_t serial;      /* orders leases and waiters */
 	char guards[8192];   /* the directories guarded, a line each */
 };

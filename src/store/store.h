@@ -62,12 +62,16 @@ int store_name_identity(struct store *store, const char *type, const char *ident
  */
 int store_load_lease(struct store *store, const char *container, int64_t token, struct lease *ret,
 		     struct error *err);
+/* Likewise its latest, passing over finished ones that are neither `owner`'s nor root's. */
+int store_load_lease_for(struct store *store, const char *container, int64_t owner,
+			 struct lease *ret, struct error *err);
 /* Oldest first. */
 int store_load_live_leases(struct store *store, struct lease_list *ret, struct error *err);
 /* The live leases that have this cgroup. */
 int store_load_leases_in(struct store *store, const char *cgroup, struct lease_list *ret,
 			 struct error *err);
-/* Also forgets the container's finished leases, and the oldest finished ones of all. */
+/* Also forgets its owner's finished leases of the container, and the oldest finished ones of all.
+ */
 void store_add_lease(struct store *store, const struct lease *lease);
 /* Leaves out its cgroups, but drops them once it has finished. */
 void store_save_lease(struct store *store, const struct lease *lease);
