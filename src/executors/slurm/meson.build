@@ -11,8 +11,8 @@ if cc.has_header('slurm/spank.h', required: get_option('slurm'))
   # Slurm's functions come from the program that loads it, which has its own copy of libslurm.
   shared_module('spank_fpgalease', 'agent.c', 'job.c', 'job_lock.c', 'spank.c',
     name_prefix: '', dependencies: slurm_text, link_with: [upkeep, libfpgalease],
-    install: true, install_dir: libdir / 'slurm', install_rpath: libdir)
+    install: true, install_dir: libdir / 'slurm', install_rpath: prefix == '/usr' ? '' : libdir)
   executable('slurm-health', 'health.c',
     dependencies: [slurm_text, cc.find_library('slurm')], link_with: [upkeep, libfpgalease],
-    install: true, install_dir: helper_dir, install_rpath: libdir)
+    install: true, install_dir: helper_dir, install_rpath: prefix == '/usr' ? '' : libdir)
 endif
