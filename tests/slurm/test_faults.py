@@ -34,7 +34,7 @@ def test_a_malformed_ip_is_refused_at_submission(slurm, command):
     assert "is not valid" in slurm.fails(program, MCP, "--fpga-ip=../GEMM,MCP=2", what)
 
 
-@pytest.mark.parametrize("variable", ["REQUESTED_FPGA_IP_ID",
+@pytest.mark.parametrize("variable", ["REQUESTED_FPGA_IP_ID", "SLURM_FPGA_IP",
                                       "_SLURM_SPANK_OPTION_fpgalease_fpga_ip"])
 def test_a_malformed_ip_in_the_environment_is_refused_on_the_node(slurm, node, variable):
     job = slurm.submit("echo it ran", MCP, f"--export={variable}=GEMM:x=2\033[2J")

@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from support.node import wait_until
 from support.paths import TENANT
 
@@ -42,10 +43,11 @@ def test_salloc_hands_its_ip_to_its_steps(slurm):
         "120:0", "FFT"]
 
 
-def test_a_scripts_steps_may_each_load_another_ip(slurm, node):
-    show = "printenv FPGALEASE_IP"
-    job = slurm.submit(f"{show}; srun {show}; srun --fpga-ip=FFT {show}; srun --gres=none {show}",
-                       MCP, "--fpga-ip=GEMM", user="tenant1")
+@pytest.mark.parametrize("export", ["ALL", "NIL", "REQUESTED_FPGA_IP_ID=FFT"])
+def test_a_scripts_steps_may_each_load_another_ip(slurm, node, export):
+    show, srun = "/usr/bin/printenv FPGALEASE_IP", slurm.dir / "bin/srun"
+    script = f"{show}; {srun} {show}; {srun} --fpga-ip=FFT {show}; {srun} --gres=none {show}"
+    job = slurm.submit(script, MCP, "--fpga-ip=GEMM", f"--export={export}", user="tenant1")
     assert slurm.finish(job) == "COMPLETED"
     assert slurm.output(job).split() == ["GEMM", "GEMM", "FFT", "GEMM"]
     assert [event["ip"] for event in events(node, "program")] == ["GEMM", "FFT", "GEMM"]

@@ -11,6 +11,11 @@
 #include <string.h>
 
 #define IP_VARIABLE "REQUESTED_FPGA_IP_ID"
+/*
+ * Carries the option to the batch script and its steps. With --export, sbatch 22.05 drops a
+ * plugin's options, and the job would run on the wrong IP; it keeps what starts with SLURM_.
+ */
+#define OPTION_VARIABLE "SLURM_FPGA_IP"
 #define DEFAULT_WAIT "300"
 
 /* The header declares the hooks, so this exports them. */
@@ -27,14 +32,17 @@ static uint32_t running_tasks;
 
 static int take_ip_option(UNUSED int value, const char *choice, int remote)
 {
-	if (ip_choice_check(choice ? choice : "", &failure) == 0) {
+	int result = ip_choice_check(choice ? choice : "", &failure);
+
+	if (result == 0)
 		TEXT_COPY(step.ips, choice);
-		return 0;
-	}
 	if (remote)
 		return 0;
-	slurm_error("fpgalease: %s", failure.message);
-	return -1;
+	if (result == 0 && setenv(OPTION_VARIABLE, step.ips, true) < 0)
+		result = error_oom(&failure);
+	if (result < 0)
+		slurm_error("fpgalease: %s", failure.message);
+	return result;
 }
 
 static void read_arguments(int count, char **arguments)
@@ -54,17 +62,13 @@ static void read_arguments(int count, char **arguments)
 	}
 }
 
-static int read_ip_variable(spank_t spank, struct error *err)
+static int read_ip_variable(spank_t spank, const char *name, struct error *err)
 {
-	spank_err_t found = *step.ips
-				    ? ESPANK_ENV_NOEXIST
-				    : spank_getenv(spank, IP_VARIABLE, step.ips, sizeof(step.ips));
-
-	if (found == ESPANK_NOSPACE)
-		return error_set(err, FPGALEASE_USAGE, IP_VARIABLE " is too long; give an IP's id");
-	if (found == ESPANK_SUCCESS && *step.ips && ip_choice_check(step.ips, err) < 0)
-		return error_prefix(err, IP_VARIABLE);
-	return 0;
+	if (*step.ips)
+		return 0;
+	if (spank_getenv(spank, name, step.ips, sizeof(step.ips)) == ESPANK_NOSPACE)
+		return error_set(err, FPGALEASE_USAGE, "%s is too long; give an IP's id", name);
+	return *step.ips && ip_choice_check(step.ips, err) < 0 ? error_prefix(err, "%s", name) : 0;
 }
 
 static int read_step(spank_t spank, struct error *err)
@@ -90,7 +94,11 @@ static int read_step(spank_t spank, struct error *err)
 		TEXT_COPY(step.user, found->pw_name);
 	else
 		TEXT_FORMAT(step.user, "%u", uid);
-	return step.kind == STEP_EXTERN ? 0 : read_ip_variable(spank, err);
+	if (step.kind == STEP_EXTERN)
+		return 0;
+	if (read_ip_variable(spank, OPTION_VARIABLE, err) < 0)
+		return -1;
+	return read_ip_variable(spank, IP_VARIABLE, err);
 }
 
 static int start_agent(spank_t spank, int count, char **arguments, struct error *err)
@@ -202,8 +210,7 @@ static int start_task(spank_t spank, bool first, struct error *err)
 		slurm_spank_log("fpgalease: %s is not loaded: job %u has no boards on %s; ask for "
 				"them with --gres=fpga:TYPE:COUNT",
 				step.ips, step.job, host.name);
-	/* Slurm does not hand sbatch's options on to the steps that the script starts. */
-	return *step.ips ? set_variable(spank, IP_VARIABLE, step.ips, err) : 0;
+	return 0;
 }
 
 int slurm_spank_task_init_privileged(spank_t spank, UNUSED int count, UNUSED char **arguments)
