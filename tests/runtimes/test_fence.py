@@ -56,6 +56,15 @@ def test_generous_spec_opens_no_other_board(runtime, kind, held):
         assert done.stderr.split() == [f"/dev/given-{it}" for it in (*held, BYSTANDER)]
 
 
+@pytest.mark.parametrize("held", [[], ["120:0"]], ids=["nothing", "one"])
+def test_privileged_under_crun(runc, held):
+    """Even a crun that cannot load a device program starts these, so this also runs on v2."""
+    runc.program = "/usr/bin/crun"
+    runc.configure()
+    done = runc.run("probe", request="MCP=1" if held else None, rules=[ALLOW_ALL])
+    assert output(done).split() == held
+
+
 def test_another_board_cannot_be_made_with_mknod(runtime):
     script = "mknod /dev/own c 120 0 && echo own; mknod /dev/other c 121 1 && echo other; true"
     done = runtime.run("sh", "-c", script, request="MCP=1", rules=[ALLOW_ALL])
@@ -171,3 +180,12 @@ def test_guard_on_the_callers_cgroup_does_not_hinder(runtime, node):
     done = runtime.call("run", "-b", runtime.bundle("probe", request="MCP=1:GEMM"), "a",
                         preexec_fn=lambda: (guarded / "cgroup.procs").write_text("0"))
     assert output(done).split() == ["120:0"]
+
+
+def test_guard_above_the_container_fails_closed(runc, node):
+    runc.configure(guard=node.cgroup("engine"))
+    node.ok("bootstrap")
+    done = runc.run("probe", request="MCP=1", change=lambda spec: spec["linux"].update(
+        cgroupsPath=f"/{node.dir.name}/engine/a"))
+    assert done.returncode != 0 and done.stdout == ""
+    assert not node.leases()

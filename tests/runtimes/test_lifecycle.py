@@ -58,8 +58,9 @@ def test_failed_create_holds_nothing(runtime, node, fault):
     wait_until(lambda: not node.leases(), "the release")
 
 
-def test_run_gives_the_containers_status_and_releases(runtime, node):
-    assert runtime.run("sh", "-c", "exit 42", request="MCP=1").returncode == 42
+@pytest.mark.parametrize("asked", ["MCP=1", None])
+def test_run_gives_the_containers_status_and_releases(runtime, node, asked):
+    assert runtime.run("sh", "-c", "exit 42", request=asked).returncode == 42
     assert not node.leases()
 
 

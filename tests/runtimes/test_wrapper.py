@@ -1,4 +1,4 @@
-"""The wrapper as a stand-in for the runtime: requests, configuration, errors, what passes through."""
+"""The wrapper in the runtime's place: requests, configuration, errors, what passes through."""
 
 import json
 import os

@@ -86,6 +86,11 @@ int client_read_spec(struct client *client, const char *path, json_object **spec
 	if (spec_check(*spec, &client->err) < 0 ||
 	    spec_read_wish(*spec, allow_env, wish, &client->err) < 0)
 		return error_prefix(&client->err, "%s", path);
+	if (wish->ignored_env)
+		report_log(
+			NULL, LOG_WARNING,
+			"FPGALEASE_REQUEST is ignored, since allow_env in [oci] is false; use the "
+			"annotation fpgalease.request");
 	return 0;
 }
 
@@ -127,11 +132,6 @@ static int explain_signal(struct client *client)
 int client_lease(struct client *client, const struct wish *wish, struct fpgalease_request *request,
 		 struct fpgalease_result **lease)
 {
-	if (wish->ignored_env)
-		report_log(
-			NULL, LOG_WARNING,
-			"FPGALEASE_REQUEST is ignored, since allow_env in [oci] is false; use the "
-			"annotation fpgalease.request");
 	if (wish->request)
 		fpgalease_request_add(request, "request", wish->request);
 	if (wish->ip)
@@ -142,7 +142,7 @@ int client_lease(struct client *client, const struct wish *wish, struct fpgaleas
 		fpgalease_request_add(request, "board", wish->boards.items[i]);
 
 	signals_cancel(client->handle);
-	if ((wish->request || wish->boards.count) && is_under_conmon())
+	if (is_under_conmon())
 		alarm(CONMON_LIMIT_S - CONMON_MARGIN_S);
 
 	int result = client_ask(client, "pre-start", request, lease);

@@ -28,7 +28,7 @@ const char *document_as_string(json_object *value);
 
 /* Runs the statement that follows with `item` set to each item of a list, which may be NULL. */
 #define FOR_EACH_ITEM(item, list)                                                                  \
-	for (json_object *item##_list = (list), *item = NULL; item##_list; item##_list = NULL)     \
+	for (json_object *item##_list = (list), *(item) = NULL; item##_list; item##_list = NULL)   \
 		for (size_t item##_index = 0;                                                      \
 		     item##_index < document_count(item##_list) &&                                 \
 		     ((item) = json_object_array_get_idx(item##_list, item##_index), true);        \

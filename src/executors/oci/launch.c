@@ -109,14 +109,9 @@ static bool is_rootless(void)
 				  !strstr(map, " 4294967295\n"));
 }
 
-static int take_lease(struct wrapper *wrapper, const struct wish *wish,
+static int take_lease(struct client *client, const struct wish *wish,
 		      struct fpgalease_result **lease)
 {
-	struct client *client = &wrapper->client;
-
-	if (wrapper->invocation.without_cgroups || is_rootless())
-		return own_cgroup_missing(&client->err);
-
 	struct fpgalease_request *request = client_request(client);
 
 	fpgalease_request_add(request, "fence", "later");
@@ -125,33 +120,42 @@ static int take_lease(struct wrapper *wrapper, const struct wish *wish,
 	return client_lease(client, wish, request, lease);
 }
 
-int verb_launch(struct wrapper *wrapper)
+/* `lease` is NULL for a container that asks for nothing: the hook makes its lease. */
+static int launch(struct wrapper *wrapper, const char *path, json_object *spec,
+		  const struct fpgalease_result *lease)
 {
 	const struct invocation *call = &wrapper->invocation;
-	AUTO_RESULT struct fpgalease_result *lease = NULL;
-	CLEANUP(wish_done) struct wish wish = { 0 };
 	struct client *client = &wrapper->client;
-	AUTO_JSON json_object *spec = NULL;
-	bool enabled = fpgalease_result_number(client->settings, "enabled") != 0;
 	struct child child;
-	char path[PATH_MAX];
-
-	if (find_spec(wrapper, path) < 0 || client_read_spec(client, path, &spec, &wish) < 0)
-		return -1;
-	if (!enabled && !wish.request && !wish.boards.count)
-		return wrapper_pass(wrapper);
-	if (take_lease(wrapper, &wish, &lease) < 0)
-		return -1;
-	/* A request for no boards gets this far. */
-	if (!enabled)
-		return wrapper_pass(wrapper);
-
 	int status = -1;
 
 	if (edit_spec(wrapper, spec, lease) == 0 &&
 	    start_runtime(wrapper, path, spec, &child) == 0 && runtime_wait(&child, -1))
 		status = child.status;
-	if (status != 0 || (call->verb == VERB_RUN && !call->detach))
+	if (status == 0 && (call->verb == VERB_CREATE || call->detach))
+		return 0;
+	if (lease || status == 0)
 		client_release(client);
+	else if (status > 0)
+		/* The id may be another container's. This ends its lease only if that is dead. */
+		client_ask(client, "reacquire", client_request(client), NULL);
 	return status;
+}
+
+int verb_launch(struct wrapper *wrapper)
+{
+	AUTO_RESULT struct fpgalease_result *lease = NULL;
+	CLEANUP(wish_done) struct wish wish = { 0 };
+	struct client *client = &wrapper->client;
+	AUTO_JSON json_object *spec = NULL;
+	bool enabled = fpgalease_result_number(client->settings, "enabled") != 0;
+	char path[PATH_MAX];
+
+	if (find_spec(wrapper, path) < 0 || client_read_spec(client, path, &spec, &wish) < 0)
+		return -1;
+	if (enabled && (wrapper->invocation.without_cgroups || is_rootless()))
+		return own_cgroup_missing(&client->err);
+	if ((wish.request || wish.boards.count) && take_lease(client, &wish, &lease) < 0)
+		return -1;
+	return enabled ? launch(wrapper, path, spec, lease) : wrapper_pass(wrapper);
 }

@@ -8,15 +8,15 @@
 
 /* Parents come before their children, which name them by index. */
 static const struct part {
-	int parent;
 	const char *key;
+	int parent;
 	enum json_type type;
 } parts[] = {
-	{ -1, "process", json_type_object },  { -1, "linux", json_type_object },
-	{ -1, "hooks", json_type_object },    { -1, "annotations", json_type_object },
-	{ 1, "resources", json_type_object }, { 0, "env", json_type_array },
-	{ 1, "devices", json_type_array },    { 2, "createRuntime", json_type_array },
-	{ 4, "devices", json_type_array },
+	{ "process", -1, json_type_object },  { "linux", -1, json_type_object },
+	{ "hooks", -1, json_type_object },    { "annotations", -1, json_type_object },
+	{ "resources", 1, json_type_object }, { "env", 0, json_type_array },
+	{ "devices", 1, json_type_array },    { "createRuntime", 2, json_type_array },
+	{ "devices", 4, json_type_array },
 };
 
 /* runc takes "Hooks" for "hooks" and crun does not, so one of them would miss our edits. */
@@ -135,8 +135,6 @@ int spec_read_wish(json_object *spec, bool allow_env, struct wish *ret, struct e
 	    read_hooks(spec, ret, err) < 0)
 		return -1;
 	ret->ignored_env = unheard && *unheard && !ret->request;
-	if (!ret->request && !ret->boards.count)
-		ret->ip = ret->wait = NULL;
 	return 0;
 }
 

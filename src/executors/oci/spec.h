@@ -26,7 +26,10 @@ bool spec_names_device(json_object *entry, const struct fpgalease_result *device
 json_object *spec_nodes(json_object *spec);
 json_object *spec_rules(json_object *spec);
 
-/* spec_edit.c. These need a spec that has passed spec_check(), and can be repeated on it. */
+/*
+ * spec_edit.c. These need a spec that has passed spec_check(), and can be repeated on it.
+ * A NULL lease holds no board.
+ */
 
 /* Whether it has a node or an exact rule that could be a board's. */
 bool spec_may_name_boards(json_object *spec);

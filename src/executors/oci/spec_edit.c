@@ -196,9 +196,14 @@ static json_object *new_variable(const char *name, const char *value)
 static int set_environment(json_object *spec, const struct fpgalease_result *lease,
 			   struct error *err)
 {
+	static const char *const ours[] = { "FPGALEASE_BOARDS", "FPGALEASE_DEVICES",
+					    "FPGALEASE_IP" };
 	const struct fpgalease_result *env = fpgalease_result_field(lease, "env");
 	json_object *process = json_object_object_get(spec, "process");
 
+	/* What an image claims, or an earlier use of the bundle has left. */
+	for (size_t i = 0; i < COUNT_OF(ours); i++)
+		remove_items(json_object_object_get(process, "env"), sets_variable, ours[i]);
 	for (size_t i = 0; process && i < fpgalease_result_count(env); i++) {
 		const char *name = fpgalease_result_name(env, i);
 

@@ -11,27 +11,27 @@ static struct error err;
 static const struct {
 	const char *line;
 	enum verb verb;
-	const char *id, *root, *bundle;
 	bool detach;
+	const char *id, *root, *bundle;
 } lines[] = {
-	{ "create --bundle /b --pid-file f c1", VERB_CREATE, "c1", NULL, "/b" },
-	{ "--root run --log create --log-format json run c1", VERB_RUN, "c1", "run" },
-	{ "-root=/r --systemd-cgroup run -b=/b -detach c1", VERB_RUN, "c1", "/r", "/b", true },
-	{ "run c1 --bundle /b -d", VERB_RUN, "c1", NULL, "/b", true },
-	{ "run -db/b c1", VERB_RUN, "c1", NULL, "/b", true },
-	{ "run --detach=false --no-pivot c1", VERB_RUN, "c1" },
-	{ "run -d=false -- -c1", VERB_RUN, "-c1" },
-	{ "-- create c1", VERB_CREATE, "c1" },
-	{ "--future value create --newer value --no-pivot c1", VERB_CREATE, "c1" },
-	{ "--future create c1 --newer value", VERB_CREATE, "c1" },
-	{ "delete -f c1", VERB_DELETE, "c1" },
-	{ "--root /r delete --force run", VERB_DELETE, "run", "/r" },
-	{ "update --memory 5 --resources - c1", VERB_UPDATE, "c1" },
-	{ "restore --image-path /i -d c1", VERB_RESTORE, "c1" },
-	{ "exec c1 run --bundle x", VERB_OTHER, "c1" },
-	{ "kill --all c1 9", VERB_OTHER, "c1" },
-	{ "create --help c1", VERB_OTHER, "c1" },
-	{ "help create", VERB_OTHER, "create" },
+	{ "create --bundle /b --pid-file f c1", VERB_CREATE, false, "c1", NULL, "/b" },
+	{ "--root run --log create --log-format json run c1", VERB_RUN, false, "c1", "run" },
+	{ "-root=/r --systemd-cgroup run -b=/b -detach c1", VERB_RUN, true, "c1", "/r", "/b" },
+	{ "run c1 --bundle /b -d", VERB_RUN, true, "c1", NULL, "/b" },
+	{ "run -db/b c1", VERB_RUN, true, "c1", NULL, "/b" },
+	{ "run --detach=false --no-pivot c1", VERB_RUN, false, "c1" },
+	{ "run -d=false -- -c1", VERB_RUN, false, "-c1" },
+	{ "-- create c1", VERB_CREATE, false, "c1" },
+	{ "--future value create --newer value --no-pivot c1", VERB_CREATE, false, "c1" },
+	{ "--future create c1 --newer value", VERB_CREATE, false, "c1" },
+	{ "delete -f c1", VERB_DELETE, false, "c1" },
+	{ "--root /r delete --force run", VERB_DELETE, false, "run", "/r" },
+	{ "update --memory 5 --resources - c1", VERB_UPDATE, false, "c1" },
+	{ "restore --image-path /i -d c1", VERB_RESTORE, false, "c1" },
+	{ "exec c1 run --bundle x", VERB_OTHER, false, "c1" },
+	{ "kill --all c1 9", VERB_OTHER, false, "c1" },
+	{ "create --help c1", VERB_OTHER, false, "c1" },
+	{ "help create", VERB_OTHER, false, "create" },
 	{ "create --bundle", VERB_OTHER },
 	{ "--root", VERB_OTHER },
 };
