@@ -70,6 +70,14 @@ void sql_note_damage(struct store *store, const char *what);
 /* Gives the failure, if there has been one. */
 int sql_result(const struct store *store, struct error *err);
 
+/* store.c */
+void store_connect(struct store *store, const char *path, int flags, const char *vfs);
+void store_disconnect(struct store *store);
+void store_migrate(struct store *store);
+
+/* snapshot.c */
+int snapshot_open(struct store *store, struct error *err);
+
 /* schema.c */
 #define STORE_VERSION 1
 int schema_version(struct store *store);

@@ -2,7 +2,6 @@
 /* Opening the store, and transactions. */
 #include "store/locks.h"
 #include "store/sql.h"
-#include "util/clock.h"
 #include "util/file.h"
 
 #include <fcntl.h>
@@ -11,7 +10,6 @@
 #define BUSY_TIMEOUT_MS 60000
 /* Each call reads the whole log as it opens the store, while emptying the log costs two syncs. */
 #define CHECKPOINT_FRAMES 300
-#define SNAPSHOT_TRIES 50
 
 static int count_frames(void *data, UNUSED sqlite3 *db, UNUSED const char *name, int frames)
 {
@@ -19,7 +17,7 @@ static int count_frames(void *data, UNUSED sqlite3 *db, UNUSED const char *name,
 	return SQLITE_OK;
 }
 
-static void connect_to(struct store *store, const char *path, int flags, const char *vfs)
+void store_connect(struct store *store, const char *path, int flags, const char *vfs)
 {
 	if (sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK) {
 		sql_note_failure(store);
@@ -30,7 +28,7 @@ static void connect_to(struct store *store, const char *path, int flags, const c
 	sqlite3_wal_hook(store->db, count_frames, store);
 }
 
-static void disconnect(struct store *store)
+void store_disconnect(struct store *store)
 {
 	for (size_t i = 0; i < MAX_STATEMENTS; i++)
 		sqlite3_finalize(store->prepared[i].statement);
@@ -112,7 +110,7 @@ static bool files_are_there(struct store *store)
 	return access(path, F_OK) == 0 && stat(store->path, &st) == 0 && st.st_size > 0;
 }
 
-static void migrate(struct store *store)
+void store_migrate(struct store *store)
 {
 	int version = schema_version(store);
 
@@ -138,83 +136,13 @@ static int open_for_writing(struct store *store, const char *state_dir, struct e
 	if (lock_for_writing(store, err) < 0 ||
 	    (!files_are_there(store) && make_files(store, err) < 0))
 		return -1;
-	connect_to(store, store->path, SQLITE_OPEN_READWRITE, NULL);
-	migrate(store);
+	store_connect(store, store->path, SQLITE_OPEN_READWRITE, NULL);
+	store_migrate(store);
 	sql_script(store, "PRAGMA synchronous=NORMAL");
 	if (stat(store->path, &st) == 0)
 		store->inode = st.st_ino;
 	lock_drop(store->write_lock, LOCK_STORE, "");
 	return sql_result(store, err);
-}
-
-/* Changes whenever a checkpoint does anything to the store or starts the log again. */
-static uint64_t fingerprint(const struct store *store)
-{
-	char path[PATH_MAX], text[128], log[33] = "";
-	struct stat st = { 0 };
-	uint64_t salts;
-
-	TEXT_FORMAT(path, "%s-wal", store->path);
-	file_read_small(path, log, sizeof(log));
-	memcpy(&salts, log + 16, sizeof(salts));
-	stat(store->path, &st);
-	TEXT_FORMAT(text, "%jd %ld %jd", (intmax_t)st.st_mtim.tv_sec, st.st_mtim.tv_nsec,
-		    (intmax_t)st.st_size);
-	return text_hash(text) ^ salts;
-}
-
-/* Copies the store into memory without taking a lock, and again if a checkpoint got in the way. */
-static int open_snapshot(struct store *store, struct error *err)
-{
-	struct stat st;
-
-	if (stat(store->path, &st) < 0 ? errno == ENOENT : st.st_size == 0)
-		return error_set(err, FPGALEASE_UNAVAILABLE,
-				 "there is no store at %s yet; run fpgalease bootstrap as root",
-				 store->path);
-	for (int try = 0; try < SNAPSHOT_TRIES; try++) {
-		uint64_t before = fingerprint(store);
-		char log[PATH_MAX];
-		sqlite3_int64 size = 0;
-		unsigned char *bytes = NULL;
-
-		store->failure.code = FPGALEASE_OK;
-		TEXT_FORMAT(log, "%s-wal", store->path);
-		if (access(log, F_OK) == 0) {
-			connect_to(store, store->path, SQLITE_OPEN_READONLY, "unix-none");
-			sql_script(store, "PRAGMA locking_mode=EXCLUSIVE");
-			schema_version(store);
-			if (!store->failure.code &&
-			    !(bytes = sqlite3_serialize(store->db, "main", &size, 0)))
-				sql_note_failure(store);
-			disconnect(store);
-		} else if (stat(store->path, &st) == 0 &&
-			   (bytes = sqlite3_malloc64(st.st_size + 1))) {
-			size = file_read_small(store->path, (char *)bytes, st.st_size + 1);
-		}
-		if (before != fingerprint(store)) {
-			sqlite3_free(bytes);
-			clock_sleep_ms(2);
-			continue;
-		}
-		if (!bytes || size < 100) {
-			sqlite3_free(bytes);
-			sql_note_damage(store, "it cannot be read");
-			return sql_result(store, err);
-		}
-		bytes[18] = bytes[19] = 1; /* a store in memory has no log */
-		connect_to(store, ":memory:", SQLITE_OPEN_READWRITE, NULL);
-		if (store->failure.code)
-			sqlite3_free(bytes);
-		else if (sqlite3_deserialize(store->db, "main", bytes, size, size,
-					     SQLITE_DESERIALIZE_FREEONCLOSE |
-						     SQLITE_DESERIALIZE_RESIZEABLE) != SQLITE_OK)
-			sql_note_failure(store);
-		migrate(store);
-		return sql_result(store, err);
-	}
-	return error_set(err, FPGALEASE_BUSY, "the store %s changes too fast to be read; try again",
-			 store->path);
 }
 
 int store_open(const char *state_dir, bool read_only, struct store **ret, struct error *err)
@@ -230,7 +158,7 @@ int store_open(const char *state_dir, bool read_only, struct store **ret, struct
 		free(store);
 		return error_oom(err);
 	}
-	if ((read_only ? open_snapshot(store, err) : open_for_writing(store, state_dir, err)) < 0) {
+	if ((read_only ? snapshot_open(store, err) : open_for_writing(store, state_dir, err)) < 0) {
 		store_close(store);
 		return -1;
 	}
@@ -242,7 +170,7 @@ void store_close(struct store *store)
 {
 	if (!store)
 		return;
-	disconnect(store);
+	store_disconnect(store);
 	close_at(&store->write_lock);
 	free(store->path);
 	free(store);

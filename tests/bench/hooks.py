@@ -6,12 +6,14 @@ Each round runs every measure once, so that all of them meet the same machine.
 """
 
 import os
+import random
 import shutil
 import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -107,6 +109,21 @@ def time_loading(node: Node, boards: int) -> float:
     )
 
 
+def time_handover(node: Node) -> float:
+    """Milliseconds from the start of a release to the end of the pre-start that waited for it."""
+    everything = ["--request", "MCP=8"]
+    node.call("pre-start", "--container", "holder", *everything)
+    waiter = subprocess.Popen(node.argv("pre-start", "--container", "waiter", "--wait", "60",
+                                        *everything), stdout=subprocess.DEVNULL)
+    time.sleep(0.2 + random.random() / 10)
+    began = time.perf_counter()
+    node.call("post-complete", "--container", "holder")
+    waiter.wait()
+    took = time.perf_counter() - began
+    node.call("post-complete", "--container", "waiter")
+    return took * 1000
+
+
 def report(samples: dict[str, list[float]]) -> None:
     median = {name: statistics.median(values) for name, values in samples.items()}
 
@@ -129,7 +146,9 @@ def report(samples: dict[str, list[float]]) -> None:
     means = {name: statistics.mean(samples[name]) for name in ("pre-start", "post-complete")}
     print(f"\nPeak memory of a hook: {max(samples['memory']):.1f} MB. Means, which include the "
           f"store's checkpoints: `pre-start` {means['pre-start']:.2f} ms, "
-          f"`post-complete` {means['post-complete']:.2f} ms.")
+          f"`post-complete` {means['post-complete']:.2f} ms. A waiter has its boards "
+          f"{median['handover']:.0f} ms after the release begins; at worst "
+          f"{max(samples['handover']):.0f} ms.")
 
 
 def main(state_parent: str, rounds: str = "200") -> None:
@@ -142,6 +161,7 @@ def main(state_parent: str, rounds: str = "200") -> None:
         large.call("run", *REQUEST, "--", TRUE)
         os.sync()
         samples = time_hooks(small, large, int(rounds))
+        samples["handover"] = [time_handover(small) for _ in range(20)]
         for boards in (1, 8):
             samples[f"load {boards}"] = [time_loading(slow, boards)]
         for sleeper in sleepers:
