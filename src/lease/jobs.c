@@ -245,13 +245,13 @@ static int program(struct job_list *jobs)
 	return step(jobs, VENDOR_LOADED, was_confirmed) < 0 ? -1 : 0;
 }
 
-/* Whether no read-back would notice a design that a scrub has unloaded. */
+/* Whether a design that a scrub has unloaded could go unnoticed: any read-back may be unsupported.
+ */
 static bool trusts_record_alone(const struct job_list *jobs, const struct job *job)
 {
 	const struct plugin_info *plugin = vendor_plugin(jobs->session->vendor, job->type);
 
-	return job->type->assume_unchanged && plugin && plugin->operations & 1u << VENDOR_SCRUB &&
-	       !(plugin->operations & 1u << VENDOR_LOADED);
+	return job->type->assume_unchanged && plugin && plugin->operations & 1u << VENDOR_SCRUB;
 }
 
 /* In case the scrub is cut off. The job remembers the design, and records it again afterwards. */
