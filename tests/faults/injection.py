@@ -1,0 +1,99 @@
+"""Ways to run a command with one fault in it. Each lists its faults by a run without any."""
+
+import array
+import collections
+import os
+import re
+import subprocess
+
+from faults.world import LONG
+from support.paths import PROGRAMS
+
+
+def run(argv, **options):
+    return subprocess.run(argv, capture_output=True, text=True, timeout=120, **options)
+
+
+def choose(counts, random, most):
+    """Every (place, n), or in the short form at most so many of each place, with its last."""
+    for place, count in counts.items():
+        numbers = range(1, count + 1)
+        if not LONG and count > most(count):
+            numbers = sorted(random.sample(numbers[:-1], most(count) - 1)) + [count]
+        yield from ((place, number) for number in numbers)
+
+
+class SystemCalls:
+    def __init__(self, mode):
+        self.mode = mode
+
+    def survey(self, node, arguments):
+        done = run([PROGRAMS / "inject", "list", "-", "0", *node.argv("--json", *arguments)])
+        self.counts = collections.Counter(re.findall(r"^step (.*)", done.stderr, re.M))
+        return done
+
+    def faults(self, random):
+        counts = {step: count for step, count in sorted(self.counts.items())
+                  if self.mode != "kill-worker" or step.startswith("worker:")}
+        return list(choose(counts, random, lambda count: 3 + count // 8))
+
+    def strike(self, node, arguments, fault):
+        """The command's outcome, with `hit` and with `died` if it had no last word."""
+        done = run([PROGRAMS / "inject", self.mode, *map(str, fault),
+                    *node.argv("--json", *arguments)])
+        done.hit = "injected\n" in done.stderr
+        done.died = done.returncode == 128 + 9 and self.mode == "kill"
+        return done
+
+
+class Allocations:
+    PLACES = 4096
+    MOST = int(os.environ.get("FAULTS_ALLOCATIONS", 10**9 if LONG else 40))
+
+    def __init__(self):
+        self.crashes = collections.Counter()  # by the function of a library that they were in
+
+    def run(self, node, arguments, place, number):
+        path = node.dir / "counts"
+        path.write_bytes(bytes(4 * self.PLACES))
+        done = run(node.argv("--json", *arguments), env={
+            **os.environ, "LD_PRELOAD": PROGRAMS / "starve.so", "STARVE_COUNTS": path,
+            "STARVE": f"{place} {number}"})
+        return done, array.array("I", path.read_bytes())
+
+    def survey(self, node, arguments):
+        done, counts = self.run(node, arguments, 0, 0)
+        self.counts = {place: count for place, count in enumerate(counts) if count}
+        return done
+
+    def faults(self, random):
+        faults = list(choose(self.counts, random, lambda count: 1 + min(count // 16, 6)))
+        return random.sample(faults, min(len(faults), self.MOST))
+
+    def strike(self, node, arguments, fault):
+        done, counts = self.run(node, arguments, *fault)
+        done.hit = counts[fault[0]] >= fault[1]
+        done.died = done.returncode < 0
+        if done.died:
+            self.crashes[culprit(done.stderr)] += 1
+        assert "(signal 11)" not in done.stdout + done.stderr, "a worker crashed"
+        return done
+
+
+def culprit(backtrace):
+    """The library's function in which a crash was. One in our own code is a failure."""
+    frames = re.findall(r"^(/\S+)\((\w*)\+(0x\w+)\)\[", backtrace, re.M)
+    path, function, offset = next(frame for frame in frames
+                                  if not re.search(r"/(starve|libc)\.so", frame[0]))
+    if not function:
+        function, source = run(["addr2line", "-f", "-e", path, offset]).stdout.splitlines()
+        assert not re.search(r"/(src|plugins)/.*\.c:\d", source), f"crashed at {source}"
+    return function if function != "??" else os.path.basename(path)
+
+
+INJECTORS = {
+    "kill": lambda: SystemCalls("kill"),
+    "kill-worker": lambda: SystemCalls("kill-worker"),
+    "fail-write": lambda: SystemCalls("fail"),
+    "fail-allocation": Allocations,
+}
