@@ -91,7 +91,7 @@ def test_a_jobs_signals_do_not_reach_a_vendor_tool(slurm, node):
 
 
 def test_a_drained_board_drains_the_node_with_the_reason(slurm, node):
-    holder = slurm.step(MCP)
+    holder = slurm.step(MCP, user="tenant1")  # a v2 guard opens a drained board to root
     node.ok("drain", "121:1", "--reason", "fan swap")
     assert "fpgalease: " in slurm.fails("srun", "-wn1", MCP, "true")
     assert slurm.state().startswith("drain")
