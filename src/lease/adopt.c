@@ -25,7 +25,9 @@ void adopt_distrust_boards(struct session *session, const struct token_list *hol
 			held |= board->lease == *token;
 		if (held)
 			continue;
-		board->contents = (struct contents){ .exposure = EXPOSED_TO_ANYONE, .dirty = true };
+		board->contents = (struct contents){ .exposure = EXPOSED_TO_ANYONE,
+						     .dirty = true,
+						     .cut_off = board->contents.cut_off };
 		store_save_board(session->store, board);
 	}
 }

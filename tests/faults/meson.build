@@ -4,3 +4,4 @@ if get_option('b_sanitize') == 'none'
   test_modules += {'starve': {'sources': files('starve.c'), 'c_args': ['-fvisibility=default']},
                    'skew': {'sources': files('skew.c'), 'c_args': ['-fvisibility=default']}}
 endif
+fuzzers += {'holder': {'sources': files('holder_fuzz.c'), 'dependencies': [core]}}

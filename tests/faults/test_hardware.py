@@ -54,7 +54,7 @@ def test_a_board_that_is_released_while_unplugged_serves_again(node):
 @pytest.mark.parametrize("how", ["crash", "hang", "exit"])
 @pytest.mark.parametrize("operation", ["discover", "explore", "loaded-B", "health-B"])
 def test_a_plugin_that_fails_during_bootstrap_disturbs_no_lease(node, operation, how):
-    plugin = Unruly(node, {"A": 0, "B": 1}, "probe_timeout = 1\nprogram_timeout = 1" * (
+    plugin = Unruly(node, {"A": 0, "B": 1}, "probe_timeout = 2\nprogram_timeout = 2" * (
         how == "hang"))
     tenant = node.start("c0", "--board", "A", "--ip", "X")
     plugin.set(operation, how)
