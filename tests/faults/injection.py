@@ -76,6 +76,9 @@ class Allocations:
         done.died = done.returncode < 0
         if done.died:
             self.crashes[culprit(done.stderr)] += 1
+        elif done.returncode == 127 and "cannot allocate memory" in done.stderr:
+            done.died = True
+            self.crashes["the dynamic loader"] += 1
         assert "(signal 11)" not in done.stdout + done.stderr, "a worker crashed"
         return done
 
