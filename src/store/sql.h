@@ -20,6 +20,8 @@ struct store {
 	unsigned int data_version;
 	ino_t inode;
 	int wal_frames;
+	int index; /* see index.h */
+	bool indexed, troubled;
 	struct error failure; /* the first of this transaction */
 	struct {
 		const char *sql;

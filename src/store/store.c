@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Opening the store, and transactions. */
+#include "store/index.h"
 #include "store/locks.h"
 #include "store/sql.h"
 #include "util/file.h"
@@ -8,8 +9,8 @@
 #include <string.h>
 
 #define BUSY_TIMEOUT_MS 60000
-/* Each call reads the whole log as it opens the store, while emptying the log costs two syncs. */
-#define CHECKPOINT_FRAMES 300
+/* Emptying the log costs two syncs, and building its index anew a read of all of it. */
+#define CHECKPOINT_FRAMES 1000
 
 static int count_frames(void *data, UNUSED sqlite3 *db, UNUSED const char *name, int frames)
 {
@@ -136,8 +137,10 @@ static int open_for_writing(struct store *store, const char *state_dir, struct e
 	if (lock_for_writing(store, err) < 0 ||
 	    (!files_are_there(store) && make_files(store, err) < 0))
 		return -1;
+	index_hold(store);
 	store_connect(store, store->path, SQLITE_OPEN_READWRITE, NULL);
 	store_migrate(store);
+	index_let_go(store);
 	sql_script(store, "PRAGMA synchronous=NORMAL");
 	if (stat(store->path, &st) == 0)
 		store->inode = st.st_ino;
@@ -171,6 +174,8 @@ void store_close(struct store *store)
 	if (!store)
 		return;
 	store_disconnect(store);
+	if (store->indexed)
+		index_leave(store);
 	close_at(&store->write_lock);
 	free(store->path);
 	free(store);
