@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/arguments.h"
+#include "util/result.h"
 #include "util/text.h"
 
 #include <json.h>
@@ -23,34 +24,12 @@ struct call {
 	struct error err;
 };
 
-#define AUTO_RESULT CLEANUP(result_free_at)
-#define AUTO_REQUEST CLEANUP(request_free_at)
 #define AUTO_JSON CLEANUP(json_release_at)
-
-static inline void result_free_at(struct fpgalease_result **result)
-{
-	fpgalease_result_free(*result);
-}
-
-static inline void request_free_at(struct fpgalease_request **request)
-{
-	fpgalease_request_free(*request);
-}
 
 static inline void json_release_at(struct json_object **object)
 {
 	json_object_put(*object);
 }
-
-/* Runs the statement that follows with `item` set to each item of a result's list. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared */
-#define FOR_EACH(item, result, list)                                                               \
-	for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)               \
-		for (const struct fpgalease_result *item;                                          \
-		     (item = fpgalease_result_item(fpgalease_result_field(result, list),           \
-						   item##_index));                                 \
-		     item##_index++)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline const char *text_or(const struct fpgalease_result *result, const char *name,
 				  const char *otherwise)

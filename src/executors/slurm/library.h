@@ -3,15 +3,9 @@
 #pragma once
 
 #include "util/error.h"
+#include "util/result.h"
 #include "util/text.h"
 
-#define AUTO_RESULT CLEANUP(result_free_at)
-#define FOR_EACH(item, result, list)                                                               \
-	for (size_t item##_at = 0; item##_at != SIZE_MAX; item##_at = SIZE_MAX)                    \
-		for (const struct fpgalease_result *item; /* NOLINT(bugprone-macro-parentheses) */ \
-		     ((item) = fpgalease_result_item(fpgalease_result_field(result, list),         \
-						     item##_at));                                  \
-		     item##_at++)
 /* Keys and values in turn. A key whose value is NULL is left out. */
 #define FLAGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -20,11 +14,6 @@ struct host {
 	struct fpgalease *library;
 	const char *name;
 };
-
-static inline void result_free_at(struct fpgalease_result **result)
-{
-	fpgalease_result_free(*result);
-}
 
 /* The name is the one that slurmd gives its children. A NULL config is the library's default. */
 int host_open(struct host *ret, const char *config, struct error *err);
