@@ -10,3 +10,9 @@ core_sources += files(
   'placement.c', 'queue.c', 'reconcile.c', 'release.c', 'session.c', 'slots.c', 'start.c',
   'supply.c', 'survey.c', 'target.c', 'turn.c',
 )
+# doctor and init.
+core_sources += files(
+  'op_doctor.c', 'op_init.c', 'doctor/boards.c', 'doctor/exposure.c', 'doctor/fences.c',
+  'doctor/findings.c', 'doctor/installation.c', 'doctor/plugins.c', 'doctor/probe.c',
+  'doctor/repositories.c', 'doctor/store.c',
+)

@@ -10,7 +10,8 @@ enum {
 	FOR_ALL = 1 << 0,   /* works without privilege */
 	FOR_GROUP = 1 << 1, /* works through the privileged entry point */
 	FILE_OPTIONAL = 1 << 2,
-	RELEASES = 1 << 3, /* never cancelled */
+	RELEASES = 1 << 3,           /* never cancelled */
+	FILE_MAY_BE_BROKEN = 1 << 7, /* it then runs with no config, and the reason in its error */
 };
 
 static const struct operation {
@@ -31,6 +32,8 @@ static const struct operation {
 	{ "history", op_history, "container board user since until limit", FOR_ALL },
 	{ "metrics", op_metrics, "", FOR_ALL },
 	{ "settings", op_settings, "", FOR_ALL },
+	{ "doctor", op_doctor, "", FOR_ALL | FILE_MAY_BE_BROKEN },
+	{ "init", op_init, "", FOR_ALL | FILE_OPTIONAL | FILE_MAY_BE_BROKEN },
 	{ "drain", op_drain, "board reason", 0 },
 	{ "resume", op_resume, "board", 0 },
 	{ "ip add", op_ip_add, "file ip type force", 0 },
@@ -84,6 +87,9 @@ static int run(struct fpgalease *handle, const char *command,
 
 	int result = session_open(&session, handle, operation->flags & FILE_OPTIONAL);
 
+	if (result < 0 && (operation->flags & FILE_MAY_BE_BROKEN) &&
+	    handle->error.code != FPGALEASE_INTERNAL)
+		result = 0;
 	session.uncancellable = !!(operation->flags & RELEASES);
 	if (result == 0)
 		result = session_check_cancel(&session);

@@ -12,6 +12,7 @@ operation_fn op_bootstrap;
 operation_fn op_reserve, op_pre_start, op_enter, op_reacquire, op_load;
 operation_fn op_post_complete, op_teardown;
 operation_fn op_status, op_history, op_metrics, op_settings;
+operation_fn op_doctor, op_init;
 operation_fn op_drain, op_resume;
 operation_fn op_ip_add, op_ip_list, op_ip_inspect, op_ip_prefetch, op_ip_prune;
 

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What works as configured, but leaves a tenant's board or data open to others. */
+#include "lease/doctor/doctor.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#define LOGINS "user.slice"
+
+struct open_nodes {
+	size_t boards;
+	char example[BOARD_ID_SIZE + NODE_PATH_SIZE + 64];
+};
+
+static bool is_open_to_users(const char *path, struct stat *st)
+{
+	if (stat(path, st) < 0)
+		return false;
+	/* With an access list, such as logind gives a seat's user, the group's bits are its mask.
+	 */
+	return st->st_uid != 0 || (st->st_mode & (S_IROTH | S_IWOTH)) ||
+	       ((st->st_mode & (S_IRGRP | S_IWGRP)) &&
+		(st->st_gid != 0 || getxattr(path, "system.posix_acl_access", NULL, 0) > 0));
+}
+
+static void note_board(struct open_nodes *open, const struct hardware *board)
+{
+	for (size_t i = 0; i < board->node_count; i++) {
+		const struct node *node = &board->nodes[i];
+		char path[NODE_PATH_SIZE];
+		struct stat st;
+
+		if (*node->path)
+			TEXT_COPY(path, node->path);
+		else
+			TEXT_FORMAT(path, "/dev/%s/%u:%u",
+				    node->device.kind == 'b' ? "block" : "char", node->device.major,
+				    node->device.minor);
+		if (node->role == FPGALEASE_NODE_SHARED || !is_open_to_users(path, &st))
+			continue;
+		if (open->boards++ == 0)
+			TEXT_FORMAT(open->example, "%s has mode %04o and owner %u:%u", path,
+				    st.st_mode & 07777, st.st_uid, st.st_gid);
+		return;
+	}
+}
+
+/* Where logins have no cgroup that we know, any guard is taken to be theirs. */
+static bool logins_are_guarded(const struct doctor *doctor, bool *share_a_v1_cgroup)
+{
+	const struct hierarchy *hierarchy = &doctor->session->hierarchy;
+	char dir[CGROUP_PATH_SIZE];
+	struct error ignored;
+	struct stat st;
+
+	if (!doctor->has_hierarchy || cgroup_locate(hierarchy, LOGINS, dir, &ignored) < 0 ||
+	    stat(dir, &st) < 0)
+		return doctor->config->guard.count > 0;
+	*share_a_v1_cgroup = hierarchy->version == CGROUP_V1;
+	if (*share_a_v1_cgroup) {
+		AUTO_CLOSEDIR DIR *sessions = opendir(dir);
+
+		for (struct dirent *entry; sessions && (entry = readdir(sessions));)
+			if (text_starts_with(entry->d_name, "user-"))
+				*share_a_v1_cgroup = false;
+	}
+	return doctor_is_guarded(doctor, dir);
+}
+
+void check_logins(struct doctor *doctor)
+{
+	const struct session *session = doctor->session;
+	struct open_nodes open = { 0 };
+	bool shared = false, guarded = logins_are_guarded(doctor, &shared);
+
+	if (doctor->current) {
+		EACH (board, session->boards)
+			note_board(&open, &board->hardware);
+	} else if (session->survey) {
+		EACH (seen, *session->survey)
+			note_board(&open, &seen->hardware);
+	}
+	if (!open.boards || (guarded && !shared))
+		return;
+	doctor_say(doctor, LEVEL_WARNING, "logins can open %zu board%s %s: %s", open.boards,
+		   open.boards == 1 ? "" : "s",
+		   guarded ? "while another login holds them, since all share one v1 cgroup"
+			   : "without a lease",
+		   open.example);
+	doctor_advise(doctor, "%sgive the nodes owner root and mode 0600 by a udev rule",
+		      guarded ? "" : "set guard = " LOGINS " in [fpga] and " RUN_BOOTSTRAP ", or ");
+}
+
+static void check_scrub_ip(struct doctor *doctor, const struct type_config *type,
+			   const struct plugin_info *plugin)
+{
+	int found = doctor_find_image(doctor, type, &plugin->extensions, type->scrub_ip);
+
+	if (found > 0) {
+		doctor_say(doctor, LEVEL_OK, "type %s is scrubbed by loading %s", type->name,
+			   type->scrub_ip);
+	} else if (found < 0 || (plugin->operations & 1u << VENDOR_DOWNLOAD)) {
+		doctor_say(doctor, LEVEL_WARNING,
+			   "type %s: whether scrub_ip %s can be had is not known", type->name,
+			   type->scrub_ip);
+		doctor_advise(doctor, "try fpgalease ip prefetch %s --type %s", type->scrub_ip,
+			      type->name);
+	} else {
+		doctor_say(doctor, LEVEL_ERROR,
+			   "type %s: scrub_ip %s is in no repository, so no board can be scrubbed",
+			   type->name, type->scrub_ip);
+		doctor_advise(doctor, "run fpgalease ip add FILE --ip %s, or correct scrub_ip",
+			      type->scrub_ip);
+	}
+}
+
+void check_scrubs(struct doctor *doctor)
+{
+	const struct vendor *vendor = doctor->session->vendor;
+
+	for (size_t i = 0; vendor && i < doctor->config->type_count; i++) {
+		const struct type_config *type = &doctor->config->types[i];
+		const struct plugin_info *plugin = vendor_plugin(vendor, type);
+
+		if (!plugin)
+			continue;
+		if (type->scrub == SCRUB_NEVER) {
+			doctor_say(doctor, LEVEL_WARNING,
+				   "type %s has scrub = never, so a tenant can read what the last "
+				   "left in a board's memory",
+				   type->name);
+			doctor_advise(doctor, "set scrub = between-users in [type.%s]", type->name);
+		} else if (type->scrub_ip) {
+			check_scrub_ip(doctor, type, plugin);
+		} else if (!(plugin->flags & FPGALEASE_PLUGIN_WIPES_MEMORY)) {
+			doctor_say(doctor, LEVEL_WARNING,
+				   "type %s: no scrub is known to wipe the boards' memory, so a "
+				   "tenant may read what the last left there",
+				   type->name);
+			doctor_advise(doctor, "set scrub_ip in [type.%s] to a design that wipes it",
+				      type->name);
+		}
+	}
+}
