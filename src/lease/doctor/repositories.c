@@ -72,9 +72,10 @@ int doctor_find_image(struct doctor *doctor, const struct type_config *type,
 	return unsure ? -1 : 0;
 }
 
-static int accept_line(UNUSED void *data, UNUSED const char *name, UNUSED bool exact,
-		       UNUSED const char *sha256, UNUSED struct error *err)
+static int count_line(void *data, UNUSED const char *name, UNUSED bool exact,
+		      UNUSED const char *sha256, UNUSED struct error *err)
 {
+	++*(size_t *)data;
 	return 0;
 }
 
@@ -83,6 +84,7 @@ static int check_evidence(const struct config *config, const struct evidence *ev
 {
 	const struct blob *sums = &evidence->sums;
 	char signer[SIGNER_SIZE];
+	size_t lines = 0;
 
 	if (!sums->data)
 		return 0;
@@ -94,8 +96,14 @@ static int check_evidence(const struct config *config, const struct evidence *ev
 	if (config->ip_trusted_keys.count &&
 	    signature_verify(config, sums, &evidence->signature, evidence->where, signer, err) < 0)
 		return -1;
-	return sums_each(&(struct sums){ evidence->where, sums->data, sums->size }, accept_line,
-			 NULL, err);
+	if (sums_each(&(struct sums){ evidence->where, sums->data, sums->size }, count_line, &lines,
+		      err) < 0)
+		return -1;
+	if (sums->size && !lines)
+		return error_set(err, FPGALEASE_BAD_IMAGE,
+				 "%s holds no digest; write it again with sha256sum",
+				 evidence->where);
+	return 0;
 }
 
 static int check_remote_shelf(struct doctor *doctor, struct http *http, const char *repository,

@@ -1,0 +1,195 @@
+"""init: what it prints must load, and lease a board."""
+
+import configparser
+import re
+import shutil
+import subprocess
+
+import pytest
+from support.paths import CGROUPS, PROGRAMS, VIEW
+from support.users import as_user
+from vendors.xrt.alveo import SHELL, Alveos
+
+
+class Plugins:
+    """A plugin_dir with copies of listed_plugin.c."""
+
+    def __init__(self, node):
+        self.node, self.dir = node, node.dir / "plugins"
+        self.dir.mkdir()
+        node.configure("", plugin_dir=self.dir)
+
+    def add(self, name, *boards, tool=None):
+        shutil.copy(PROGRAMS / "listed.so", self.dir / f"{name}.so")
+        (self.dir / f"{name}.boards").write_text("".join(f"{board}\0" for board in boards))
+        if tool:
+            (self.dir / f"{name}.tool").write_text(tool)
+
+
+@pytest.fixture
+def plugins(node):
+    return Plugins(node)
+
+
+def adopt(node):
+    """Saves what init prints, and gives it with the boards of each type."""
+    text = node.ok("init")["config"]
+    node.config.write_text(text)
+    types = {}
+    for board in node.ok("bootstrap")["boards"]:
+        types.setdefault(board["type"], []).append(board["id"])
+    return text, types
+
+
+def sections(text):
+    parser = configparser.ConfigParser()
+    parser.read_string(text)
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def switch_on(text):
+    return re.sub(r"^;(?!scrub_ip|ip_repository|guard)", "", text, flags=re.M)
+
+
+def test_it_needs_no_file_and_writes_none(node):
+    done = node.run("init")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert sections(done.stdout) == {"fpga": {"enabled": "true"}}
+    assert "failed" not in done.stdout
+    assert [path.name for path in node.dir.iterdir()] == ["repository"]
+
+
+def test_a_broken_file_is_ignored(node):
+    node.config.write_text("[fpga]\nenabeld = true\n")
+    done = node.run("init")
+    assert done.returncode == 0 and "enabeld" in done.stderr
+    assert sections(done.stdout) == {"fpga": {"enabled": "true"}}
+
+
+def test_the_sim_example_works(node):
+    node.configure("").add_ip("X")
+    node.config.write_text(switch_on(node.ok("init")["config"]))
+    assert node.ok("doctor")["healthy"]
+    tenant = node.start("c0", "--request", "SIM=1:X")
+    assert tenant.can_open(tenant.lease["boards"][0]["devices"][0]["path"])
+    assert node.ok("doctor")["healthy"]
+
+
+def test_alveo_cards_are_found_and_leased(node):
+    tree = Alveos(node.dir)
+    tree.gpu("0000:01:00.0", 128)
+    tree.card("0000:3b:00", 0)
+    tree.card("0000:d8:00", 1)
+    subprocess.run(["mount", "--bind", tree.sys / "bus", "/sys/bus"], check=True)
+    try:
+        text, types = adopt(node.configure(""))
+        assert types == {SHELL: ["0000:3b:00.1", "0000:d8:00.1"]}
+        assert sections(text)[f"type.{SHELL}"] == {"plugin": "xrt", "allowed": "auto"}
+        assert "# Whoever holds an XRT board" in text and ";scrub_ip" in text and "DRAM" in text
+        assert "type.SIM" not in text
+        tenant = node.start("c0", "--request", f"{SHELL}=1")
+        assert tree.open_to(tenant) == {"dri/renderD128", "dri/renderD129", "xfpga/dma.qdma.u0.0"}
+    finally:
+        subprocess.run(["umount", "/sys/bus"], check=True)
+
+
+def test_each_plugin_and_model_is_a_type(node, plugins):
+    plugins.add("one", "a 0 Big Card", "b 1 Small", "c 2 Big Card")
+    plugins.add("two", "d 3 small", "e 4 ")
+    node.add_ip("X")
+    _, types = adopt(node)
+    assert types == {"Big-Card": ["a", "c"], "Small": ["b"], "small-2": ["d"], "two": ["e"]}
+    tenant = node.start("c0", "--request", "Small=1:X")
+    assert [n for n in range(5) if tenant.can_open(node.device(f"120:{n}"))] == [1]
+
+
+@pytest.mark.parametrize("lame, able", [("one", "two"), ("two", "one")])
+def test_a_card_seen_twice_goes_to_the_plugin_that_has_its_tools(node, plugins, lame, able):
+    plugins.add(lame, "alias 0 L", "own 1 L", tool="no-such-tool")
+    plugins.add(able, "card 0 A", tool="sh")
+    text, types = adopt(node)
+    assert types == {"A": ["card"], "L": ["own"]}
+    assert f"{lame} could drive it instead" in text and "no-such-tool" in text
+
+
+def test_equal_plugins_offer_a_card_once(node, plugins):
+    plugins.add("one", "card 0 M")
+    plugins.add("two", "card 0 M")
+    assert list(sections(adopt(node)[0])) == ["fpga", "type.M"]
+
+
+@pytest.mark.parametrize("model", [
+    "M\nuser_images = true", "M]\r[type.evil]", "M\u2028user_images = true", "M\x85count = 0",
+    "M \\", "; ]]", "é" * 60, "x " * 63,
+])
+def test_text_from_hardware_adds_no_key(node, plugins, model):
+    plugins.add("one", f"a 0 {model}")
+    text, types = adopt(node)
+    assert text.isascii() and list(types.values()) == [["a"]]
+    assert list(sections(text).values())[1:] == [{"plugin": "one", "allowed": "auto"}]
+
+
+def test_ids_that_allowed_would_misread(node, plugins):
+    ids = ["a+b", "auto", "12", "121:7", "/dev/null", "plain"]
+    plugins.add("one", *(f"{id} {minor} M" for minor, id in enumerate(ids)), "other 9 N")
+    assert adopt(node)[1] == {"M": ids, "N": ["other"]}
+
+
+def test_a_plugin_that_fails_is_named_and_stops_no_other(node, plugins):
+    plugins.add("good", "a 0 M")
+    plugins.add("bad")
+    (plugins.dir / "bad.boards").unlink()
+    (plugins.dir / "junk.so").write_text("no library")
+    text, types = adopt(node)
+    assert types == {"M": ["a"]}
+    assert "plugin bad failed" in text and "plugin junk failed" in text
+
+
+def test_boards_may_be_opened_only_while_none_is_leased(node, plugins):
+    def was_idle():
+        mark = plugins.dir / "one.idle"
+        mark.unlink(missing_ok=True)
+        node.ok("init")
+        return mark.exists()
+
+    plugins.add("one", "a 0 M")
+    assert was_idle() and not node.state.exists()
+    adopt(node)
+    node.start("c0", "--request", "M=1")
+    assert not was_idle()
+    node.ok("post-complete", "--container", "c0")
+    assert was_idle()
+
+
+def test_it_works_without_root(shared_node):
+    Plugins(shared_node).add("one", "a 0 M")
+    text = shared_node.ok("init", **as_user("outsider"))["config"]
+    assert "type.M" in sections(text) and "as root" in text
+
+
+def test_the_present_places_are_kept(node):
+    repository = node.dir / "my images; #1"
+    node.configure("", ip_repository=f'"{repository}", {node.repository}')
+    assert sections(node.ok("init")["config"])["fpga"] == {
+        "enabled": "true", "state_dir": str(node.state), "cgroup_parent": f"{node.dir.name}/leases",
+        "ip_repository": f'"{repository}", {node.repository}'}
+
+
+def test_the_suggested_guard_exists_and_works(node, plugins):
+    plugins.add("one", "a 0 M")
+    assert ";guard" not in node.ok("init")["config"]
+    logins = CGROUPS / "user.slice"
+    logins.mkdir()
+    try:
+        text = node.ok("init")["config"]
+        assert ";guard = user.slice\n" in text
+        assert ("On cgroup v1" in text) == (VIEW == "v1")
+        node.configure("", plugin_dir=plugins.dir, cgroup_parent="user.slice/leases")
+        assert (";guard" in node.ok("init")["config"]) == (VIEW == "v2")
+        node.config.write_text(text.replace(";guard", "guard"))
+        node.ok("bootstrap")
+        login = node.tenant(logins)
+        assert not login.can_open(node.device("120:0"))
+        login.end()
+    finally:
+        logins.rmdir()
