@@ -68,7 +68,7 @@ static bool verify_fence(struct doctor *doctor, const struct lease *lease,
 	enum cgroup_state state = cgroup_state(&cgroup->ref);
 	struct error *err = doctor->session->err;
 	const char *path = cgroup->ref.path;
-	struct device leak;
+	struct device leak = { 0 };
 
 	if (state == CGROUP_GONE || is_taken_over(doctor, lease, path))
 		return false;
