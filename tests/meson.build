@@ -9,7 +9,7 @@ test_modules = {}  # built as NAME.so
 foreach dir : ['support', 'unit/util', 'unit/config', 'unit/allocator', 'unit/policy',
                'unit/cgroup', 'unit/ip', 'unit/store', 'unit/lease', 'unit/cli', 'unit/oci',
                'unit/slurm', 'unit/plugins', 'unit/dfl', 'unit/aocl', 'unit/xrt',
-               'unit/openfpgaloader', 'plugins', 'core', 'supply', 'vendors/dfl', 'vendors/aocl',
+               'unit/openfpgaloader', 'plugins', 'compat', 'core', 'supply', 'vendors/dfl', 'vendors/aocl',
                'vendors/xrt', 'vendors/openfpgaloader', 'vendors/fpga_manager', 'runtimes',
                'slurm', 'faults', 'bench']
   if fs.is_file(dir / 'meson.build')

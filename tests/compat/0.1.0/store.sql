@@ -1,0 +1,62 @@
+PRAGMA page_size=1024;
+PRAGMA journal_mode=wal;
+PRAGMA application_id=1179667521;
+PRAGMA user_version=1;
+BEGIN TRANSACTION;
+CREATE TABLE boards(id PRIMARY KEY,nodes,model,handle,numa_node,present,offered,type,position,frozen,drained,quarantined,reason,temperature,lease,container,user,wanted,slot,programmable,reprogrammed,phase,since_at,since_ms,ip,identity,sha256,cut_off,from_user,exposure,dirty,last_user,programmed_ms,strikes) WITHOUT ROWID;
+INSERT INTO "boards" VALUES('120:0','c 120 0 0 
+','','',-1,1,1,'MCP',0,0,0,0,'','',0,'','','',0,0,0,3,1798204342030,7183884,'LZO','LZO','2851629adb1aa59c2f8bd4ae10b2908b52cb521da5000acf89f67de3fdc3d43b',0,0,0,1,'',7183865,0);
+INSERT INTO "boards" VALUES('120:1','c 120 1 0 
+','','',-1,1,1,'MCP',1,0,0,0,'','',684654382670277603,'c0','daemon','GEMM',0,0,1,3,1798204342044,7183898,'GEMM','GEMM','6802514c450da4fb0d8f7c24ea119a02521fa03e28aa0052b5604d6514409b9e',0,0,0,1,'daemon',7183915,0);
+INSERT INTO "boards" VALUES('120:2','c 120 2 0 
+','','',-1,1,1,'MCP',2,0,1,0,'new fan','',0,'','','',0,0,0,0,1798204341964,0,'','','',0,0,0,0,'',0,0);
+INSERT INTO "boards" VALUES('121:0','c 121 0 0 
+','','',-1,1,1,'DCP',3,0,0,1,'checking the health of board 121:0 failed: false exited with status 1','',0,'','','',0,0,0,0,1798204341958,0,'','','',0,0,0,0,'',0,0);
+INSERT INTO "boards" VALUES('121:1','c 121 1 0 
+','','',-1,1,0,'DCP',4,0,0,0,'','',0,'','','',0,0,0,0,1798204341947,0,'','','',0,0,0,0,'',0,0);
+CREATE TABLE cgroups(lease,path,inode,view,origin,position,PRIMARY KEY(lease,path)) WITHOUT ROWID;
+INSERT INTO "cgroups" VALUES(684654382670277603,'CGROUPS/job',659739,5701202698691412507,1,0);
+CREATE TABLE claims(id INTEGER PRIMARY KEY,serial,token,container,user,owner,attempt,type,board,wanted,count,parked,since_at);
+CREATE TABLE counters(name,type,label,value,PRIMARY KEY(name,type,label)) WITHOUT ROWID;
+INSERT INTO "counters" VALUES('images','MCP','fetched',2.0);
+INSERT INTO "counters" VALUES('leases','','granted',2.0);
+INSERT INTO "counters" VALUES('program_seconds','MCP','',0.011518);
+INSERT INTO "counters" VALUES('programmings','MCP','done',2.0);
+INSERT INTO "counters" VALUES('quarantines','DCP','',1.0);
+CREATE TABLE demand(type PRIMARY KEY,record) WITHOUT ROWID;
+INSERT INTO "demand" VALUES('MCP',X'01863D6D3E9FB0443E9FB0443E9FB0443E9FB0443E0200D5777E3F01007C8C823B00006F12033B020000000000020000000000020000000000020000000000020000000000020000000000020000000000020000000000020000000000000000005F97813E5D372C01C059A301891172E9');
+CREATE TABLE events(id INTEGER PRIMARY KEY,at,event,container,board,user,ip,duration_ms,detail);
+INSERT INTO "events" VALUES(1,1798204341958,'quarantined','','121:0','','',-1.0,'checking the health of board 121:0 failed: false exited with status 1');
+INSERT INTO "events" VALUES(2,1798204341964,'drained','','120:2','','',-1.0,'new fan');
+INSERT INTO "events" VALUES(3,1798204341978,'reserved','done','','','',-1.0,'');
+INSERT INTO "events" VALUES(4,1798204341978,'leased','done','120:0','','LZO',-1.0,'');
+INSERT INTO "events" VALUES(5,1798204342000,'fetching','done','','','',-1.0,'');
+INSERT INTO "events" VALUES(6,1798204342010,'fetch','done','','','LZO',10.628,'2851629adb1aa59c2f8bd4ae10b2908b52cb521da5000acf89f67de3fdc3d43b');
+INSERT INTO "events" VALUES(7,1798204342010,'programming','done','','','',-1.0,'');
+INSERT INTO "events" VALUES(8,1798204342011,'read-back','done','120:0','','',0.114,'');
+INSERT INTO "events" VALUES(9,1798204342011,'check','done','120:0','','LZO',0.038,'');
+INSERT INTO "events" VALUES(10,1798204342015,'program','done','120:0','','LZO',3.777,'');
+INSERT INTO "events" VALUES(11,1798204342015,'read-back','done','120:0','','',0.053,'LZO');
+INSERT INTO "events" VALUES(12,1798204342017,'running','done','','','',39.0,'');
+INSERT INTO "events" VALUES(13,1798204342030,'releasing','done','','','',-1.0,'');
+INSERT INTO "events" VALUES(14,1798204342030,'returned','done','120:0','','LZO',52.0,'');
+INSERT INTO "events" VALUES(15,1798204342030,'released','done','','','',52.0,'');
+INSERT INTO "events" VALUES(16,1798204342044,'reserved','c0','','daemon','',-1.0,'');
+INSERT INTO "events" VALUES(17,1798204342044,'leased','c0','120:1','daemon','GEMM',-1.0,'');
+INSERT INTO "events" VALUES(18,1798204342047,'fetching','c0','','daemon','',-1.0,'');
+INSERT INTO "events" VALUES(19,1798204342060,'fetch','c0','','daemon','GEMM',13.129,'6802514c450da4fb0d8f7c24ea119a02521fa03e28aa0052b5604d6514409b9e');
+INSERT INTO "events" VALUES(20,1798204342060,'programming','c0','','daemon','',-1.0,'');
+INSERT INTO "events" VALUES(21,1798204342060,'read-back','c0','120:1','daemon','',0.021,'');
+INSERT INTO "events" VALUES(22,1798204342060,'check','c0','120:1','daemon','GEMM',0.014,'');
+INSERT INTO "events" VALUES(23,1798204342071,'program','c0','120:1','daemon','GEMM',7.741,'');
+INSERT INTO "events" VALUES(24,1798204342071,'read-back','c0','120:1','daemon','',0.052,'GEMM');
+INSERT INTO "events" VALUES(25,1798204342074,'running','c0','','daemon','',30.0,'');
+CREATE TABLE good_images(type,sha256,identity,ip);
+INSERT INTO "good_images" VALUES('MCP','2851629adb1aa59c2f8bd4ae10b2908b52cb521da5000acf89f67de3fdc3d43b','LZO','LZO');
+INSERT INTO "good_images" VALUES('MCP','6802514c450da4fb0d8f7c24ea119a02521fa03e28aa0052b5604d6514409b9e','GEMM','GEMM');
+CREATE TABLE leases(container,serial,token,state,attempt,user,owner,image,by_reserve,unfenced,named,reprogram,created_at,started_at,finished_at,start_timeout,idle_until_ms,expires_ms,progress_done,progress_total,PRIMARY KEY(container,serial)) WITHOUT ROWID;
+INSERT INTO "leases" VALUES('c0',2,684654382670277603,3,1,'daemon',0,'',0,0,0,0,1798204342044,1798204342074,0,600000,7783960,93583929,0,0);
+INSERT INTO "leases" VALUES('done',1,2212296192044630465,5,4,'',0,'',0,0,0,0,1798204341978,1798204342017,1798204342030,600000,7783871,93583871,0,0);
+CREATE TABLE node(id INTEGER PRIMARY KEY,boot_id,config_stamp,stamped_us,surveyed_us,serial,guards);
+INSERT INTO "node" VALUES(1,'BOOT_ID',5770137434197474867,7183766484,7183925712,2,'');
+COMMIT;

@@ -1,0 +1,128 @@
+"""Every release's interfaces and stored files still work. Released directories never change.
+
+To record a release: mkdir tests/compat/VERSION, put the files that test_recording does not write
+there, and run RECORD=VERSION scripts/test compat.
+"""
+
+import os
+import re
+import sqlite3
+from pathlib import Path
+
+import pytest
+from compat import released
+from support.paths import VIEW
+
+HERE = Path(__file__).parent
+RELEASES = sorted(path for path in HERE.iterdir() if re.fullmatch(r"[\d.]+", path.name))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def promised(release, name):
+    lines = set((release / name).read_text().splitlines())
+    assert lines
+    return lines
+
+
+if "RECORD" in os.environ and VIEW == "v1":
+    def test_recording(node):
+        release = HERE / os.environ["RECORD"]
+        released.populate(node)
+        (release / "store.sql").write_text(released.store_dump(node))
+        node.ok("teardown", "--force")
+        for path in node.state.glob("store.db*"):
+            path.unlink()
+        answers = released.json_fields(node)
+        typed = {line.rsplit(" ", 1)[0] for line in answers if not line.endswith(" field")}
+        for name, lines in (
+            ("symbols", released.symbols()), ("flags", released.flags(node)),
+            ("json", {line for line in answers if line.removesuffix(" field") not in typed}),
+        ):
+            (release / name).write_text("".join(line + "\n" for line in sorted(lines)))
+            assert promised(release, name)
+
+
+@each_release
+def test_symbols(release):
+    assert promised(release, "symbols") <= released.symbols()
+
+
+def test_nothing_is_exported_by_accident():
+    assert all(name.lower().startswith("fpgalease_") for name in released.symbols())
+
+
+@each_release
+def test_commands_and_flags(release, node):
+    assert promised(release, "flags") <= released.flags(node)
+
+
+@each_release
+def test_json_fields(release, node):
+    assert promised(release, "json") <= released.json_fields(node)
+
+
+@each_release
+def test_exit_codes(release, node):
+    released.populate(node)
+    (node.repository / "EMPTY.bin").write_text("")
+    node.ok("resume", "120:2")
+    for line in sorted(promised(release, "exit-codes")):
+        status, code, *arguments = line.split()
+        node.configure(released.TYPES + ("made_up = 1" if code == "config" else ""))
+        node.fails(code, *arguments)
+        assert node.run(*arguments).returncode == int(status), line
+
+
+@each_release
+def test_keys(release, node):
+    """A line is a section or a plugin, then its keys. The values need not be valid."""
+    def is_known(owner, key):
+        own = f"[{owner}]" if owner in ("fpga", "oci") else f"[type.T]\nplugin = {owner}"
+        node.configure(f"{own}\n{key} = ?\n")
+        if owner == "fpga":  # refused at its last line, so that it is never acted on
+            node.config.write_text(f"[fpga]\n{key} = ?\n[no.such.section]\n")
+        return "unknown key" not in node.run("bootstrap").stderr
+
+    for owner, *keys in map(str.split, promised(release, "keys")):
+        assert [key for key in [*keys, "made_up"] if not is_known(owner, key)] == ["made_up"]
+    node.configure()
+
+
+@each_release
+def test_the_store_opens_whole(release, node):
+    node.configure(released.TYPES).add_ip("GEMM", "LZO")
+    node.state.mkdir()
+    boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    dump = (release / "store.sql").read_text()
+    with sqlite3.connect(node.state / "store.db") as store:
+        store.executescript(dump.replace("BOOT_ID", boot_id).replace("CGROUPS", str(node.cgroups)))
+        # Its clock is another boot's, and its cgroup was in another view.
+        store.executescript("UPDATE node SET stamped_us = 0, surveyed_us = 0;"
+                            "UPDATE boards SET programmed_ms = 0;"
+                            "UPDATE leases SET expires_ms = 0, idle_until_ms = 1e15;"
+                            "DELETE FROM cgroups")
+    store.close()
+
+    boards = node.boards()
+    assert {board: fields["state"] for board, fields in boards.items()} == {
+        "120:0": "free", "120:1": "leased", "120:2": "drained", "121:0": "quarantined"
+    }
+    assert (boards["120:1"]["ip"], boards["120:2"]["reason"]) == ("GEMM", "new fan")
+    assert node.leases()["c0"]["user"] == "daemon"
+    assert len(node.ok("history")["events"]) >= dump.count('INSERT INTO "events"') > 0
+    assert {"name": "leases", "type": "", "label": "granted", "value": 2} in node.ok(
+        "metrics")["counters"]
+    node.fails("stale", "pre-start", "--container", "done", "--attempt", 3)
+    node.ok("post-complete", "--container", "c0")
+    assert node.boards()["120:1"]["state"] == "free"
+
+
+def test_the_format_changes_only_with_its_version(node):
+    def form(dump):
+        return re.findall(r"^(?:CREATE|PRAGMA) .*", dump, re.MULTILINE)
+
+    released.populate(node)
+    now = form(released.store_dump(node))
+    version = next(line for line in now if "user_version" in line)
+    then = [form((release / "store.sql").read_text()) for release in RELEASES]
+    assert then and all(old == now for old in then if version in old)
