@@ -16,7 +16,7 @@ int clock_gettime(clockid_t clock_id, struct timespec *tp)
 	struct stat st;
 
 	if (result == 0 && clock_id == CLOCK_REALTIME && path && stat(path, &st) == 0)
-		tp->tv_sec += st.st_size - (1ll << 32);
+		tp->tv_sec += st.st_size - (1LL << 32);
 	return result;
 }
 
