@@ -1,4 +1,4 @@
-"""The life of a lease, as the design's examples have it."""
+"""The life of a lease, in its plainest cases."""
 
 from pathlib import Path
 
