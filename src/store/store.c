@@ -253,8 +253,9 @@ void store_rollback(struct store *store)
 	if (!store->in_transaction)
 		return;
 	reset_statements(store);
-	if (!sqlite3_get_autocommit(store->db))
-		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+	/* Where SQLite has undone it already, this clears the error, or sql_next() would see it. */
+	sqlite3_exec(store->db, sqlite3_get_autocommit(store->db) ? "" : "ROLLBACK", NULL, NULL,
+		     NULL);
 	store->stale = true;
 	finish(store);
 }

@@ -1,7 +1,7 @@
 """A fence is in the kernel before the store says so. These faults fall in between."""
 
 import pytest
-from faults.injection import SystemCalls
+from faults.injection import Allocations, SystemCalls
 from faults.world import World, error_of
 from support.paths import VIEW
 from support.rig import Rig, Unruly, states
@@ -72,3 +72,20 @@ def test_a_health_check_that_could_not_run_blames_no_board(node, mode):
     Rig(node, "A", verbs=["health"])
     assert SystemCalls(mode).strike(node, ["bootstrap"], ("worker:clone", 1)).hit
     assert states(node) == {"A": "free"}
+
+
+def test_memory_that_runs_out_within_the_store_does_not_keep_the_boards(node):
+    """SQLite has one place that allocates. Its last allocations are in the final commit."""
+    world, injector = World(node), Allocations()
+    arguments = ["pre-start", "--container", "c0", "--request", "MCP=1:X"]
+    for _ in range(2):
+        assert injector.survey(node, arguments).returncode == 0
+        node.ok("post-complete", "--container", "c0")
+    place, failures = max(injector.counts, key=injector.counts.get), 0
+    for number in range(injector.counts[place] // 2, injector.counts[place], 5):
+        if injector.strike(node, arguments, (place, number)).returncode:
+            failures += 1
+            assert world.check() == {}
+        else:
+            node.ok("post-complete", "--container", "c0")
+    assert failures
