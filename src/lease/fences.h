@@ -19,6 +19,7 @@ int fences_plan(struct session *session, int64_t token, const struct lease_cgrou
  * A guard that the file no longer has is removed.
  */
 int fences_guard(struct session *session, const struct lease *pending);
+int fences_renew_guards(struct session *session, const struct device_list *retired);
 int fences_remove_guards(struct session *session);
 
 /* Fences one of the lease's cgroups, or with NULL all that are there: shut, once it is releasing.

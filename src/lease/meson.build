@@ -1,14 +1,16 @@
 # The public functions.
 core_sources += files('enter.c', 'handle.c', 'operations.c', 'proxy.c', 'request.c', 'result.c')
 # The operations.
-core_sources += files('op_bootstrap.c', 'op_ip_catalog.c', 'op_ip_inspect.c', 'op_ip_prefetch.c',
-                      'op_lease.c', 'op_release.c', 'op_report.c',
-                      'op_service.c')
+core_sources += files(
+  'op_bootstrap.c', 'op_ip_catalog.c', 'op_ip_inspect.c', 'op_ip_prefetch.c', 'op_lease.c',
+  'op_release.c', 'op_report.c', 'op_service.c',
+)
 # Their steps.
 core_sources += files(
-  'adopt.c', 'builder.c', 'caller.c', 'contents.c', 'describe.c', 'explore.c', 'fences.c', 'jobs.c', 'lifecycle.c', 'order.c',
-  'placement.c', 'queue.c', 'reconcile.c', 'release.c', 'session.c', 'slots.c', 'start.c',
-  'supply.c', 'survey.c', 'target.c', 'turn.c',
+  'adopt.c', 'builder.c', 'caller.c', 'contents.c', 'describe.c', 'explore.c', 'fences.c',
+  'guards.c', 'jobs.c', 'jobs_record.c', 'lifecycle.c', 'order.c', 'placement.c', 'prepare.c',
+  'queue.c', 'reconcile.c', 'release.c', 'session.c', 'slots.c', 'start.c', 'supply.c', 'survey.c',
+  'target.c', 'turn.c',
 )
 # doctor and init.
 core_sources += files(

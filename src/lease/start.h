@@ -89,6 +89,9 @@ int queue_replace(struct start *start, struct slot_list *slots);
 /* In a transaction: the claims of live waiters. A write transaction also drops the dead ones. */
 int queue_load(struct session *session, struct claim_list *ret);
 
+/* prepare.c */
+int prepare_boards(struct start *start);
+
 /* target.c */
 int target_choose(struct start *start);
 /* In a write transaction: puts it on record, before it is made or fenced. */

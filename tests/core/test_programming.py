@@ -91,6 +91,7 @@ def test_a_failed_load_is_not_remembered_as_any_image(node, then):
     rig.set("fail-program")
     error = node.fails("vendor", "pre-start", "--container", "c0", "--request", "MCP=1:Y")
     assert "board A" in error["message"] and "the program went wrong" in error["message"]
+    assert "check the image of Y" in error["message"]
     rig.clear("fail-program")
     assert rig.cycle("--request", f"MCP=1:{then}")["reprogrammed"]
 
