@@ -13,6 +13,9 @@ static inline bool device_tree_is_sound(const void *tree, size_t size)
 	if (size < sizeof(struct fdt_header) || fdt_version(tree) < 17 ||
 	    fdt_totalsize(tree) > size || fdt_check_header(tree) != 0)
 		return false;
+	/* libfdt 1.6 takes blocks at any offset, and then hands out misaligned pointers. */
+	if (fdt_off_dt_struct(tree) % 4 != 0 || fdt_off_mem_rsvmap(tree) % 8 != 0)
+		return false;
 	/* Before 1.7, a property of negative length passes the full check, or keeps it going for
 	 * ever. */
 	for (uint32_t tag = FDT_NOP; tag != FDT_END;) {
