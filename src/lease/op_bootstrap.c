@@ -109,13 +109,6 @@ static int probe_boards(struct session *session)
 	return result;
 }
 
-static int take_stock(struct session *session, bool renew)
-{
-	if (survey_take(session) < 0 || session_begin(session, STORE_WRITE) < 0)
-		return -1;
-	return session_end(session, reconcile(session, renew));
-}
-
 static bool has_thawed(const struct session *session)
 {
 	EACH (board, session->boards)
@@ -126,12 +119,13 @@ static bool has_thawed(const struct session *session)
 
 static int bootstrap(struct session *session)
 {
-	if (survey_explore(session) < 0 || take_stock(session, true) < 0 ||
-	    reclaim_all(session) < 0 || (has_thawed(session) && take_stock(session, false) < 0) ||
+	if (survey_explore(session) < 0 || reconcile_afresh(session, true) < 0 ||
+	    reclaim_all(session) < 0 ||
+	    (has_thawed(session) && reconcile_afresh(session, false) < 0) ||
 	    probe_boards(session) < 0)
 		return -1;
 	/* A health check may have reset a card, and so moved its numbers. */
-	if (take_stock(session, false) < 0)
+	if (reconcile_afresh(session, false) < 0)
 		return -1;
 	vendor_rest(session->vendor);
 	vendor_clear_strays(session->vendor);

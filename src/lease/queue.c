@@ -9,8 +9,6 @@
 #include "lease/survey.h"
 #include "util/clock.h"
 
-#include <inttypes.h>
-
 #define LOOK_EVERY_MS 10     /* at the store, which is cheap while it has not changed */
 #define RECLAIM_EVERY_MS 100 /* at cgroups, the clock and other waiters */
 #define SURVEY_EVERY_MS 5000 /* for boards that have come back */
@@ -23,20 +21,15 @@ struct waiter {
 	int64_t serial, since_at, began_us;
 };
 
-static void token_name(int64_t token, char name[24])
-{
-	text_format(name, 24, "%" PRId64, token);
-}
-
 int queue_load(struct session *session, struct claim_list *ret)
 {
 	size_t kept = 0;
-	char name[24];
+	char name[TOKEN_NAME_SIZE];
 
 	if (store_load_claims(session->store, ret, session->err) < 0)
 		return -1;
 	EACH (claim, *ret) {
-		token_name(claim->token, name);
+		lock_name_token(claim->token, name);
 		if (session->read_only || claim->token == session->token ||
 		    lock_is_held(session->locks, LOCK_WAITER, name))
 			ret->items[kept++] = *claim;
@@ -302,11 +295,11 @@ int queue_acquire(struct start *start)
 				 { .slots = &start->slots, .chosen = chosen },
 				 .since_at = clock_wall_ms(),
 				 .began_us = clock_boot_us() };
-	char name[24];
+	char name[TOKEN_NAME_SIZE];
 
 	if (!chosen)
 		return error_oom(session->err);
-	token_name(start->lease.token, name);
+	lock_name_token(start->lease.token, name);
 	if (start->order->wait_ms && session_lock(session, LOCK_WAITER, name, false) < 0)
 		return -1;
 

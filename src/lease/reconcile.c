@@ -315,3 +315,10 @@ int reconcile(struct session *session, bool renew)
 	lagging |= reckoning.moved;
 	return renew || adopted || lagging ? renew_fences(session, &before, lagging) : 0;
 }
+
+int reconcile_afresh(struct session *session, bool renew)
+{
+	if (survey_take(session) < 0 || session_begin(session, STORE_WRITE) < 0)
+		return -1;
+	return session_end(session, reconcile(session, renew));
+}

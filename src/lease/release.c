@@ -113,8 +113,7 @@ static int scrub(struct ending *ending)
 {
 	struct session *session = ending->session;
 
-	if (survey_take(session) < 0 || session_begin(session, STORE_WRITE) < 0 ||
-	    session_end(session, reconcile(session, false)) < 0)
+	if (reconcile_afresh(session, false) < 0)
 		return -1;
 	EACH (board, session->boards) {
 		if (!scrubs_now(ending, board))

@@ -6,7 +6,6 @@
 #include "util/clock.h"
 #include "util/file.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #define SHOW_PROGRESS_EVERY_MS 250
@@ -45,13 +44,13 @@ static void forward_progress(void *data, const char *step, const char *subject, 
 static bool is_cancelled(void *data)
 {
 	struct session *session = data;
-	char token[24];
+	char token[TOKEN_NAME_SIZE];
 
 	if (session->uncancellable)
 		return false;
 	if (session->handle->caller_is_gone && session->handle->caller_is_gone())
 		fpgalease_cancel(session->handle);
-	TEXT_FORMAT(token, "%" PRId64, session->token);
+	lock_name_token(session->token, token);
 	return atomic_load(&session->handle->cancel) ||
 	       (session->token && lock_is_held(session->locks, LOCK_CANCEL, token));
 }

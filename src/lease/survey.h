@@ -36,6 +36,8 @@ bool reconcile_is_due(const struct session *session);
  * have moved, or with `renew`, every live lease's fence is applied again.
  */
 int reconcile(struct session *session, bool renew);
+/* The same for a new survey, in a transaction of its own. */
+int reconcile_afresh(struct session *session, bool renew);
 
 /* In a write transaction: gives back to running containers the leases that the store has lost. */
 int adopt_holders(struct session *session, bool *adopted);

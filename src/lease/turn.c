@@ -6,8 +6,6 @@
 #include "lease/survey.h"
 #include "util/clock.h"
 
-#include <inttypes.h>
-
 #define POLL_MS 10
 
 static int check_attempt(struct session *session, const char *container, int64_t attempt,
@@ -60,7 +58,7 @@ static int find_rival(struct session *session, const char *container, int64_t at
 static int await_turn(struct session *session, const char *container, int64_t attempt,
 		      enum turn turn)
 {
-	char asked[24] = "", name[24];
+	char asked[TOKEN_NAME_SIZE] = "", name[TOKEN_NAME_SIZE];
 	int result = 0;
 
 	while (result == 0 && !lock_try(session->locks, LOCK_CONTAINER, container, false)) {
@@ -75,7 +73,7 @@ static int await_turn(struct session *session, const char *container, int64_t at
 		else
 			result = session_end(session,
 					     find_rival(session, container, attempt, turn, &token));
-		TEXT_FORMAT(name, "%" PRId64, token);
+		lock_name_token(token, name);
 		if (result == 0 && token && !text_equal(name, asked)) {
 			lock_drop(session->locks, LOCK_CANCEL, asked);
 			lock_try(session->locks, LOCK_CANCEL, name, true);

@@ -6,6 +6,7 @@
 #include "util/trust.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 
 int locks_open(const char *state_dir, struct error *err)
@@ -32,6 +33,11 @@ int locks_open(const char *state_dir, struct error *err)
 			"cannot open %s: %m; check that its disk has room and can be written",
 			path);
 	return fd;
+}
+
+void lock_name_token(int64_t token, char name[TOKEN_NAME_SIZE])
+{
+	text_format(name, TOKEN_NAME_SIZE, "%" PRId64, token);
 }
 
 static struct flock byte_of(enum lock_kind kind, const char *name, short type)

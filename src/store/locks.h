@@ -19,6 +19,11 @@ enum lock_kind {
 /* Makes state_dir if need be, and refuses one that others can write. Returns a descriptor. */
 int locks_open(const char *state_dir, struct error *err);
 
+#define TOKEN_NAME_SIZE 24
+
+/* The name of a token, for LOCK_CANCEL and LOCK_WAITER. */
+void lock_name_token(int64_t token, char name[TOKEN_NAME_SIZE]);
+
 /* Locks taken through one descriptor never exclude each other. */
 bool lock_try(int locks, enum lock_kind kind, const char *name, bool shared);
 int lock_wait(int locks, enum lock_kind kind, const char *name);
