@@ -18,12 +18,7 @@ core_lib = static_library('core', core_sources,
 core = declare_dependency(
   link_with: core_lib, include_directories: internal_include, dependencies: core_deps)
 
-# Ahead of `core` on a program's line, these leave the shared objects unneeded.
-archives = []
-foreach name : ['sqlite3', 'json-c', 'iniparser']
-  archives += cc.find_library(name, static: true, required: get_option('static_hooks'))
-endforeach
-archives += cc.find_library('m')
+subdir('startup')
 
 symbols = meson.current_source_dir() / 'libfpgalease.sym'
 libfpgalease = shared_library('fpgalease',
