@@ -222,9 +222,9 @@ static int be_parent(struct run *run, int signals, int from_child)
 /* Before the lease, so that a slip of the keys costs no wait and no programming. */
 static int check_user(struct call *call)
 {
-	CLEANUP(account_done) struct account account = { 0 };
 	const char *user = call_flag(call, "user");
-	int unknown = user ? account_find(user, &account, &call->err) : 0;
+	struct account account;
+	int unknown = user ? account_find_ids(user, &account, &call->err) : 0;
 
 	return unknown > 0 ? error_set(&call->err, FPGALEASE_USAGE,
 				       "this node has no user %s to run as; check --user", user)

@@ -21,13 +21,13 @@ static bool is_executor(const struct session *session)
 /* The uid that an executor acts for: never root's. It stays as it is for a name with no account. */
 static int check_acting_for(struct session *session, const char *name, uid_t *uid)
 {
-	CLEANUP(account_done) struct account account = { 0 };
 	const struct account *caller = session->handle->caller;
+	struct account account;
 
 	if (!name || text_equal(name, caller->name))
 		return 0;
 
-	int found = account_find(name, &account, session->err);
+	int found = account_find_ids(name, &account, session->err);
 
 	if (found < 0)
 		return -1;

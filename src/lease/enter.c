@@ -38,16 +38,19 @@ static int fence_self(struct fpgalease *handle, const struct fpgalease_request *
 	return code == FPGALEASE_OK ? 0 : -1;
 }
 
-static int enter_view(struct fpgalease *handle, const struct fpgalease_request *request)
+/* `user` is the request's, if the caller has looked it up: a directory can be slow to answer. */
+static int enter_view(struct fpgalease *handle, const struct fpgalease_request *request,
+		      const struct account *user)
 {
-	CLEANUP(account_done) struct account named = { 0 };
+	CLEANUP(account_done) struct account found = { 0 };
 	const struct entry *entry = &handle->entry;
 	const char *account = request_text(request, "account");
 	const char *name = account ? account : request_text(request, "user");
-	int unknown = name ? account_find(name, &named, &handle->error) : 1;
-	bool for_caller = unknown || (handle->caller && named.uid == handle->caller->uid);
+	const struct account *named = user && !account ? user : &found;
+	int unknown = named == user ? 0 : name ? account_find(name, &found, &handle->error) : 1;
+	bool for_caller = unknown || (handle->caller && named->uid == handle->caller->uid);
 	struct view view = { entry->own.nodes, entry->own.node_count, entry->others.nodes,
-			     entry->others.node_count, for_caller ? handle->caller : &named };
+			     entry->others.node_count, for_caller ? handle->caller : named };
 
 	if (unknown > 0 && account)
 		return error_set(&handle->error, FPGALEASE_USAGE,
@@ -65,7 +68,7 @@ enum fpgalease_code fpgalease_enter(struct fpgalease *handle,
 			   "fpgalease_enter() needs root; use fpgalease_exec()");
 		return FPGALEASE_REFUSED;
 	}
-	if (fence_self(handle, request) < 0 || enter_view(handle, request) < 0)
+	if (fence_self(handle, request) < 0 || enter_view(handle, request, NULL) < 0)
 		return handle->error.code;
 	if (result)
 		*result = (struct fpgalease_result *)json_object_get(handle->entry.lease);
@@ -106,7 +109,8 @@ static int prepare(struct fpgalease *handle, const struct fpgalease_request *req
 				 "only root may run a command as another user; leave out --user");
 	if (geteuid() != 0)
 		return fence_self(handle, request) < 0 ? -1 : proxy_exec(handle, request, argv);
-	if (fpgalease_enter(handle, request, NULL) != FPGALEASE_OK ||
+	if (fence_self(handle, request) < 0 ||
+	    enter_view(handle, request, user ? &account : NULL) < 0 ||
 	    entry_set_environment(&handle->entry, err) < 0)
 		return -1;
 	return user ? account_become(&account, err) : 0;

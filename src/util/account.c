@@ -7,7 +7,24 @@
 
 #define LOOKUP_BUFFER_SIZE (1 << 20) /* a directory's groups can have thousands of members */
 
-/* By `uid` where there is no name. */
+static int add_groups(struct account *account, struct error *err)
+{
+	for (int room = 32, count = room;; room = count) {
+		AUTO_FREE gid_t *groups = calloc(room, sizeof(*groups));
+
+		if (!groups)
+			return error_oom(err);
+		if (getgrouplist(account->name, account->gid, groups, &count) >= 0) {
+			account->groups = TAKE(groups);
+			account->group_count = count;
+			return 0;
+		}
+		if (count <= room)
+			return error_oom(err);
+	}
+}
+
+/* By `uid` where there is no name. Leaves out the groups. */
 static int look_up(const char *name, uid_t uid, struct account *ret, struct error *err)
 {
 	char buffer[16384];
@@ -24,38 +41,29 @@ static int look_up(const char *name, uid_t uid, struct account *ret, struct erro
 			"cannot look up %s%s: %m; check the user database with getent passwd",
 			name ? "user " : "a uid", name ? name : "");
 	}
-
-	for (int room = 32, count = room;; room = count) {
-		AUTO_FREE gid_t *groups = calloc(room, sizeof(*groups));
-
-		if (!groups)
-			return error_oom(err);
-		if (getgrouplist(entry.pw_name, entry.pw_gid, groups, &count) >= 0) {
-			*ret = (struct account){ .uid = entry.pw_uid,
-						 .gid = entry.pw_gid,
-						 .groups = TAKE(groups),
-						 .group_count = count };
-			TEXT_COPY(ret->name, entry.pw_name);
-			return 0;
-		}
-		if (count <= room)
-			return error_oom(err);
-	}
+	*ret = (struct account){ .uid = entry.pw_uid, .gid = entry.pw_gid };
+	TEXT_COPY(ret->name, entry.pw_name);
+	return 0;
 }
 
-int account_find(const char *user, struct account *ret, struct error *err)
+int account_find_ids(const char *user, struct account *ret, struct error *err)
 {
 	int result = look_up(user, 0, ret, err);
 	uint64_t uid;
 
 	if (result > 0 && text_to_unsigned(user, UINT32_MAX - 1, &uid))
-		return account_find_uid(uid, ret, err);
+		return look_up(NULL, uid, ret, err);
 	return result;
+}
+
+int account_find(const char *user, struct account *ret, struct error *err)
+{
+	return account_find_ids(user, ret, err) ?: add_groups(ret, err);
 }
 
 int account_find_uid(uid_t uid, struct account *ret, struct error *err)
 {
-	return look_up(NULL, uid, ret, err);
+	return look_up(NULL, uid, ret, err) ?: add_groups(ret, err);
 }
 
 void account_done(struct account *account)

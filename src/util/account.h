@@ -20,6 +20,8 @@ struct account {
  * Release it with account_done().
  */
 int account_find(const char *user, struct account *ret, struct error *err);
+/* The same without its groups, which take far longer to find. There is nothing to release. */
+int account_find_ids(const char *user, struct account *ret, struct error *err);
 int account_find_uid(uid_t uid, struct account *ret, struct error *err);
 int account_copy(const struct account *account, struct account *ret, struct error *err);
 void account_done(struct account *account);
