@@ -118,13 +118,15 @@ static int mount_of(const char *path, uint32_t *ret)
 	} while (opened < 0 && cgroup_vanished());
 	if (opened < 0)
 		return -1;
-	while (cgroup_dir_ascend(&dir))
-		continue;
-	if (fstat(dir.fd, &top) < 0)
+
+	int height = cgroup_dir_height(&dir, &top), slashes = 0;
+
+	if (height < 0)
 		return -1;
 	for (const char *at = nearest; *at; at++)
-		dir.depth += *at == '/';
-	TEXT_FORMAT(text, "%ju %ju %d", (uintmax_t)top.st_dev, (uintmax_t)top.st_ino, dir.depth);
+		slashes += *at == '/';
+	TEXT_FORMAT(text, "%ju %ju %d", (uintmax_t)top.st_dev, (uintmax_t)top.st_ino,
+		    slashes - height);
 	*ret = text_hash(text) & INT32_MAX;
 	return 0;
 }

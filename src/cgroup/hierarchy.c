@@ -2,21 +2,26 @@
 #include "cgroup/hierarchy.h"
 
 #include "cgroup/tree.h"
+#include "util/file.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #define MOUNT_TABLE "/proc/self/mountinfo"
+#define SHORT_TABLE 64 /* lines */
+#define LEAST_COST 1
 
 struct mount_line {
-	char *device, *root, *point, *options, *type, *super_options;
+	char *id, *device, *root, *point, *options, *type, *super_options;
 };
 
 struct candidate {
 	struct hierarchy hierarchy;
 	size_t cost; /* 0: none yet */
+	uint64_t mount_id;
 };
 
 static bool list_has(const char *list, const char *word)
@@ -50,7 +55,7 @@ static bool split_mount_line(char *line, struct mount_line *ret)
 	char *field;
 
 	line[strcspn(line, "\n")] = '\0';
-	strsep(&line, " ");
+	ret->id = strsep(&line, " ");
 	strsep(&line, " ");
 	ret->device = strsep(&line, " ");
 	ret->root = strsep(&line, " ");
@@ -99,11 +104,39 @@ static void consider(struct mount_line *line, mount_test *visible, struct candid
 	if (best->cost && cost >= best->cost && !covers_best)
 		return;
 	if (!visible || visible(found.mount, parse_device(line->device)))
-		*best = (struct candidate){ found, cost };
+		*best = (struct candidate){ found, cost, strtoull(line->id, NULL, 10) };
 }
 
-static int scan(FILE *table, mount_test *visible, const char *controller, struct candidate *v1,
-		struct candidate *v2)
+/* No later line can be better, and none covers it. */
+static bool is_unbeatable(const struct candidate *best)
+{
+	struct statx st;
+
+	return best->cost == LEAST_COST &&
+	       statx(AT_FDCWD, best->hierarchy.mount, 0, STATX_MNT_ID, &st) == 0 &&
+	       st.stx_mask & STATX_MNT_ID && st.stx_mnt_id == best->mount_id;
+}
+
+/* The kernel lists v2 last. */
+static bool kernel_has_only_v2(void)
+{
+	char first[8];
+
+	return file_read_small("/proc/self/cgroup", first, sizeof(first)) > 0 &&
+	       text_starts_with(first, "0::");
+}
+
+static bool is_decided(enum cgroup_version wanted, const struct candidate *v1,
+		       const struct candidate *v2)
+{
+	if (wanted == CGROUP_V2 || (wanted == CGROUP_AUTO && !v1->cost && kernel_has_only_v2()))
+		return is_unbeatable(v2);
+	return is_unbeatable(v1);
+}
+
+/* Each container adds mounts, which the kernel is slow to list, so it may stop early. */
+static int scan(FILE *table, mount_test *visible, enum cgroup_version wanted,
+		const char *controller, struct candidate *v1, struct candidate *v2)
 {
 	AUTO_FREE char *text = NULL;
 	struct mount_line line;
@@ -111,7 +144,9 @@ static int scan(FILE *table, mount_test *visible, const char *controller, struct
 
 	*v1 = (struct candidate){ .hierarchy.version = CGROUP_V1 };
 	*v2 = (struct candidate){ .hierarchy.version = CGROUP_V2 };
-	while (getline(&text, &size, table) >= 0) {
+	for (size_t count = 1; getline(&text, &size, table) >= 0; count++) {
+		if (visible && count % SHORT_TABLE == 0 && is_decided(wanted, v1, v2))
+			return 0;
 		if (!split_mount_line(text, &line))
 			continue;
 		if (text_equal(line.type, "cgroup2"))
@@ -128,7 +163,7 @@ int hierarchy_choose(FILE *table, mount_test *visible, enum cgroup_version wante
 {
 	struct candidate v1, v2;
 
-	if (scan(table, visible, "devices", &v1, &v2) < 0)
+	if (scan(table, visible, wanted, "devices", &v1, &v2) < 0)
 		return error_set(err, FPGALEASE_FENCE,
 				 "cannot read the mount table: %m; check that /proc is mounted");
 	if (v1.cost && wanted != CGROUP_V2) {
@@ -171,7 +206,7 @@ bool hierarchy_find_freezer(struct hierarchy *ret)
 	AUTO_FCLOSE FILE *table = fopen(MOUNT_TABLE, "re");
 	struct candidate v1, v2;
 
-	if (!table || scan(table, mount_is_visible, "freezer", &v1, &v2) < 0 || !v1.cost)
+	if (!table || scan(table, mount_is_visible, CGROUP_V1, "freezer", &v1, &v2) < 0 || !v1.cost)
 		return false;
 	*ret = v1.hierarchy;
 	return true;

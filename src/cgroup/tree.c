@@ -4,9 +4,9 @@
 #include "util/file.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/statfs.h>
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
@@ -55,13 +55,33 @@ int cgroup_dir_require(const char *path, struct cgroup_dir *ret, struct error *e
 	return 0;
 }
 
+static bool is_parent(const struct stat *above, const struct stat *here)
+{
+	return above->st_dev == here->st_dev && above->st_ino != here->st_ino;
+}
+
+int cgroup_dir_height(const struct cgroup_dir *dir, struct stat *top)
+{
+	char way[PATH_MAX] = "..";
+	struct stat above;
+
+	if (fstat(dir->fd, top) < 0)
+		return -1;
+	for (int height = 0;; height++) {
+		if (fstatat(dir->fd, way, &above, 0) < 0 || !is_parent(&above, top))
+			return height;
+		*top = above;
+		TEXT_APPEND(way, "/..");
+	}
+}
+
 bool cgroup_dir_ascend(struct cgroup_dir *dir)
 {
 	AUTO_CLOSE int fd = openat(dir->fd, "..", DIRECTORY_FLAGS);
 	struct stat here, above;
 
 	if (fd < 0 || fstat(dir->fd, &here) < 0 || fstat(fd, &above) < 0 ||
-	    here.st_dev != above.st_dev || here.st_ino == above.st_ino)
+	    !is_parent(&above, &here))
 		return false;
 	close(dir->fd);
 	dir->fd = take_fd(&fd);

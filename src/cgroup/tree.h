@@ -4,6 +4,8 @@
 
 #include "cgroup/cgroup.h"
 
+#include <sys/stat.h>
+
 struct cgroup_dir {
 	int fd;
 	enum cgroup_version version;
@@ -23,6 +25,8 @@ int cgroup_dir_open(const char *path, struct cgroup_dir *ret);
 int cgroup_dir_require(const char *path, struct cgroup_dir *ret, struct error *err);
 /* Moves to the parent. False, and unchanged, at the top of the mount. */
 bool cgroup_dir_ascend(struct cgroup_dir *dir);
+/* How far it lies beneath the top of the mount, which *top then describes. */
+int cgroup_dir_height(const struct cgroup_dir *dir, struct stat *top);
 int cgroup_dir_copy(const struct cgroup_dir *dir, struct cgroup_dir *ret);
 void cgroup_dir_close(struct cgroup_dir *dir);
 

@@ -5,6 +5,7 @@
 Each round runs every measure once, so that all of them meet the same machine.
 """
 
+import ctypes
 import os
 import random
 import shutil
@@ -22,6 +23,7 @@ STOPWATCH = "/run/fpgalease-test/tests/stopwatch"
 TRUE = "/bin/true"
 VIEW = os.environ["TEST_VIEW"]
 IMAGE_BYTES = 50 * 1000 * 1000
+MOUNTS = 3000
 REQUEST = ["--request", "MCP=1:GEMM", "--user", "daemon"]
 
 
@@ -39,7 +41,7 @@ class Node:
         self.config = parent / f"{name}.ini"
         self.config.write_text(
             f"[fpga]\nenabled = true\nstate_dir = {self.state}\nip_repository = {parent}\n"
-            f"cgroup_parent = {name}\nstart_timeout = 86400\n"
+            f"cgroup_parent = {name}\ncgroup_version = {VIEW}\nstart_timeout = 86400\n"
             f"[type.MCP]\nplugin = sim\nprogram_ms = {program_ms}\n"
             f"allowed = {', '.join(f'120:{minor}' for minor in range(boards))}\n"
         )
@@ -102,6 +104,21 @@ def time_hooks(small: Node, large: Node, rounds: int) -> dict[str, list[float]]:
     return samples
 
 
+def time_among_mounts(node: Node, rounds: int) -> dict[str, list[float]]:
+    """Engines give each container a few. They last until the sandbox ends."""
+    for number in range(MOUNTS):
+        os.makedirs(path := f"/run/mounts/{number}")
+        if ctypes.CDLL(None).mount(b"tmpfs", path.encode(), b"tmpfs", 0, None) != 0:
+            raise OSError(f"cannot mount on {path}")
+    samples: dict[str, list[float]] = defaultdict(list)
+    for number in range(rounds):
+        container = ["--container", f"m{number}"]
+        samples["mounted empty"].append(measure([TRUE])[0])
+        samples["mounted"].append(measure(node.argv("pre-start", *container, *REQUEST))[0])
+        node.call("post-complete", *container)
+    return samples
+
+
 def time_loading(node: Node, boards: int) -> float:
     request = ["--request", f"MCP={boards}:GEMM", "--reprogram"]
     return statistics.median(
@@ -139,6 +156,7 @@ def report(samples: dict[str, list[float]]) -> None:
     row("`run -- true` against cgcreate, 7 × cgset, cgexec, cgdelete", "run", "tools", faster=True)
     row("`pre-start` against an empty process", "pre-start", "empty")
     row("… with a scrub, after another user", "scrubbing", "empty")
+    row(f"… on a host with {MOUNTS} mounts", "mounted", "mounted empty")
     row("`post-complete` against an empty process", "post-complete", "empty")
     row("`pre-start`, large node against small", "large pre-start", "pre-start")
     row("`post-complete`, large node against small", "large post-complete", "post-complete")
@@ -164,6 +182,7 @@ def main(state_parent: str, rounds: str = "200") -> None:
         samples["handover"] = [time_handover(small) for _ in range(20)]
         for boards in (1, 8):
             samples[f"load {boards}"] = [time_loading(slow, boards)]
+        samples.update(time_among_mounts(small, int(rounds)))
         for sleeper in sleepers:
             sleeper.kill()
             sleeper.wait()

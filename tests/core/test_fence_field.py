@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 from core.fencing import (
-    A, B, BOARDS, GPU, beneath, device_filter, executor_allows_only, executor_denies, only_v1,
-    only_v2, open_to, wipe,
+    A, B, BOARDS, GPU, beneath, device_filter, executor_allows_only, executor_denies, inside,
+    only_v1, only_v2, open_to, wipe,
 )
 from support.node import cgroup_of
-from support.paths import CGROUPS
+from support.paths import CGROUPS, VIEW
 
 
 def assert_nothing_is_held(node):
@@ -134,6 +134,19 @@ def test_no_cgroups_at_all_is_refused_by_name(node):
         capture_output=True, text=True,
     )
     assert done.returncode == 70 and "nor cgroup2 is mounted" in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("covered", [False, True])
+def test_a_long_mount_table_is_read_as_far_as_it_matters(node, covered):
+    job = node.configure(cgroup_version=VIEW).cgroup("job")
+    cover = f"mount --bind {node.cgroups} {CGROUPS}" if covered else "true"
+    crowd = f'for i in $(seq 70); do mount -t tmpfs tmpfs {node.repository}; done; {cover}; "$@"'
+    done = subprocess.run(
+        ["unshare", "--mount", "sh", "-ec", crowd, "sh",
+         *node.argv("run", "--container", "c0", "--board", A, "--", "cat", "/proc/self/cgroup")],
+        capture_output=True, text=True, **inside(job),
+    )
+    assert f":/{node.cgroups.name}/job/fpgalease-c0-" in done.stdout, done
 
 
 @only_v1
