@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Rebuilds leases from their second record; see store/holders.h. */
+/* Rebuilds what has a second record: see store/holders.h and store/outages.h. */
 #include "lease/fences.h"
 #include "lease/lifecycle.h"
 #include "lease/survey.h"
 #include "store/holders.h"
+#include "store/outages.h"
 #include "util/clock.h"
 
 /* A lease that has a record but has not started was cut off while it was being fenced. */
@@ -32,8 +33,8 @@ void adopt_distrust_boards(struct session *session, const struct token_list *hol
 	}
 }
 
-/* A board that is missing just now must come back to its holder, not to the free ones. */
-static struct board *find_or_add(struct session *session, const struct board *record)
+/* A board that is missing just now must come back as it was, not as a free one. */
+static struct board *find_or_add(struct session *session, const struct board *record, bool offered)
 {
 	struct board *board = session_board(session, record->hardware.id);
 
@@ -41,7 +42,7 @@ static struct board *find_or_add(struct session *session, const struct board *re
 		return board;
 	TEXT_COPY(board->hardware.id, record->hardware.id);
 	TEXT_COPY(board->type, record->type);
-	board->hardware.offered = true;
+	board->hardware.offered = offered;
 	board->hardware.numa_node = -1;
 	board->position = session->boards.count;
 	return board;
@@ -51,7 +52,7 @@ static int restore_boards(struct session *session, const struct lease *lease,
 			  const struct board_list *held)
 {
 	EACH (record, *held) {
-		struct board *board = find_or_add(session, record);
+		struct board *board = find_or_add(session, record, true);
 
 		if (!board)
 			return error_oom(session->err);
@@ -114,6 +115,52 @@ static int adopt(struct session *session, int64_t token, bool *adopted, bool *se
 	return 0;
 }
 
+static bool says_more(const struct board *one, const struct board *other)
+{
+	return (one->drained && !other->drained) || (one->quarantined && !other->quarantined);
+}
+
+static void restore_outage(struct session *session, struct board *board, const struct board *record)
+{
+	if (!board->lease)
+		board->since_at = clock_wall_ms();
+	if (!board->quarantined)
+		TEXT_COPY(board->reason, record->reason);
+	board->drained |= record->drained;
+	board->quarantined |= record->quarantined;
+	store_save_board(session->store, board);
+	session_note(session, record->quarantined ? "quarantined" : "drained",
+		     (struct note){ .board = board->hardware.id, .detail = record->reason });
+}
+
+static bool lacks_record(const struct board *board, const struct board_list *records)
+{
+	EACH (record, *records)
+		if (text_equal(record->hardware.id, board->hardware.id))
+			return says_more(board, record);
+	return board->drained || board->quarantined;
+}
+
+int adopt_outages(struct session *session)
+{
+	CLEANUP(board_list_done) struct board_list records = { 0 };
+
+	if (outage_list(session->config->state_dir, &records, session->err) < 0)
+		return -1;
+	EACH (record, records) {
+		struct board *board = find_or_add(session, record, false);
+
+		if (!board)
+			return error_oom(session->err);
+		if (says_more(record, board))
+			restore_outage(session, board, record);
+	}
+	EACH (board, session->boards)
+		if (lacks_record(board, &records))
+			board_record_outage(session, board);
+	return 0;
+}
+
 int adopt_holders(struct session *session, bool *adopted)
 {
 	struct token_list tokens = { 0 };
@@ -126,7 +173,7 @@ int adopt_holders(struct session *session, bool *adopted)
 	if (set_back)
 		adopt_distrust_boards(session, &tokens);
 	free(tokens.items);
-	return result;
+	return result == 0 && set_back ? adopt_outages(session) : result;
 }
 
 int adopt_strays(struct session *session)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/lifecycle.h"
 
+#include "store/outages.h"
 #include "util/clock.h"
 
 #define TO(state) (1u << LEASE_##state)
@@ -170,12 +171,23 @@ void board_take_back(struct session *session, struct board *board, const struct 
 	store_save_board(session->store, board);
 }
 
+void board_record_outage(struct session *session, const struct board *board)
+{
+	struct error why;
+
+	if (outage_save(session->config->state_dir, board, &why) < 0)
+		session_log(session, LOG_WARNING,
+			    "board %s is out of service in the store alone: %s", board->hardware.id,
+			    why.message);
+}
+
 void board_quarantine(struct session *session, struct board *board, const char *why)
 {
 	if (!board->lease)
 		board->since_at = clock_wall_ms();
 	board->quarantined = true;
 	TEXT_COPY(board->reason, why);
+	board_record_outage(session, board);
 	store_save_board(session->store, board);
 	session_note(session, "quarantined",
 		     (struct note){ .board = board->hardware.id, .detail = why });

@@ -34,3 +34,5 @@ void board_lend(struct session *session, struct board *board, const struct lease
 void board_hand_over(struct session *session, struct board *board, const struct lease *lease);
 void board_take_back(struct session *session, struct board *board, const struct lease *lease);
 void board_quarantine(struct session *session, struct board *board, const char *why);
+/* Gives a drain or quarantine its second record. A failure is a warning: bootstrap tries again. */
+void board_record_outage(struct session *session, const struct board *board);

@@ -3,6 +3,7 @@
 #include "lease/describe.h"
 #include "lease/fences.h"
 #include "lease/operations.h"
+#include "store/outages.h"
 #include "util/clock.h"
 
 static struct board *find_board(struct session *session, const char *name)
@@ -38,7 +39,8 @@ static int change(struct session *session, const char *name, const char *reason,
 	store_save_board(session->store, board);
 	session_note(session, reason ? "drained" : "resumed",
 		     (struct note){ .board = board->hardware.id, .detail = reason });
-	if (fences_guard(session, NULL) < 0)
+	if (fences_guard(session, NULL) < 0 ||
+	    outage_save(session->config->state_dir, board, session->err) < 0)
 		return -1;
 	describe_board(&builder, builder_begin(&builder), session, board);
 	return builder_finish(&builder, ret, session->err);

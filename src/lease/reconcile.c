@@ -11,7 +11,7 @@
 
 struct reckoning {
 	struct session *session;
-	bool new_file;
+	bool new_file, outage_inherited;
 	bool moved;     /* some node has come, gone or changed */
 	int *positions; /* as stored, by index */
 	size_t stored;
@@ -107,6 +107,7 @@ static void inherit(struct reckoning *reckoning, struct board *heir, const struc
 		heir->contents = old->contents;
 		heir->drained |= old->drained;
 		heir->quarantined |= old->quarantined;
+		reckoning->outage_inherited |= old->drained || old->quarantined;
 		if (*old->reason)
 			TEXT_COPY(heir->reason, old->reason);
 	}
@@ -311,6 +312,8 @@ int reconcile(struct session *session, bool renew)
 		adopt_distrust_boards(session, &(struct token_list){ 0 });
 	/* A request has looked already, as it took its turn. */
 	if ((due || renew || session->changed) && adopt_holders(session, &adopted) < 0)
+		return -1;
+	if ((due || renew || reckoning.outage_inherited) && adopt_outages(session) < 0)
 		return -1;
 	lagging |= reckoning.moved;
 	return renew || adopted || lagging ? renew_fences(session, &before, lagging) : 0;

@@ -46,5 +46,7 @@ int adopt_holders(struct session *session, bool *adopted);
  * or has not started, since its fence may be in place. Returns 1 if the store may have changed.
  */
 int adopt_strays(struct session *session);
+/* In a write transaction: gives the store and the second record each other's outages. */
+int adopt_outages(struct session *session);
 /* In a write transaction: what the store lost may have been any use of any board. */
 void adopt_distrust_boards(struct session *session, const struct token_list *holders);

@@ -30,7 +30,7 @@ if "RECORD" in os.environ and VIEW == "v1":
         released.populate(node)
         (release / "store.sql").write_text(released.store_dump(node))
         node.ok("teardown", "--force")
-        for path in node.state.glob("store.db*"):
+        for path in [*node.state.glob("store.db*"), *node.state.glob("out-of-service/*")]:
             path.unlink()
         answers = released.json_fields(node)
         typed = {line.rsplit(" ", 1)[0] for line in answers if not line.endswith(" field")}

@@ -2,11 +2,13 @@
 
 import re
 import shlex
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
 
 import pytest
+from faults.injection import SystemCalls
 from faults.world import ROWS, World, error_of, seeded
 from support.node import wait_until
 from support.rig import Rig, Unruly, states
@@ -167,3 +169,217 @@ def test_a_restored_lease_keeps_its_time_limit(node):
     World(node, keys="max_lease_time = 1").occupied()
     remove(node)
     wait_until(lambda: node.ok("bootstrap")["leases"] == [], "the lease to be ended")
+
+
+# ---- Drains and quarantines ----
+
+FREE, DRAINED = ("free", None), ("drained", "new fan")
+DRAIN = ["drain", "A", "--reason", "new fan"]
+
+
+def service(node, board="A"):
+    fields = node.boards()[board]
+    return fields["state"], fields.get("reason")
+
+
+def rebuilt(node, board="A"):
+    remove(node)
+    return service(node, board)
+
+
+def reboot(node):
+    sql(node, "UPDATE node SET boot_id = 'an earlier boot'")
+
+
+def move_aside(node):
+    (node.state / "store.db").rename(node.state / "store.db.kept")
+
+
+def quarantine(rig, board):
+    rig.set(f"fail-health-{board}")
+    rig.node.ok("bootstrap")
+    rig.clear(f"fail-health-{board}")
+    state, reason = service(rig.node, board)
+    assert state == "quarantined" and "went wrong" in reason
+    return state, reason
+
+
+@pytest.mark.parametrize("harm", [*REBUILT, "moved-aside"])
+def test_boards_out_of_service_stay_so_in_a_rebuilt_store(node, harm):
+    rig = Rig(node, "ABCDE")
+    node.ok("bootstrap")
+    checkpoint(node)
+    node.start("c0", "--board", "E")
+    node.ok(*DRAIN)
+    node.ok("drain", "E", "--reason", "when it is done")
+    quarantined = quarantine(rig, "B")
+    node.ok("drain", "B")
+    quarantine(rig, "C")
+    node.ok("drain", "D")
+    node.ok("resume", "C")
+    node.ok("resume", "D")
+    REBUILT.get(harm, move_aside)(node)
+    node.fails("busy", "pre-start", "--container", "c1", "--request", "MCP=3")
+    assert [service(node, board) for board in "ABCDE"] == [
+        DRAINED, quarantined, FREE, FREE, ("leased", "when it is done")]
+    node.ok("post-complete", "--container", "c0")
+    assert states(node)["E"] == "drained"
+    for board in "ABE":
+        node.ok("resume", board)
+    remove(node)
+    assert set(states(node).values()) == {"free"}
+
+
+def test_a_quarantine_for_a_failed_scrub_survives_a_rebuild(node):
+    rig = Rig(node, keys="scrub = always")
+    rig.set("fail-scrub")
+    rig.cycle("--board", "A")
+    before = service(node)
+    assert before[0] == "quarantined" and rebuilt(node) == before
+
+
+def test_a_drain_survives_a_reboot_and_then_a_rebuild(node):
+    Rig(node)
+    node.ok(*DRAIN)
+    reboot(node)
+    assert service(node) == rebuilt(node) == DRAINED
+
+
+def test_a_store_that_was_set_back_unnoticed_gets_its_drains_at_bootstrap(node):
+    Rig(node)
+    node.ok("bootstrap")
+    checkpoint(node)
+    node.ok(*DRAIN)
+    remove(node, "store.db-wal")
+    node.ok("bootstrap")
+    assert service(node) == DRAINED
+
+
+def test_what_only_the_store_has_gains_its_second_record_at_bootstrap(node):
+    rig = Rig(node)
+    node.ok(*DRAIN)
+    quarantined = quarantine(rig, "B")
+    shutil.rmtree(node.state / "out-of-service")  # as release 0.1.0 leaves it
+    node.ok("bootstrap")
+    assert (service(node), service(node, "B")) == (DRAINED, quarantined)
+    assert (rebuilt(node), service(node, "B")) == (DRAINED, quarantined)
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_board_that_is_missing_at_the_rebuild_stays_drained_until_resumed(node, resumed):
+    plugin = Unruly(node, {"A": 0, "B": 1})
+    node.ok(*DRAIN)
+    plugin.plug({"B": 1})
+    remove(node)
+    node.ok("bootstrap")
+    if resumed:
+        node.ok("resume", "A")
+    plugin.plug({"A": 0, "B": 1})
+    node.ok("reserve", "--container", "c0", "--board", "B")
+    assert service(node) == (FREE if resumed else DRAINED)
+
+
+def test_a_renamed_board_keeps_its_drain_in_a_rebuilt_store(node):
+    Rig(node, "AB")
+    node.ok(*DRAIN)
+    Rig(node, "CB")
+    assert service(node, "C") == rebuilt(node, "C") == DRAINED
+
+
+@pytest.mark.parametrize("board", ["..", "../../up", "/usb/1-2", "draft", "x" * 127])
+def test_any_board_id_has_a_record_of_its_own(node, board):
+    Unruly(node, {board: 0, "B": 1})
+    node.ok("drain", board, "--reason", "new fan")
+    node.ok("drain", "B")
+    assert len(list(node.state.glob("out-of-service/*"))) == 2
+    assert rebuilt(node, board) == DRAINED
+    node.ok("resume", board)
+    assert rebuilt(node, board) == FREE
+
+
+@pytest.mark.parametrize("left", [b"", b"drained", b"reason \xff\n\0", b"\xa5" * 9000],
+                         ids=["nothing", "cut-short", "no-state", "noise"])
+def test_a_damaged_record_keeps_its_board_out_of_service(node, left):
+    Rig(node)
+    node.ok(*DRAIN)
+    (node.state / "out-of-service/board-A").write_bytes(left)
+    state, reason = rebuilt(node)
+    assert state == "drained" and "damaged" in reason
+    node.ok("resume", "A")
+    assert rebuilt(node) == FREE
+
+
+def test_a_record_that_cannot_be_written_fails_a_drain_but_not_a_quarantine(node):
+    rig = Rig(node)
+    node.ok("bootstrap")
+    obstacle = node.state / "out-of-service/draft"
+    obstacle.mkdir(parents=True)
+    assert "out-of-service" in node.fails("io", *DRAIN)["message"]
+    quarantined = quarantine(rig, "B")
+    obstacle.rmdir()
+    node.ok("bootstrap")
+    assert (rebuilt(node), service(node, "B")) == (FREE, quarantined)
+
+
+def each_fault(node, mode, arguments, prepare, tally):
+    """Runs the command with a fault at every one of its own steps, and yields each outcome."""
+    injector = SystemCalls(mode)
+    prepare()
+    assert injector.survey(node, arguments).returncode == 0
+    assert injector.counts["fsync"] > 0
+    for step, count in injector.counts.items():
+        for number in range(1, 0 if step.startswith("worker:") else count + 1):
+            prepare()
+            print(step, number)
+            done = injector.strike(node, arguments, (step, number))
+            tally[f"{mode} in {arguments[0]}"] += done.hit
+            yield done
+
+
+@pytest.mark.parametrize("then", ["bootstrap", "rebuild"])
+@pytest.mark.parametrize("mode", ["kill", "fail"])
+@pytest.mark.parametrize("command", ["drain", "resume"])
+def test_a_fault_at_each_step_of_a_drain_or_resume(node, tally, command, mode, then):
+    World(node)
+    arguments, goal = (DRAIN, DRAINED) if command == "drain" else (["resume", "A"], FREE)
+
+    def prepare():
+        remove(node)
+        shutil.rmtree(node.state / "out-of-service", ignore_errors=True)
+        node.ok(*(["bootstrap"] if command == "drain" else DRAIN))
+
+    seen = set()
+    for done in each_fault(node, mode, arguments, prepare, tally):
+        at_once = service(node)
+        if then == "rebuild":
+            remove(node)
+        node.ok("bootstrap")
+        settled = service(node)
+        seen.add(settled)
+        assert {at_once, settled} <= {FREE, DRAINED} and service(node, "B") == FREE
+        if done.returncode == 0 or at_once == goal:
+            assert at_once == settled == goal
+        if at_once == DRAINED and then == "bootstrap":
+            assert settled == DRAINED
+        assert rebuilt(node) == settled
+        node.ok("resume", "A")
+        assert service(node) == rebuilt(node) == FREE
+    assert seen == {FREE, DRAINED}
+
+
+def test_a_kill_at_each_step_of_a_quarantine(node, tally):
+    rig = Rig(node, "A", verbs=["health"])
+
+    def prepare():
+        node.ok("resume", "A")
+        rig.set("fail-health")
+
+    seen = set()
+    for _ in each_fault(node, "kill", ["bootstrap"], prepare, tally):
+        rig.clear("fail-health")
+        at_once, settled = service(node), rebuilt(node)
+        seen.add((at_once[0], settled[0]))
+        assert settled == at_once or (at_once == FREE and "went wrong" in settled[1])
+        node.ok("resume", "A")
+        assert rebuilt(node) == FREE
+    assert seen == {("free", "free"), ("free", "quarantined"), ("quarantined", "quarantined")}

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * A record is named "board-ID", with % for each / of the id. The format is lines of "KEY VALUE"; a
+ * reader passes over keys that it does not know.
+ */
+#include "store/outages.h"
+
+#include "util/file.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#define DIRECTORY "out-of-service"
+#define PREFIX "board-"
+#define DRAFT "draft"
+#define MAX_RECORD_SIZE 4096
+
+static void replace_all(char *text, char from, char to)
+{
+	while ((text = strchr(text, from)))
+		*text = to;
+}
+
+static int open_directory(const char *path)
+{
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool write_draft(int dir, const struct board *board)
+{
+	char reason[sizeof(board->reason)], text[MAX_RECORD_SIZE];
+
+	TEXT_COPY(reason, board->reason);
+	text_make_printable(reason);
+	TEXT_FORMAT(text, "drained %d\nquarantined %d\nreason %s\n", board->drained,
+		    board->quarantined, reason);
+
+	AUTO_CLOSE int fd = openat(dir, DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	return fd >= 0 && file_write_all(fd, text, strlen(text)) == 0 && fsync(fd) == 0;
+}
+
+static bool write_record(const char *state_dir, const char *path, const char *name,
+			 const struct board *board)
+{
+	AUTO_CLOSE int parent = open_directory(state_dir);
+
+	if (parent < 0 || file_make_directories(path, 0700) < 0 || fsync(parent) < 0)
+		return false;
+
+	AUTO_CLOSE int dir = open_directory(path);
+
+	return dir >= 0 && write_draft(dir, board) && renameat(dir, DRAFT, dir, name) == 0 &&
+	       fsync(dir) == 0;
+}
+
+static bool remove_record(const char *path, const char *name)
+{
+	AUTO_CLOSE int dir = open_directory(path);
+
+	if (dir < 0)
+		return errno == ENOENT;
+	return (unlinkat(dir, name, 0) == 0 || errno == ENOENT) && fsync(dir) == 0;
+}
+
+int outage_save(const char *state_dir, const struct board *board, struct error *err)
+{
+	char path[PATH_MAX], name[sizeof(PREFIX) + BOARD_ID_SIZE];
+
+	TEXT_FORMAT(path, "%s/" DIRECTORY, state_dir);
+	TEXT_FORMAT(name, PREFIX "%s", board->hardware.id);
+	replace_all(name, '/', '%');
+	if (board->drained || board->quarantined ? write_record(state_dir, path, name, board)
+						 : remove_record(path, name))
+		return 0;
+	return error_set(err, FPGALEASE_IO,
+			 "cannot change %s/%s: %m; check that its disk has room and can be written",
+			 path, name);
+}
+
+static void parse_record(char *text, struct board *board)
+{
+	for (char *value; (value = strsep(&text, "\n"));) {
+		const char *key = strsep(&value, " ");
+
+		if (text_equal(key, "drained"))
+			board->drained = text_equal(value, "1");
+		if (text_equal(key, "quarantined"))
+			board->quarantined = text_equal(value, "1");
+		if (text_equal(key, "reason"))
+			TEXT_COPY(board->reason, value);
+	}
+	text_make_printable(board->reason);
+	if (!board->drained && !board->quarantined) {
+		board->drained = true;
+		TEXT_COPY(board->reason, "its record in " DIRECTORY "/ is damaged");
+	}
+}
+
+static int read_record(const char *dir, const char *name, struct board_list *list,
+		       struct error *err)
+{
+	char path[PATH_MAX], text[MAX_RECORD_SIZE], id[BOARD_ID_SIZE];
+
+	if (!text_starts_with(name, PREFIX) || !TEXT_COPY(id, name + strlen(PREFIX)))
+		return 0;
+	replace_all(id, '%', '/');
+	if (!hardware_is_id(id))
+		return 0;
+	TEXT_FORMAT(path, "%s/%s", dir, name);
+	if (file_read_small(path, text, sizeof(text)) < 0)
+		return error_set(err, FPGALEASE_IO,
+				 "cannot read %s: %m; remove it, and drain that board again", path);
+
+	struct board *board = APPEND(list->items, list->count);
+
+	if (!board)
+		return error_oom(err);
+	TEXT_COPY(board->hardware.id, id);
+	parse_record(text, board);
+	return 0;
+}
+
+static int cannot_list(const char *path, struct error *err)
+{
+	return error_set(err, FPGALEASE_IO, "cannot read %s: %m; check its disk, and try again",
+			 path);
+}
+
+int outage_list(const char *state_dir, struct board_list *ret, struct error *err)
+{
+	char path[PATH_MAX];
+
+	TEXT_FORMAT(path, "%s/" DIRECTORY, state_dir);
+
+	AUTO_CLOSEDIR DIR *dir = opendir(path);
+
+	if (!dir)
+		return errno == ENOENT ? 0 : cannot_list(path, err);
+	for (;;) {
+		errno = 0;
+
+		const struct dirent *entry = readdir(dir);
+
+		if (!entry)
+			return errno ? cannot_list(path, err) : 0;
+		if (read_record(path, entry->d_name, ret, err) < 0)
+			return -1;
+	}
+}
