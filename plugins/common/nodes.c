@@ -5,7 +5,6 @@
 #include "common/words.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -92,17 +91,6 @@ int node_add_path(const struct fpgalease_host *host, const char *path,
 	}
 	host->add_node(host, kind_of(&st), major(st.st_rdev), minor(st.st_rdev), role, path);
 	return 0;
-}
-
-const struct fpgalease_node *node_find(const struct fpgalease_board *board, const char *pattern)
-{
-	for (size_t i = 0; i < board->node_count; i++) {
-		const struct fpgalease_node *node = &board->nodes[i];
-
-		if (node->path && fnmatch(pattern, path_name(node->path), 0) == 0)
-			return node;
-	}
-	return NULL;
 }
 
 int node_open(const struct fpgalease_node *node, int flags)

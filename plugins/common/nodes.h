@@ -19,7 +19,5 @@ int node_add_matching(const struct fpgalease_host *host, const struct roots *roo
 int node_add_path(const struct fpgalease_host *host, const char *path,
 		  enum fpgalease_node_role role);
 
-/* The board's first node whose file name matches the wildcard pattern, or NULL. */
-const struct fpgalease_node *node_find(const struct fpgalease_board *board, const char *pattern);
 /* ENODEV if the path is not the device of those numbers: it could be another tenant's board. */
 int node_open(const struct fpgalease_node *node, int flags);

@@ -6,30 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static int index_of(const char *text, const char *const choices[])
-{
-	for (int i = 0; choices[i]; i++)
-		if (strcasecmp(text, choices[i]) == 0)
-			return i;
-	return -1;
-}
-
-int setting_bool(const struct fpgalease_host *host, const char *key, bool *value)
-{
-	static const char *const pairs[] = { "false", "true", "no", "yes", "off",
-					     "on",    "0",    "1",  NULL };
-	const char *text = host->setting(host, key);
-
-	if (!text)
-		return FPGALEASE_PLUGIN_OK;
-	int index = index_of(text, pairs);
-	if (index < 0)
-		return host->bad_setting(host, key, "\"%s\" is not a switch; write true or false",
-					 text);
-	*value = index % 2;
-	return FPGALEASE_PLUGIN_OK;
-}
-
 int setting_number(const struct fpgalease_host *host, const char *key, uint64_t min, uint64_t max,
 		   uint64_t *value)
 {
@@ -68,14 +44,13 @@ int setting_choice(const struct fpgalease_host *host, const char *key, const cha
 
 	if (!text)
 		return FPGALEASE_PLUGIN_OK;
-	int index = index_of(text, choices);
-	if (index >= 0) {
-		*value = index;
-		return FPGALEASE_PLUGIN_OK;
-	}
-	for (size_t i = 0; choices[i]; i++) {
+	for (int i = 0; choices[i]; i++) {
 		size_t used = strlen(known);
 
+		if (strcasecmp(text, choices[i]) == 0) {
+			*value = i;
+			return FPGALEASE_PLUGIN_OK;
+		}
 		string_format(known + used, sizeof(known) - used, "%s%s", i ? ", " : "",
 			      choices[i]);
 	}

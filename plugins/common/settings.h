@@ -7,7 +7,6 @@
 
 #include "common/base.h"
 
-int setting_bool(const struct fpgalease_host *host, const char *key, bool *value);
 int setting_number(const struct fpgalease_host *host, const char *key, uint64_t min, uint64_t max,
 		   uint64_t *value);
 /* An absolute path. It need not exist. */

@@ -124,7 +124,7 @@ START_TEST(nodes_come_from_sysfs_and_open_only_as_themselves)
 	ck_assert_str_eq(fake_nodes(fake, 0),
 			 "tenant 226:128 dri/renderD128, tenant 244:1 b, shared 1:3 /dev/null");
 
-	struct fpgalease_node node = *node_find(&fake->boards[0].board, "nu*");
+	struct fpgalease_node node = fake->boards[0].board.nodes[2];
 	SCOPED_FD int fd = node_open(&node, O_RDWR);
 	ck_assert_int_ge(fd, 0);
 	node.minor++;
@@ -166,7 +166,6 @@ START_TEST(bad_settings_name_their_key)
 	WITH_HOST;
 	struct roots roots;
 	uint64_t number = 7;
-	bool on = false;
 	int choice = 0;
 
 	ck_assert(setting_number(&fake->host, "n", 1, 9, &number) == 0 && number == 7);
@@ -174,7 +173,9 @@ START_TEST(bad_settings_name_their_key)
 	ck_assert_int_eq(setting_number(&fake->host, "n", 1, 9, &number),
 			 FPGALEASE_PLUGIN_BAD_SETTING);
 	fake_set(fake, "on", "Yes");
-	ck_assert(setting_bool(&fake->host, "on", &on) == 0 && on);
+	ck_assert(
+		!setting_choice(&fake->host, "on", (const char *[]){ "no", "yes", NULL }, &choice));
+	ck_assert_int_eq(choice, 1);
 	ck_assert(setting_choice(&fake->host, "on", (const char *[]){ "a", "b", NULL }, &choice));
 	ck_assert_str_eq(fake->message, "on: \"Yes\" is unknown; write one of a, b");
 	fake_set(fake, "dev_root", "dev");
