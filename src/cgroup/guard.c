@@ -159,16 +159,13 @@ static int apply_v2(const struct cgroup_dir *dir, const struct guard *guard, str
 	return barred;
 }
 
-int guard_apply(const char *cgroup, const struct guard *guard, bool *complete, struct error *err)
+int guard_apply(const char *cgroup, const struct guard *guard, struct error *err)
 {
 	AUTO_CGROUP_DIR struct cgroup_dir dir = CGROUP_DIR_NONE;
 
-	*complete = false;
-	if (cgroup_dir_require(cgroup, &dir, err) < 0 ||
-	    (dir.version == CGROUP_V1 ? apply_v1 : apply_v2)(&dir, guard, err) < 0)
+	if (cgroup_dir_require(cgroup, &dir, err) < 0)
 		return -1;
-	*complete = dir.version == CGROUP_V2;
-	return 0;
+	return (dir.version == CGROUP_V1 ? apply_v1 : apply_v2)(&dir, guard, err);
 }
 
 int guard_remove(const char *cgroup, const struct guard *guard, struct error *err)

@@ -22,9 +22,8 @@ struct guard {
 /*
  * Puts the guard on `cgroup`, which exists, in place of our earlier one and with no gap. It is
  * called before a new holder's own fence is applied, and whenever holders change.
- * *complete says whether the guard alone fences every cgroup beneath it, as it does on v2.
  */
-int guard_apply(const char *cgroup, const struct guard *guard, bool *complete, struct error *err);
+int guard_apply(const char *cgroup, const struct guard *guard, struct error *err);
 int guard_remove(const char *cgroup, const struct guard *guard, struct error *err);
 /* 0 if our guard is on the cgroup, 1 if it is not, or -1. */
 int guard_verify(const char *cgroup, const struct guard *guard, struct error *err);

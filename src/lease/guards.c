@@ -121,7 +121,6 @@ static int set_guards(struct session *session, const struct lease *pending,
 {
 	CLEANUP(guard_plan_done) struct guard_plan plan = { 0 };
 	char lines[sizeof(session->node.guards)] = "", dir[CGROUP_PATH_SIZE];
-	bool complete;
 
 	if (session->config->guard.count == 0 && !*session->node.guards)
 		return 0;
@@ -140,7 +139,7 @@ static int set_guards(struct session *session, const struct lease *pending,
 		if (remove ? !has_line(session->node.guards, dir) &&
 				     guard_remove(dir, &guard, session->err) < 0
 			   : cgroup_create(guard.vendor_cgroup, session->err) < 0 ||
-				     guard_apply(dir, &guard, &complete, session->err) < 0)
+				     guard_apply(dir, &guard, session->err) < 0)
 			return -1;
 		if (!remove && strlen(lines) + strlen(dir) + 2 <= sizeof(lines))
 			TEXT_APPEND(lines, "%s\n", dir);

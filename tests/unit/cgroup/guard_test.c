@@ -24,10 +24,7 @@ static void set_up(void)
 
 static void apply(void)
 {
-	bool complete;
-
-	assert_ok(guard_apply(guarded, &guard, &complete, &err));
-	ck_assert(complete == !view_is_v1());
+	assert_ok(guard_apply(guarded, &guard, &err));
 }
 
 /* In the order of a lease: the cgroup, the guard, its own fence. */
@@ -246,12 +243,10 @@ END_TEST
 
 START_TEST(v1_the_executors_denial_on_the_way_is_not_lifted)
 {
-	bool complete;
-
 	executor_denies(make("g/job"), BOARD_A);
 	apply();
 	assert_ok(cgroup_identify(make("g/job/c0"), &holders[0][rules[0].holder_count++], &err));
-	assert_ok(guard_apply(guarded, &guard, &complete, &err));
+	assert_ok(guard_apply(guarded, &guard, &err));
 	assert_fails(
 		fence_apply(path_of("g/job/c0"), &(struct fence){ .open = LIST(BOARD_A) }, &err),
 		FPGALEASE_FENCE, "c 120:0");
@@ -263,7 +258,6 @@ START_TEST(v2_it_serves_above_exclusive_programs)
 {
 	const char *job = make("g/job"), *task = make("g/job/task"), *other = make("g/other");
 	struct device leak;
-	bool complete;
 
 	apply();
 	ck_assert_int_eq(filter_attach(job, BPF_F_ALLOW_OVERRIDE, 125, 3), 0);
@@ -276,7 +270,7 @@ START_TEST(v2_it_serves_above_exclusive_programs)
 	assert_access(other, BOARD_A, "");
 	assert_ok(
 		fence_verify(job, &(struct fence){ LIST(BOARD_B), .guarded = true }, &leak, &err));
-	assert_fails(guard_apply(other, &guard, &complete, &err), FPGALEASE_FENCE, "exclusive");
+	assert_fails(guard_apply(other, &guard, &err), FPGALEASE_FENCE, "exclusive");
 }
 END_TEST
 
