@@ -7,35 +7,31 @@
 #include <glob.h>
 #include <string.h>
 
-#define LIBRARY_PATH "/usr/local/lib:/usr/lib64:/usr/lib:/usr/lib/*-linux-*"
+#define LIBRARY_DIRECTORIES "/usr/local/lib,/usr/lib64,/usr/lib,/usr/lib/*-linux-*"
 
-static bool search(const char *directories, const char *name, char path[PATH_MAX])
+static int find_library(const char *name, struct error *err)
 {
-	for (const char *dir = directories; *dir; dir += *dir == ':') {
-		CLEANUP(globfree) glob_t found = { 0 };
-		int length = (int)strcspn(dir, ":");
+	CLEANUP(globfree) glob_t found = { 0 };
+	char pattern[PATH_MAX];
 
-		text_format(path, PATH_MAX, "%.*s/%s", length, dir, name);
-		if (glob(path, 0, NULL, &found) == 0)
-			return text_copy(path, PATH_MAX, found.gl_pathv[0]);
-		dir += length;
-	}
-	return false;
+	if (*name == '/')
+		return trust_check(name, "the tool", FPGALEASE_CONFIG, err);
+	TEXT_FORMAT(pattern, "{" LIBRARY_DIRECTORIES "}/%s", name);
+	if (strchr(name, '/') || glob(pattern, GLOB_BRACE, NULL, &found) != 0)
+		return error_set(err, FPGALEASE_CONFIG,
+				 "the tool %s is not in " LIBRARY_DIRECTORIES, name);
+	return trust_check(found.gl_pathv[0], "the tool", FPGALEASE_CONFIG, err);
 }
 
 int doctor_find_tool(const char *name, struct error *err)
 {
-	bool library = strstr(basename(name), ".so") != NULL;
-	const char *directories = library ? LIBRARY_PATH : SYSTEM_PATH;
 	char path[PATH_MAX];
 
-	TEXT_COPY(path, name);
-	if (*name != '/' && (strchr(name, '/') || !search(directories, name, path)))
-		return error_set(err, FPGALEASE_CONFIG, "the tool %s is not in %s", name,
-				 directories);
-	if (trust_check(path, "the tool", FPGALEASE_CONFIG, err) < 0)
+	if (strstr(basename(name), ".so"))
+		return find_library(name, err);
+	if (tool_find(name, path, err) < 0)
 		return -1;
-	if (!library && access(path, X_OK) < 0)
+	if (access(path, X_OK) < 0)
 		return error_set(err, FPGALEASE_CONFIG,
 				 "the tool %s cannot be executed: %m; run chmod +x on it", path);
 	return 0;
