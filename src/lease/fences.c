@@ -75,24 +75,12 @@ int fences_list_managed(struct session *session, struct device_list *ret)
 	return list_closed(session, 0, ret);
 }
 
-static bool is_guarded(struct session *session, const char *cgroup)
-{
-	char guard[CGROUP_PATH_SIZE];
-	struct error ignored;
-
-	EACH (written, session->config->guard)
-		if (session->hierarchy.version == CGROUP_V2 &&
-		    cgroup_locate(&session->hierarchy, *written, guard, &ignored) == 0 &&
-		    cgroup_is_within(cgroup, guard))
-			return true;
-	return false;
-}
-
 int fences_plan(struct session *session, int64_t token, const struct lease_cgroup *cgroup,
 		struct fence *ret)
 {
 	*ret = (struct fence){ .foreign = cgroup->origin == CGROUP_OF_EXECUTOR,
-			       .guarded = is_guarded(session, cgroup->ref.path) };
+			       .guarded = session->hierarchy.version == CGROUP_V2 &&
+					  fences_guard_covers(session, cgroup->ref.path) };
 	if (list_closed(session, token, &ret->closed) < 0)
 		return -1;
 	EACH (board, session->boards) {

@@ -21,6 +21,10 @@ int fences_plan(struct session *session, int64_t token, const struct lease_cgrou
 int fences_guard(struct session *session, const struct lease *pending);
 int fences_renew_guards(struct session *session, const struct device_list *retired);
 int fences_remove_guards(struct session *session);
+/* Whether a guard in the file covers that cgroup. */
+bool fences_guard_covers(const struct session *session, const char *cgroup);
+/* Whether the store has it that a guard was put on that very directory. */
+bool fences_guard_is_on_record(const struct session *session, const char *dir);
 
 /* Fences one of the lease's cgroups, or with NULL all that are there: shut, once it is releasing.
  */

@@ -93,8 +93,25 @@ static bool has_line(const char *lines, const char *line)
 {
 	size_t length = strlen(line);
 
-	for (const char *at = lines; *at; at = strchr(at, '\n') + 1)
-		if (strncmp(at, line, length) == 0 && at[length] == '\n')
+	for (const char *at = lines; (at = strstr(at, line)); at++)
+		if ((at == lines || at[-1] == '\n') && at[length] == '\n')
+			return true;
+	return false;
+}
+
+bool fences_guard_is_on_record(const struct session *session, const char *dir)
+{
+	return has_line(session->node.guards, dir);
+}
+
+bool fences_guard_covers(const struct session *session, const char *cgroup)
+{
+	char dir[CGROUP_PATH_SIZE];
+	struct error ignored;
+
+	EACH (written, session->config->guard)
+		if (cgroup_locate(&session->hierarchy, *written, dir, &ignored) == 0 &&
+		    cgroup_is_within(cgroup, dir))
 			return true;
 	return false;
 }
@@ -136,7 +153,7 @@ static int set_guards(struct session *session, const struct lease *pending,
 			return -1;
 		if (access(dir, F_OK) < 0)
 			continue;
-		if (remove ? !has_line(session->node.guards, dir) &&
+		if (remove ? !fences_guard_is_on_record(session, dir) &&
 				     guard_remove(dir, &guard, session->err) < 0
 			   : cgroup_create(guard.vendor_cgroup, session->err) < 0 ||
 				     guard_apply(dir, &guard, session->err) < 0)

@@ -73,8 +73,6 @@ void check_cache(struct doctor *doctor);
 
 /* Takes a new copy of the store. FPGALEASE_UNAVAILABLE if there is none. */
 int doctor_read_store(struct doctor *doctor, struct error *err);
-/* Whether a guard in the file covers that cgroup. */
-bool doctor_is_guarded(const struct doctor *doctor, const char *cgroup);
 /* Finds a plugin's "tool" as a vendor call would, and refuses what that would. */
 int doctor_find_tool(const char *name, struct error *err);
 /* 1 if a repository has the IP, 0 if none has, -1 if one cannot be asked. Fetches nothing. */

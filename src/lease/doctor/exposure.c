@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What works as configured, but leaves a tenant's board or data open to others. */
 #include "lease/doctor/doctor.h"
+#include "lease/fences.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -65,7 +66,7 @@ static bool logins_are_guarded(const struct doctor *doctor, bool *share_a_v1_cgr
 			if (text_starts_with(entry->d_name, "user-"))
 				*share_a_v1_cgroup = false;
 	}
-	return doctor_is_guarded(doctor, dir);
+	return fences_guard_covers(doctor->session, dir);
 }
 
 void check_logins(struct doctor *doctor)

@@ -114,18 +114,6 @@ void check_fences(struct doctor *doctor)
 
 /* ---- Guards ---- */
 
-bool doctor_is_guarded(const struct doctor *doctor, const char *cgroup)
-{
-	char dir[CGROUP_PATH_SIZE];
-	struct error ignored;
-
-	EACH (written, doctor->config->guard)
-		if (cgroup_locate(&doctor->session->hierarchy, *written, dir, &ignored) == 0 &&
-		    cgroup_is_within(cgroup, dir))
-			return true;
-	return false;
-}
-
 /* On v1 such a device is rightly open in the guarded cgroup itself. */
 static bool is_held_beneath(const struct doctor *doctor, const struct device *device,
 			    const char *dir)
@@ -162,16 +150,6 @@ static int ask_guard(struct doctor *doctor, const char *dir, const char *vendor_
 	return guard_verify(dir, &guard, session->err);
 }
 
-static bool was_applied(const struct doctor *doctor, const char *dir)
-{
-	const char *lines = doctor->session->node.guards;
-
-	for (const char *at = lines; doctor->booted && (at = strstr(at, dir)); at++)
-		if ((at == lines || at[-1] == '\n') && at[strlen(dir)] == '\n')
-			return true;
-	return false;
-}
-
 static void verify_guard(struct doctor *doctor, const char *dir, const char *vendor_cgroup)
 {
 	if (access(dir, F_OK) < 0) {
@@ -179,7 +157,7 @@ static void verify_guard(struct doctor *doctor, const char *dir, const char *ven
 		doctor_advise(doctor, "correct `guard`; or, once it has been made, " RUN_BOOTSTRAP);
 		return;
 	}
-	if (!was_applied(doctor, dir)) {
+	if (!doctor->booted || !fences_guard_is_on_record(doctor->session, dir)) {
 		doctor_say(doctor, LEVEL_WARNING, "%s is not guarded yet", dir);
 		doctor_advise(doctor, RUN_BOOTSTRAP);
 		return;
