@@ -26,7 +26,8 @@ G or T. Defaults are in parentheses.
 	auto, v1 or v2, and where fpgalease makes cgroups of its own.
 
 *guard*
-	Cgroups beneath which a board opens only for its holder.
+	Cgroups beneath which a board opens only for its holder. Name none above a
+	container engine's: a container that asks for a board fails to start there.
 
 *executor_group*
 	A group whose members may act for other users.

@@ -272,6 +272,21 @@ def test_cgroup_parent_beneath_a_guard(node):
         [("warning", True)] if VIEW == "v1" else [])
 
 
+@pytest.mark.parametrize("engine", ["docker", "libpod_parent", "system.slice/docker-1f.scope",
+                                    "machine.slice/libpod-1f.scope"])
+def test_a_guard_above_a_container_engine(node, engine):
+    top = CGROUPS / engine.split("/")[0]  # the sandbox's own
+    (CGROUPS / engine).mkdir(parents=True)
+    try:
+        node.configure(guard=top).ok("bootstrap")
+        finding = complaint(node, "guards", "warning", CGROUPS / engine, "fails to start")
+        node.configure(guard=node.cgroup("logins/docker").parent)
+        follow(node, finding)
+    finally:
+        for path in dict.fromkeys([CGROUPS / engine, top]):
+            path.rmdir()
+
+
 def test_boards_that_logins_can_open(node):
     device = node.device("120:0")
     types = f"[type.T]\nplugin = sim\nallowed = {device}\n"

@@ -8,7 +8,7 @@
 #include "util/clock.h"
 #include "vendor/place.h"
 
-#include <string.h>
+#include <glob.h>
 
 #define SECOND_LOOK_MS 200
 
@@ -177,6 +177,33 @@ static void verify_guard(struct doctor *doctor, const char *dir, const char *ven
 	}
 }
 
+/* Where Docker and Podman put containers unless told otherwise: with cgroupfs, then systemd. */
+#define ENGINE_CGROUPS                                                                             \
+	"{docker,libpod_parent,system.slice/docker-*.scope,machine.slice/libpod-*.scope}"
+
+/* Whether an engine uses fpgalease-runtime is for each container to say, so this only warns. */
+static void look_for_engines(struct doctor *doctor, const char *dir)
+{
+	CLEANUP(globfree) glob_t found = { 0 };
+	char pattern[PATH_MAX];
+
+	TEXT_FORMAT(pattern, "%s/" ENGINE_CGROUPS, doctor->session->hierarchy.mount);
+	if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		if (!cgroup_is_within(found.gl_pathv[i], dir))
+			continue;
+		doctor_say(
+			doctor, LEVEL_WARNING,
+			"the guard on %s covers a container engine's cgroup %s, where a container "
+			"that asks for a board fails to start",
+			dir, found.gl_pathv[i]);
+		doctor_advise(doctor, "if its containers are to have boards, keep that cgroup out "
+				      "of `guard` and " RUN_BOOTSTRAP);
+		return;
+	}
+}
+
 static void verify_guards(struct doctor *doctor)
 {
 	const struct hierarchy *hierarchy = &doctor->session->hierarchy;
@@ -192,6 +219,7 @@ static void verify_guards(struct doctor *doctor)
 			continue;
 		}
 		verify_guard(doctor, dir, vendor_cgroup);
+		look_for_engines(doctor, dir);
 		if (hierarchy->version == CGROUP_V2 || !cgroup_is_within(vendor_cgroup, dir))
 			continue;
 		doctor_say(
