@@ -7,8 +7,8 @@ fuzzers = {}       # built as fuzz-NAME; its seeds are in fuzz/seeds/NAME
 test_programs = {} # built as NAME
 test_modules = {}  # built as NAME.so
 foreach dir : ['support', 'unit/util', 'unit/config', 'unit/allocator', 'unit/policy',
-               'unit/cgroup', 'unit/ip', 'unit/store', 'unit/lease', 'unit/cli', 'unit/oci',
-               'unit/slurm', 'unit/plugins', 'unit/dfl', 'unit/aocl', 'unit/xrt',
+               'unit/cgroup', 'unit/ip', 'unit/store', 'unit/vendor', 'unit/lease', 'unit/cli',
+               'unit/oci', 'unit/slurm', 'unit/plugins', 'unit/dfl', 'unit/aocl', 'unit/xrt',
                'unit/openfpgaloader', 'plugins', 'compat', 'core', 'supply', 'vendors/dfl', 'vendors/aocl',
                'vendors/xrt', 'vendors/openfpgaloader', 'vendors/fpga_manager', 'runtimes',
                'slurm', 'faults', 'bench']

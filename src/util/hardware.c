@@ -11,6 +11,16 @@ bool hardware_is_id(const char *text)
 	return length > 0 && length < BOARD_ID_SIZE && !text[length];
 }
 
+bool hardware_is_node(const struct node *node)
+{
+	const struct device *device = &node->device;
+
+	return (device->kind == 'c' || device->kind == 'b') && device->major < 1 << 12 &&
+	       device->minor < 1 << 20 && (unsigned int)node->role <= FPGALEASE_NODE_SHARED &&
+	       TEXT_IS_TERMINATED(node->path) && (!*node->path || *node->path == '/') &&
+	       !strchr(node->path, '\n');
+}
+
 bool hardware_copy(struct hardware *to, const struct hardware *from)
 {
 	struct hardware copy = *from;

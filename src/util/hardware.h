@@ -25,6 +25,8 @@ struct hardware_list {
 
 /* 1 to 127 of A-Z a-z 0-9 _ . + - : / @ */
 bool hardware_is_id(const char *text);
+/* Whether a device rule and a line of the store can hold it. It may be any bytes. */
+bool hardware_is_node(const struct node *node);
 
 /* Those that return bool give false when out of memory. */
 bool hardware_copy(struct hardware *to, const struct hardware *from);

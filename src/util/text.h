@@ -16,6 +16,7 @@ bool text_append(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3, 
 #define TEXT_COPY(array, from) text_copy(array, sizeof(array), from)
 #define TEXT_FORMAT(array, ...) text_format(array, sizeof(array), __VA_ARGS__)
 #define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
+#define TEXT_IS_TERMINATED(array) (memchr(array, '\0', sizeof(array)) != NULL)
 
 /* NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);
