@@ -73,21 +73,33 @@ void store_save_node(struct store *store, const struct node_record *node)
 }
 
 /* A node is a line: kind, major, minor, role and path, with spaces between. */
+static bool decode_node(const char *text, size_t length, struct node *ret)
+{
+	char line[NODE_PATH_SIZE + 32], *rest = line + 2;
+	uint64_t numbers[3];
+
+	if (length < 2 || length >= sizeof(line) || text[1] != ' ')
+		return false;
+	memcpy(line, text, length);
+	line[length] = '\0';
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		if (!text_to_unsigned(strsep(&rest, " "), INT32_MAX, &numbers[i]) || !rest)
+			return false;
+	*ret = (struct node){ .device = { *line, numbers[0], numbers[1] }, .role = numbers[2] };
+	return TEXT_COPY(ret->path, rest) && hardware_is_node(ret);
+}
+
 static void decode_nodes(struct store *store, const char *text, struct hardware *hardware)
 {
 	while (text && *text) {
-		struct node node = { .device.kind = *text };
-		char *rest;
+		const char *end = strchr(text, '\n');
+		struct node node;
 
-		node.device.major = strtoul(text + 1, &rest, 10);
-		node.device.minor = strtoul(rest, &rest, 10);
-		node.role = strtoul(rest, &rest, 10);
-		text = strchr(rest, '\n');
-		if (!text || *rest != ' ' || text - rest > NODE_PATH_SIZE) {
+		if (!end || !decode_node(text, end - text, &node)) {
 			sql_note_damage(store, "a board's nodes are unreadable");
 			return;
 		}
-		memcpy(node.path, rest + 1, text++ - rest - 1);
+		text = end + 1;
 		if (!hardware_add_node(hardware, &node))
 			sql_note_oom(store);
 	}
