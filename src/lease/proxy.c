@@ -115,6 +115,22 @@ static void listen_to(struct fpgalease *handle, int socket, struct answer *answe
 	}
 }
 
+int proxy_listen(struct fpgalease *handle, int socket, json_object **ret)
+{
+	struct answer answer = { json_tokener_new() };
+	struct error *err = &handle->error;
+
+	if (!answer.parser)
+		return error_oom(err);
+	listen_to(handle, socket, &answer);
+	json_tokener_free(answer.parser);
+	*ret = answer.result;
+	if (!answer.ended || (!err->code && !answer.result))
+		return error_set(err, FPGALEASE_INTERNAL,
+				 HELPER_PATH " ended without an answer; see the system's log");
+	return err->code ? -1 : 0;
+}
+
 static int spawn_helper(char *const argv[], int socket, pid_t *ret)
 {
 	posix_spawn_file_actions_t actions;
@@ -145,24 +161,19 @@ int proxy_call(struct fpgalease *handle, const char *command,
 		return error_set(err, FPGALEASE_INTERNAL, "cannot make a socket: %m");
 
 	AUTO_CLOSE int socket = ends[0];
-	struct answer answer = { json_tokener_new() };
-	int failure = answer.parser ? spawn_helper(words.items, ends[1], &pid) : ENOMEM;
+	int failure = spawn_helper(words.items, ends[1], &pid);
 
 	close(ends[1]);
-	if (!failure) {
-		listen_to(handle, socket, &answer);
-		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-	}
-	if (answer.parser)
-		json_tokener_free(answer.parser);
-	*ret = answer.result;
 	errno = failure;
 	if (failure)
 		return error_set(err, FPGALEASE_INTERNAL, "cannot run " HELPER_PATH ": %m");
-	if (!answer.ended || (!err->code && !answer.result))
-		return error_set(err, FPGALEASE_INTERNAL,
-				 HELPER_PATH " ended without an answer; see the system's log");
-	return err->code ? -1 : 0;
+
+	int result = proxy_listen(handle, socket, ret);
+
+	/* If nobody has listened, this makes it give up. */
+	close_at(&socket);
+	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	return result;
 }
 
 int proxy_exec(struct fpgalease *handle, const struct fpgalease_request *request,

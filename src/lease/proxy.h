@@ -29,6 +29,8 @@
 int proxy_check(struct fpgalease *handle, const char *command);
 int proxy_call(struct fpgalease *handle, const char *command,
 	       const struct fpgalease_request *request, json_object **ret);
+/* The part of a call that reads the packets. The caller releases *ret, also after a failure. */
+int proxy_listen(struct fpgalease *handle, int socket, json_object **ret);
 /* Returns only on failure, with errno, and with a message under the code FPGALEASE_OK. */
 void program_execute(char *const argv[], struct error *err);
 /* Returns only on failure. */

@@ -9,3 +9,4 @@ unit_tests += {
   },
 }
 fuzzers += {'request': {'sources': files('request_fuzz.c'), 'dependencies': [core]}}
+fuzzers += {'helper-packets': {'sources': files('proxy_fuzz.c'), 'dependencies': [core]}}
