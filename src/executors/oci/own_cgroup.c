@@ -18,24 +18,32 @@ static bool has_controller(char *controllers, const char *wanted)
 	return false;
 }
 
-/* The path, as the kernel gives it, in the hierarchy of `controller`; "" is v2. */
-static bool read_membership(pid_t pid, const char *controller, char ret[PATH_MAX])
+bool own_cgroup_parse(FILE *file, const char *controller, char ret[PATH_MAX])
 {
-	char line[PATH_MAX + 128];
+	AUTO_FREE char *line = NULL;
+	size_t room = 0;
 
-	TEXT_FORMAT(line, "/proc/%d/cgroup", pid);
-
-	AUTO_FCLOSE FILE *file = fopen(line, "re");
-
-	while (file && fgets(line, sizeof(line), file)) {
+	/* Whole lines: a tenant chooses names, and the end of a long one could pass for a line. */
+	while (getline(&line, &room, file) > 0) {
 		char *rest = line;
 
 		line[strcspn(line, "\n")] = '\0';
 		strsep(&rest, ":");
 		if (has_controller(strsep(&rest, ":"), controller) && rest)
-			return text_copy(ret, PATH_MAX, rest);
+			return *rest == '/' && text_copy(ret, PATH_MAX, rest);
 	}
 	return false;
+}
+
+static bool read_membership(pid_t pid, const char *controller, char ret[PATH_MAX])
+{
+	char path[40];
+
+	TEXT_FORMAT(path, "/proc/%d/cgroup", pid);
+
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+
+	return file && own_cgroup_parse(file, controller, ret);
 }
 
 static bool lists_process(const char *cgroup, pid_t pid)
