@@ -43,13 +43,14 @@ static void read_banner(struct parser *parser, const char *line)
 		parser->package[0] = '\0';
 }
 
-static bool is_listed(const struct board_list *list, const struct listed_board *board)
+bool board_list_admits(const struct board_list *list, const struct listed_board *board)
 {
 	for (size_t i = 0; i < list->count; i++)
-		if (list->boards[i].alias == board->alias ||
+		if ((board->alias != NO_ALIAS && list->boards[i].alias == board->alias) ||
 		    strcmp(list->boards[i].name, board->name) == 0)
-			return true;
-	return false;
+			return false;
+	return list->count < MAX_BOARDS && isalpha((unsigned char)*board->name) &&
+	       !board->name[strspn(board->name, NAME_CHARACTERS)];
 }
 
 /* "NAME STATUS MODEL (NAME)". A long name runs into the status with no space between. */
@@ -126,7 +127,7 @@ static void read_line(struct parser *parser, const char *line)
 		/* A second row under one alias is some other board, and its address with it. */
 		parser->board = NULL;
 		parser->alias = NO_ALIAS;
-		if (board.alias == NO_ALIAS || list->count == MAX_BOARDS || is_listed(list, &board))
+		if (board.alias == NO_ALIAS || !board_list_admits(list, &board))
 			return;
 		STRING_FORMAT(board.package, "%s", parser->package);
 		parser->board = &list->boards[list->count++];

@@ -20,6 +20,8 @@ struct board_list {
 	size_t count;
 };
 
+/* Whether the board can join the list: its name is a plain one, and it repeats no name or alias. */
+bool board_list_admits(const struct board_list *list, const struct listed_board *board);
 /* Leaves out what it cannot understand. No alias or name comes twice. */
 void diagnose_parse(const char *output, struct board_list *ret);
 /* The first FPGA temperature, in degrees. */

@@ -52,6 +52,17 @@ static bool read_board(char *line, struct listed_board *ret)
 	       STRING_FORMAT(ret->package, "%s", fields[4]);
 }
 
+/* A damaged line is left out, like a board that aocl never listed. */
+static void add_kept(struct board_list *list, char *line)
+{
+	struct listed_board board = { 0 };
+
+	if (read_board(line, &board) && board_list_admits(list, &board) && *board.address != '.' &&
+	    !board.address[strspn(board.address, "0123456789abcdef:.")] &&
+	    !address_is_listed(list, board.address))
+		list->boards[list->count++] = board;
+}
+
 int inventory_read(const struct fpgalease_host *host, struct inventory **ret)
 {
 	SCOPED_MEMORY char *text = malloc(MEMO_SIZE);
@@ -64,8 +75,8 @@ int inventory_read(const struct fpgalease_host *host, struct inventory **ret)
 	struct board_list *list = &(*ret)->list;
 	if (memo_read(host, MEMO, text, MEMO_SIZE) &&
 	    string_to_number(strsep(&rest, "\n"), &(*ret)->fingerprint))
-		while (rest && list->count < MAX_BOARDS)
-			list->count += read_board(strsep(&rest, "\n"), &list->boards[list->count]);
+		while (rest)
+			add_kept(list, strsep(&rest, "\n"));
 	return FPGALEASE_PLUGIN_OK;
 }
 

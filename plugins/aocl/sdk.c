@@ -129,7 +129,7 @@ static bool read_attribute(const char *dir, const char *file, const char *elemen
 	if (!value)
 		return false;
 	value += strlen(attribute);
-	return string_format(ret, size, "%.*s", (int)strcspn(value, "\""), value);
+	return string_format(ret, size, "%.*s", (int)strcspn(value, "\""), value) && *ret;
 }
 
 int sdk_check_variant(const struct fpgalease_host *host, const struct sdk *sdk, const char *package,

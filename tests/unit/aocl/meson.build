@@ -11,3 +11,9 @@ fuzzers += {
   'aocx': {'sources': files('aocx_fuzz.c'), 'dependencies': [fake_host, aocl_under_test]},
   'aocl-diagnose': {'sources': files('diagnose_fuzz.c'), 'dependencies': [aocl_under_test]},
 }
+foreach name : ['inventory', 'package']
+  fuzzers += {'aocl-' + name: {
+    'sources': files(name + '_fuzz.c'),
+    'dependencies': [fake_host, fuzz_files, aocl_under_test],
+  }}
+endforeach
