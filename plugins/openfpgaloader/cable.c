@@ -69,12 +69,15 @@ static int ask_tool(const struct fpgalease_host *host, const struct loader *load
 static bool recall(const struct fpgalease_host *host, const char *settings, struct cable *ret)
 {
 	char text[512], by_board, usb_id[16];
+	struct cable cable = { 0 };
 
 	if (!memo_read(host, MEMO, text, sizeof(text)) || !string_after(text, settings) ||
-	    sscanf(text + strlen(settings), "%c %15s %63s", &by_board, usb_id, ret->name) != 3)
+	    sscanf(text + strlen(settings), "%c %15s %63s", &by_board, usb_id, cable.name) != 3 ||
+	    !loader_is_name(cable.name) || !usb_id_parse(usb_id, &cable.usb_id) || !cable.usb_id)
 		return false;
-	ret->by_board = by_board == '1';
-	return usb_id_parse(usb_id, &ret->usb_id);
+	cable.by_board = by_board == '1';
+	*ret = cable;
+	return true;
 }
 
 int cable_of_settings(const struct fpgalease_host *host, const struct loader *loader,

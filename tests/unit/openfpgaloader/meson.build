@@ -14,3 +14,9 @@ fuzzers += {
     'dependencies': [openfpgaloader_under_test],
   },
 }
+foreach name : ['cable', 'settings']
+  fuzzers += {'openfpgaloader-' + name: {
+    'sources': files(name + '_fuzz.c'),
+    'dependencies': [fuzz_files, openfpgaloader_under_test],
+  }}
+endforeach
