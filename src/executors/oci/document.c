@@ -7,6 +7,7 @@
 #include <json_visit.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 /*
@@ -16,6 +17,16 @@
 #define DISGUISE ".0E-000"
 #define LONG_INTEGER 19
 #define DIGITS "0123456789"
+
+/* The most that json-c takes for each, beyond its text. */
+#define BYTES_PER_CONTAINER 800
+#define BYTES_PER_VALUE 300
+#define BYTES_TAKEN_FOR_GRANTED (1 << 20)
+
+struct census {
+	size_t values, containers, long_integers;
+	size_t scratch; /* the most bytes that reading one string or number takes */
+};
 
 static int malformed(const char *name, size_t offset, const char *why, struct error *err)
 {
@@ -31,39 +42,74 @@ static const char *skip_string(const char *at, bool *has_nul)
 	return at + (*at != '\0');
 }
 
-/* Copies `text` to `out` with long integers disguised, and refuses what json-c would mishandle. */
-static int prepare(const char *name, const char *text, FILE *out, struct error *err)
+/*
+ * Counts, and refuses what json-c would mishandle. Given `out`, it also copies `text` there with
+ * long integers disguised.
+ */
+static int scan(const char *name, const char *text, char *out, struct census *ret,
+		struct error *err)
 {
 	const char *copied = text;
-	size_t values = 0;
 
+	*ret = (struct census){ 0 };
 	for (const char *at = text; *(at += strcspn(at, "\",[{-" DIGITS));) {
-		size_t length = strspn(at, "-+.eE" DIGITS);
+		size_t length = strspn(at, "-+.eE" DIGITS), copies = 2;
+		const char *start = at;
 		bool has_nul = false;
 
 		if (*at == '"') {
 			at = skip_string(at, &has_nul);
-			if (has_nul && at[strspn(at, " \t\r\n")] == ':')
+
+			bool is_key = at[strspn(at, " \t\r\n")] == ':';
+
+			if (has_nul && is_key)
 				return malformed(name, at - text, "a key holds a NUL", err);
+			copies += is_key;
 		} else if (length) {
 			size_t sign = *at == '-';
-			bool integer = strspn(at + sign, DIGITS) + sign == length;
+			bool is_long = length >= LONG_INTEGER &&
+				       strspn(at + sign, DIGITS) + sign == length;
 
 			at += length;
-			if (integer && length >= LONG_INTEGER) {
-				fwrite(copied, 1, at - copied, out);
-				fputs(DISGUISE, out);
+			ret->long_integers += is_long;
+			if (is_long && out) {
+				out = stpcpy(mempcpy(out, copied, at - copied), DISGUISE);
 				copied = at;
 			}
-		} else if (at++, ++values > DOCUMENT_MAX_VALUES) {
+		} else if (++ret->values > DOCUMENT_MAX_VALUES) {
 			return error_set(err, FPGALEASE_USAGE,
 					 "%s has more than %d values; give the container fewer "
 					 "mounts, devices or variables",
 					 name, DOCUMENT_MAX_VALUES);
+		} else {
+			ret->containers += *at++ != ',';
 		}
+		if (ret->scratch < copies * (at - start))
+			ret->scratch = copies * (at - start);
 	}
-	fputs(copied, out);
-	return ferror(out) ? error_oom(err) : 0;
+	if (out)
+		memcpy(out, copied, strlen(copied) + 1);
+	return 0;
+}
+
+/* When memory runs out, json-c may drop a string and report success. So it is asked for first. */
+static int check_room(const char *name, size_t size, const struct census *census, struct error *err)
+{
+	size_t need = size + census->scratch + census->values * BYTES_PER_VALUE +
+		      census->containers * BYTES_PER_CONTAINER;
+
+	if (need <= BYTES_TAKEN_FOR_GRANTED)
+		return 0;
+
+	void *room = mmap(NULL, need, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (room == MAP_FAILED)
+		return error_set(err, FPGALEASE_INTERNAL,
+				 "%s may take %zu MiB to read, which this process cannot get; make "
+				 "it smaller, or raise the runtime's limit on memory",
+				 name, (need >> 20) + 1);
+	munmap(room, need);
+	return 0;
 }
 
 static int unmask(json_object *value, UNUSED int flags, UNUSED json_object *parent,
@@ -107,26 +153,28 @@ static int parse_prepared(const char *name, const char *text, size_t size, json_
 int document_parse(const char *name, const char *text, size_t size, json_object **ret,
 		   struct error *err)
 {
-	AUTO_FREE char *prepared = NULL;
-	size_t prepared_size;
+	AUTO_FREE char *disguised = NULL;
+	struct census census;
 
 	if (strlen(text) != size)
 		return malformed(name, strlen(text), "a NUL", err);
 	if (text_starts_with(text, "\xef\xbb\xbf"))
 		text += 3;
-
-	FILE *out = open_memstream(&prepared, &prepared_size);
-
-	if (!out)
-		return error_oom(err);
-
-	int result = prepare(name, text, out, err);
-
-	if (fclose(out) != 0 || !prepared)
-		return error_oom(err);
-	if (result < 0 || parse_prepared(name, prepared, prepared_size, ret, err) < 0)
+	if (scan(name, text, NULL, &census, err) < 0)
 		return -1;
-	json_c_visit(*ret, 0, unmask, NULL);
+	size = strlen(text) + census.long_integers * strlen(DISGUISE);
+	if (check_room(name, census.long_integers ? 2 * size : size, &census, err) < 0)
+		return -1;
+	if (census.long_integers) {
+		disguised = malloc(size + 1);
+		if (!disguised)
+			return error_oom(err);
+		scan(name, text, disguised, &census, err);
+	}
+	if (parse_prepared(name, disguised ? disguised : text, size, ret, err) < 0)
+		return -1;
+	if (disguised)
+		json_c_visit(*ret, 0, unmask, NULL);
 	return 0;
 }
 
