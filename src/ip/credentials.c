@@ -240,6 +240,11 @@ int credentials_load(const struct config *config, struct credentials *ret, struc
 
 	ssize_t size = fd < 0 ? -1 : file_read_all(fd, CREDENTIALS_MAX_BYTES, &bytes);
 
+	if (size < 0 && errno == EFBIG)
+		return error_set(err, FPGALEASE_CONFIG,
+				 "the ip_credentials file %s is larger than %zu KiB; check that it "
+				 "is the right file",
+				 path, CREDENTIALS_MAX_BYTES >> 10);
 	if (size < 0)
 		return error_set(err, FPGALEASE_CONFIG,
 				 "cannot read the ip_credentials file %s: %m; check the setting",

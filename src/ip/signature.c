@@ -50,6 +50,11 @@ static int read_key_file(const char *path, struct blob *ret, char signer[SIGNER_
 	AUTO_CLOSE int fd = open_regular(path, &st);
 	ssize_t size = fd < 0 ? -1 : file_read_all(fd, KEY_FILE_MAX_BYTES, &ret->data);
 
+	if (size < 0 && errno == EFBIG)
+		return error_set(err, FPGALEASE_CONFIG,
+				 "the ip_trusted_keys file %s is larger than %zu KiB; split it, or "
+				 "name a public key",
+				 path, KEY_FILE_MAX_BYTES >> 10);
 	if (size < 0)
 		return error_set(err, FPGALEASE_CONFIG,
 				 "cannot read the ip_trusted_keys file %s: %m; name a public key",
