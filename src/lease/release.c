@@ -187,6 +187,18 @@ static void note_releasing(struct ending *ending)
 						  ending->lease, &session->boards, session->err));
 }
 
+/* A board that discovery missed once would otherwise stay missing until the next request. */
+static void look_for_missing(struct ending *ending)
+{
+	struct session *session = ending->session;
+	bool missing = false;
+
+	EACH (board, session->boards)
+		missing |= board->lease == ending->lease->token && !board->hardware.present;
+	if (missing && reconcile_afresh(session, false) < 0)
+		session_log(session, LOG_WARNING, "%s", session->err->message);
+}
+
 static int end(struct ending *ending)
 {
 	struct session *session = ending->session;
@@ -201,6 +213,7 @@ static int end(struct ending *ending)
 		if (left != 0)
 			return left;
 	}
+	look_for_missing(ending);
 	/* A board that could not be scrubbed stays dirty, and its next holder sees to it. */
 	if (scrubs_any(ending) && scrub(ending) < 0)
 		session_log(session, LOG_WARNING, "cannot scrub now: %s", session->err->message);
