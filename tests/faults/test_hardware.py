@@ -90,18 +90,33 @@ def test_a_scrub_that_is_cut_off_may_have_taken_the_image(node):
     assert_untouched(node)
 
 
-def test_a_probe_that_fails_once_costs_no_board(node):
-    rig = Rig(node)
+@pytest.mark.parametrize("fault", ["unseen", "fail", "crash"])
+@pytest.mark.parametrize("next_call, state", [
+    (["reacquire", "--container", "c1"], "leased"),
+    (["pre-start", "--container", "none"], "leased"),
+    (["post-complete", "--container", "c1"], "free"),
+], ids=["reacquire", "pre-start", "post-complete"])
+def test_a_probe_that_fails_once_costs_no_board(node, fault, next_call, state):
+    """Discovery is the only probe that reaches a board while it is held."""
+    plugin = Unruly(node, {"A": 0, "B": 1})
     tenant = node.start("c1", "--board", "A", "--ip", "X")
-    for name in ("fail-health-A", "fail-loaded-A"):
-        rig.set(name)
-    node.ok("bootstrap")
-    assert rig.cycle("--request", "MCP=1:Y")["id"] == "B" and rig.opens(tenant) == "A"
-    for name in ("fail-health-A", "fail-loaded-A"):
-        rig.clear(name)
-    node.ok("post-complete", "--container", "c1")
-    node.ok("bootstrap")
-    assert states(node) == {"A": "free", "B": "free"}
+    if fault == "unseen":
+        plugin.plug({"B": 1})
+        assert node.start("c2", "--request", "MCP=1:Y").lease["boards"][0]["id"] == "B"
+        assert states(node)["A"] == "missing"
+    else:
+        plugin.set("discover", fault)
+        node.fails("vendor", "pre-start", "--container", "c2", "--request", "MCP=1:Y")
+    assert node.boards()["A"]["container"] == "c1"
+    plugin.plug({"A": 0, "B": 1})
+    plugin.set("discover", "")
+
+    node.ok(*next_call)
+    assert states(node)["A"] == state
+    if state == "leased":
+        assert minors_open_to(node, tenant, [0, 1]) == [0]
+    node.ok("post-complete", "--container", "c2")
+    assert minors_open_to(node, node.start("c3", "--board", "B"), [0, 1]) == [1]
 
 
 def test_the_second_board_is_identified_alone(node):

@@ -25,8 +25,12 @@ def small_disk(site):
 
 
 @pytest.mark.parametrize("source", ["server", "directory"])
-def test_an_altered_cached_image_never_reaches_a_board(site, web, source):
+@pytest.mark.parametrize("listed", [False, True], ids=["no-sums", "sums"])
+def test_an_altered_cached_image_never_reaches_a_board(site, web, source, listed):
     site.node.add_ip("GEMM", content=GEMM)
+    if listed:
+        web.files["SHA256SUMS"] = sums({"GEMM.bin": GEMM})
+        (site.node.repository / "SHA256SUMS").write_bytes(web.files["SHA256SUMS"])
     site.configure(web.url if source == "server" else site.node.repository).load()
     image, = site.cache.glob("images/*")
     before = image.stat()
@@ -34,6 +38,9 @@ def test_an_altered_cached_image_never_reaches_a_board(site, web, source):
     os.utime(image, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert site.load("GEMM", "--reprogram") == GEMM
     assert site.cached() == {GEMM}
+    if source == "server":
+        _, fresh = web.requests("GEMM.bin")
+        assert not fresh.headers["Range"] and not fresh.headers["If-None-Match"]
 
 
 def test_a_wrong_image_is_refused_until_it_is_put_right(site):

@@ -50,6 +50,21 @@ def test_a_download_that_is_always_cut_never_reaches_a_board(site, web):
     assert site.load() == GEMM
 
 
+def test_a_cut_download_with_a_wrong_digest_forces_a_fresh_copy(site, web):
+    """Only the digest shows the fault: first in bytes that are resumed, then in a silent cut."""
+    def cut_and_garble(handler):
+        handler.begin(200, Content_Length=len(GEMM))
+        handler.wfile.write(bytes(30_000))
+        handler.close_connection = True
+
+    web.files["SHA256SUMS"] = sums({"GEMM.bin": GEMM})
+    web.scripts["GEMM.bin"] = [cut_and_garble, serve(), unframed(GEMM[:30_000])]
+    assert "wrong checksum" in site.configure(web.url).refuses("bad-image")
+    assert ranges(web) == [None, "bytes=30000-", None] and not site.cached()
+    assert site.load() == GEMM
+    assert ranges(web)[3:] == [None] and site.cached() == {GEMM}
+
+
 def test_a_stalled_download_is_given_up_and_resumed(site, web, hold):
     web.scripts["GEMM.bin"] = [serve(cut=30_000, hold=hold)]
     assert site.configure(web.url, ip_stall_timeout=1).load() == GEMM
