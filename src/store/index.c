@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "store/index.h"
 
+#include "util/clock.h"
 #include "util/file.h"
 
 #include <fcntl.h>
@@ -9,12 +10,13 @@
 
 #define CONNECTED_BYTE 128 /* of the -shm file: each connection has a shared lock on it */
 #define MAX_KEPT 64
+#define BRIEF_MS 100 /* beneath a longer call, the files may well have been changed by hand */
 
 struct note {
 	char boot_id[40];
 	struct {
 		int64_t device, inode, size, seconds, nanoseconds;
-	} files[2];
+	} files[FILE_COUNT];
 	unsigned char index_header[48];
 };
 
@@ -29,20 +31,17 @@ static struct {
 	size_t kept_count;
 } process = { PTHREAD_MUTEX_INITIALIZER };
 
-static bool take_note(const struct store *store, struct note *note)
+static bool take_note(const struct store *store, const struct files *files, struct note *note)
 {
-	static const char *const suffixes[] = { "", "-wal" };
-	char path[PATH_MAX];
-	struct stat st;
-
 	memset(note, 0, sizeof(*note));
-	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-		TEXT_FORMAT(path, "%s%s", store->path, suffixes[i]);
-		if (stat(path, &st) < 0)
+	for (int i = 0; i < FILE_COUNT; i++) {
+		const struct stat *st = &files->of[i];
+
+		if (!st->st_ino)
 			return false;
 		note->files[i] =
-			(__typeof__(note->files[i])){ st.st_dev, st.st_ino, st.st_size,
-						      st.st_ctim.tv_sec, st.st_ctim.tv_nsec };
+			(__typeof__(note->files[i])){ st->st_dev, st->st_ino, st->st_size,
+						      st->st_ctim.tv_sec, st->st_ctim.tv_nsec };
 	}
 	return file_read_small("/proc/sys/kernel/random/boot_id", note->boot_id,
 			       sizeof(note->boot_id)) > 0 &&
@@ -71,9 +70,10 @@ void index_hold(struct store *store)
 		process.kept[process.kept_count++] = store->index;
 	pthread_mutex_unlock(&process.mutex);
 	store->indexed = true;
+	store->opened_ms = clock_boot_ms();
 
 	/* The note is all that the file of locks holds. */
-	if (take_note(store, &now) &&
+	if (take_note(store, &store->files, &now) &&
 	    pread(store->write_lock, &left, sizeof(left), 0) == sizeof(left) &&
 	    memcmp(&now, &left, sizeof(now)) == 0)
 		set_lock(store, F_RDLCK);
@@ -86,9 +86,12 @@ void index_let_go(struct store *store)
 
 void index_leave(struct store *store)
 {
+	struct files files;
 	struct note note;
 
-	if (store->troubled || !take_note(store, &note))
+	files_look(store->path, &files);
+	if (store->troubled || clock_boot_ms() - store->opened_ms > BRIEF_MS ||
+	    !files_are_same(&store->files, &files) || !take_note(store, &files, &note))
 		memset(&note, 0, sizeof(note));
 	/* If this fails, the old note no longer fits the files, or is still true. */
 	TEMP_FAILURE_RETRY(pwrite(store->write_lock, &note, sizeof(note), 0));

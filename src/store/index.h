@@ -4,9 +4,9 @@
  *
  * The first connection to a store throws the index away and builds it again, in case the machine
  * has crashed; with no daemon, that is every call, and a quarter of its time. It does not when
- * another connection is open. So a call that ends well leaves a note of the boot and of the files'
- * state, and the next, if all that still holds, poses as an open connection while it connects.
- * Whatever else has happened, SQLite recovers as usual.
+ * another connection is open. So a brief call that ends well leaves a note of the boot and of the
+ * files' state, and the next, if all that still holds, poses as an open connection while it
+ * connects. Whatever else has happened, SQLite recovers as usual.
  */
 #pragma once
 

@@ -2,10 +2,10 @@
 /* What the files of the store share: statements, and rows as structs. */
 #pragma once
 
+#include "store/files.h"
 #include "store/store.h"
 
 #include <sqlite3.h>
-#include <sys/stat.h>
 
 #define STORE_FILE "store.db"
 #define MAX_STATEMENTS 64
@@ -18,7 +18,8 @@ struct store {
 	bool in_transaction, writing, durable;
 	bool stale; /* a transaction was undone */
 	unsigned int data_version;
-	ino_t inode;
+	struct files files; /* that it is connected to */
+	int64_t opened_ms;
 	int wal_frames;
 	int index; /* see index.h */
 	bool indexed, troubled;

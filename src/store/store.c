@@ -3,9 +3,8 @@
 #include "store/index.h"
 #include "store/locks.h"
 #include "store/sql.h"
-#include "util/file.h"
+#include "util/text.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #define BUSY_TIMEOUT_MS 60000
@@ -58,59 +57,6 @@ static int lock_for_writing(struct store *store, struct error *err)
 	return 0;
 }
 
-/* Makes a file that is absent: whole or not at all, and with `mode` whatever the umask. */
-static int make_file(const char *path, mode_t mode, const char *text, struct error *err)
-{
-	char draft[PATH_MAX];
-
-	TEXT_FORMAT(draft, "%s.draft", path);
-	if (access(path, F_OK) == 0)
-		return 0;
-
-	AUTO_CLOSE int fd =
-		errno == ENOENT ? open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode) : -1;
-
-	if (fd >= 0 && fchmod(fd, mode) == 0 && file_write_all(fd, text, strlen(text)) == 0 &&
-	    rename(draft, path) == 0)
-		return 0;
-	error_fill(err, FPGALEASE_IO,
-		   "cannot make %s: %m; check that its disk has room and can be written", path);
-	unlink(draft);
-	return -1;
-}
-
-/*
- * Everyone may read the store, but not its shared memory, where a reader's lock could stall root.
- * SQLite gives that file the store's mode unless it finds one with something in it.
- */
-static int make_files(struct store *store, struct error *err)
-{
-	char path[PATH_MAX], aside[PATH_MAX];
-	struct stat st;
-
-	if (make_file(store->path, 0644, "", err) < 0)
-		return -1;
-	TEXT_FORMAT(path, "%s-wal", store->path);
-	if (stat(store->path, &st) == 0 && st.st_size == 0 && stat(path, &st) == 0 && st.st_size) {
-		/* The log of a store that was emptied or moved aside. SQLite would delete it. */
-		TEXT_FORMAT(aside, "%s.kept-wal", store->path);
-		rename(path, aside);
-		TEXT_FORMAT(path, "%s-shm", store->path);
-		unlink(path);
-	}
-	TEXT_FORMAT(path, "%s-shm", store->path);
-	return make_file(path, 0600, "new", err);
-}
-
-static bool files_are_there(struct store *store)
-{
-	char path[PATH_MAX];
-	struct stat st;
-
-	TEXT_FORMAT(path, "%s-shm", store->path);
-	return access(path, F_OK) == 0 && stat(store->path, &st) == 0 && st.st_size > 0;
-}
-
 void store_migrate(struct store *store)
 {
 	int version = schema_version(store);
@@ -128,22 +74,22 @@ void store_migrate(struct store *store)
 
 static int open_for_writing(struct store *store, const char *state_dir, struct error *err)
 {
-	struct stat st;
-
 	store->write_lock = locks_open(state_dir, err);
 	if (store->write_lock < 0)
 		return -1;
 	/* Under the lock, callers never meet SQLite's own, whose waiting is by sleeping. */
-	if (lock_for_writing(store, err) < 0 ||
-	    (!files_are_there(store) && make_files(store, err) < 0))
+	if (lock_for_writing(store, err) < 0)
+		return -1;
+	files_look(store->path, &store->files);
+	if (files_provide(store->path, &store->files, err) < 0)
 		return -1;
 	index_hold(store);
 	store_connect(store, store->path, SQLITE_OPEN_READWRITE, NULL);
 	store_migrate(store);
 	index_let_go(store);
 	sql_script(store, "PRAGMA synchronous=NORMAL");
-	if (stat(store->path, &st) == 0)
-		store->inode = st.st_ino;
+	if (!store->files.of[FILE_LOG].st_ino || !store->files.of[FILE_STORE].st_size)
+		files_look(store->path, &store->files);
 	lock_drop(store->write_lock, LOCK_STORE, "");
 	return sql_result(store, err);
 }
@@ -197,18 +143,26 @@ static void reset_statements(struct store *store)
 		sqlite3_reset(store->prepared[i].statement);
 }
 
+/* What is written to a file that has lost its name, no other call would ever see. */
+static void check_files(struct store *store)
+{
+	struct files now;
+
+	files_look(store->path, &now);
+	if (files_are_same(&store->files, &now))
+		return;
+	store->troubled = true;
+	error_fill(&store->failure, FPGALEASE_IO,
+		   "the store %s was replaced during this call; try again", store->path);
+}
+
 int store_begin(struct store *store, enum store_access access, bool *changed, struct error *err)
 {
-	struct stat st;
-
 	if (access != STORE_READ && !store->read_only) {
 		if (lock_for_writing(store, err) < 0)
 			return -1;
 		store->writing = true;
-		if (stat(store->path, &st) < 0 || st.st_ino != store->inode || st.st_size == 0)
-			error_fill(&store->failure, FPGALEASE_IO,
-				   "the store %s was replaced during this call; try again",
-				   store->path);
+		check_files(store);
 	}
 	store->in_transaction = true;
 	store->durable = access == STORE_WRITE_DURABLY;

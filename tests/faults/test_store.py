@@ -1,5 +1,6 @@
 """The store is damaged, emptied, set back or replaced by a newer one while containers run."""
 
+import os
 import re
 import shlex
 import shutil
@@ -115,6 +116,56 @@ def test_a_store_that_has_lost_leases_gets_them_back(node, world, harm, first):
         container.vanish()
         world.container("pid", "X", "--board", "A").start()
     assert_all_is_well(world)
+
+
+DURING_A_CALL = {
+    **{harm: REBUILT[harm] for harm in ("emptied", "removed", "all-removed", "log-lost")},
+    "index-lost": lambda node: remove(node, "store.db-shm"),
+    "log-and-index-lost": lambda node: remove(node, "store.db-*"),
+}
+
+
+@pytest.mark.parametrize("harm", DURING_A_CALL)
+def test_a_call_whose_store_is_taken_away_gives_way(node, harm):
+    rig = Rig(node, "A")
+    node.ok("bootstrap")
+    checkpoint(node)
+    rig.set("hold-program")
+    one, two = node.tenant(), node.tenant()
+    first = node.spawn("pre-start", "--container", "one", "--pid", one.pid, "--board", "A",
+                       "--ip", "X")
+    rig.held_tool("A")
+    DURING_A_CALL[harm](node)
+    second = node.spawn("pre-start", "--container", "two", "--pid", two.pid, "--board", "A",
+                        "--ip", "Y", "--wait", "60")
+    wait_until(lambda: (status := node.ok("status"))["waiters"] or any(
+        lease["container"] == "two" for lease in status["leases"]), "the second call")
+    rig.clear("hold-program")
+    assert (first.wait(60), second.wait(60)) == (74, 0)
+    assert "was replaced during this call" in first.stderr.read()
+    assert node.boards()["A"]["container"] == "two" and rig.opens(two) == "A"
+    assert (rig.dir / "ip-A").read_text() == "Y\n"
+
+
+@pytest.mark.parametrize("harm", DURING_A_CALL)
+def test_a_waiter_that_has_the_old_store_open_holds_nobody_up(node, harm):
+    rig = Rig(node)
+    holder = node.start("holder", "--board", "A")
+    node.spawn("pre-start", "--container", "waiter", "--board", "A", "--wait", "600")
+    wait_until(lambda: node.ok("status")["waiters"], "the waiter")
+    DURING_A_CALL[harm](node)
+    assert (rig.opens(node.start("next", "--board", "B")), rig.opens(holder)) == ("B", "A")
+    assert node.boards()["A"]["container"] == "holder"
+
+
+@pytest.mark.parametrize("kept", [0, 136, 4096, 16384])
+def test_an_index_that_is_cut_short_loses_nothing(node, kept):
+    rig = Rig(node, keys="assume_unchanged = true", verbs=["scrub"])
+    rig.cycle("--board", "A", "--ip", "X")
+    checkpoint(node)
+    rig.cycle("--board", "A", "--ip", "Y")
+    os.truncate(node.state / "store.db-shm", kept)
+    assert rig.cycle("--board", "A", "--ip", "X")["reprogrammed"]
 
 
 def test_noise_in_any_page_never_gives_a_second_holder(node, world):
