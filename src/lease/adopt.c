@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Rebuilds what has a second record: see store/holders.h and store/outages.h. */
+#include "lease/adopt.h"
+
 #include "lease/fences.h"
 #include "lease/lifecycle.h"
-#include "lease/survey.h"
-#include "store/holders.h"
-#include "store/outages.h"
 #include "util/clock.h"
 
 /* A lease that has a record but has not started was cut off while it was being fenced. */
@@ -17,60 +15,6 @@ static bool is_known(struct session *session, int64_t token)
 	return false;
 }
 
-void adopt_distrust_boards(struct session *session, const struct token_list *holders)
-{
-	EACH (board, session->boards) {
-		bool held = false;
-
-		EACH (token, *holders)
-			held |= board->lease == *token;
-		if (held)
-			continue;
-		board->contents = (struct contents){ .exposure = EXPOSED_TO_ANYONE,
-						     .dirty = true,
-						     .cut_off = board->contents.cut_off };
-		store_save_board(session->store, board);
-	}
-}
-
-/* A board that is missing just now must come back as it was, not as a free one. */
-static struct board *find_or_add(struct session *session, const struct board *record, bool offered)
-{
-	struct board *board = session_board(session, record->hardware.id);
-
-	if (board || !(board = APPEND(session->boards.items, session->boards.count)))
-		return board;
-	TEXT_COPY(board->hardware.id, record->hardware.id);
-	TEXT_COPY(board->type, record->type);
-	board->hardware.offered = offered;
-	board->hardware.numa_node = -1;
-	board->position = session->boards.count;
-	return board;
-}
-
-static int restore_boards(struct session *session, const struct lease *lease,
-			  const struct board_list *held)
-{
-	EACH (record, *held) {
-		struct board *board = find_or_add(session, record, true);
-
-		if (!board)
-			return error_oom(session->err);
-		if (board->lease != lease->token)
-			board_lend(session, board, lease, record->wanted, record - held->items);
-		board->programmable = record->programmable;
-		/* It was started with its IP, but what we recorded of that is lost. */
-		board->contents = (struct contents){ .exposure = EXPOSED_TO_ANYONE };
-		board->contents.from_user = text_equal(record->wanted, WANTED_OWN_IMAGE);
-		if (text_is_id(record->wanted))
-			TEXT_COPY(board->contents.ip, record->wanted);
-		board_hand_over(session, board, lease);
-		board->phase = lease->state;
-		store_save_board(session->store, board);
-	}
-	return 0;
-}
-
 static int adopt(struct session *session, int64_t token, bool *adopted, bool *set_back)
 {
 	CLEANUP(lease_done) struct lease lease = { 0 };
@@ -80,7 +24,7 @@ static int adopt(struct session *session, int64_t token, bool *adopted, bool *se
 
 	lease.start_timeout = session->config->start_timeout_ms;
 
-	int old = holder_read(state_dir, session->boot_id, token, &lease, &held, session->err);
+	int old = holder_read(state_dir, &session->node, token, &lease, &held, session->err);
 
 	if (old)
 		return old < 0 ? -1 : holder_remove(state_dir, token, session->err);
@@ -89,9 +33,10 @@ static int adopt(struct session *session, int64_t token, bool *adopted, bool *se
 
 	if (lost < 0)
 		return -1;
-	if (!lost && stored.state >= LEASE_RUNNING)
-		return lease_is_live(&stored) ? 0 : holder_remove(state_dir, token, session->err);
-
+	if (!lost && !lease_is_live(&stored))
+		return holder_remove(state_dir, token, session->err);
+	if (stored.state == LEASE_RELEASING)
+		lease.state = LEASE_RELEASING;
 	lease.serial = lost ? ++session->node.serial : stored.serial;
 	lease.named = true;
 	lease.unfenced = lease.cgroups.count == 0;
@@ -102,7 +47,7 @@ static int adopt(struct session *session, int64_t token, bool *adopted, bool *se
 	store_add_lease(session->store, &lease);
 	EACH (cgroup, lease.cgroups)
 		store_save_cgroup(session->store, cgroup);
-	if (restore_boards(session, &lease, &held) < 0)
+	if (adopt_boards(session, &lease, &held) < 0)
 		return -1;
 	session_note(session, lease_state_name(lease.state),
 		     (struct note){ .lease = &lease, .detail = "restored from its second record" });
@@ -112,52 +57,6 @@ static int adopt(struct session *session, int64_t token, bool *adopted, bool *se
 			    lease.container);
 	*adopted = true;
 	*set_back |= lost;
-	return 0;
-}
-
-static bool says_more(const struct board *one, const struct board *other)
-{
-	return (one->drained && !other->drained) || (one->quarantined && !other->quarantined);
-}
-
-static void restore_outage(struct session *session, struct board *board, const struct board *record)
-{
-	if (!board->lease)
-		board->since_at = clock_wall_ms();
-	if (!board->quarantined)
-		TEXT_COPY(board->reason, record->reason);
-	board->drained |= record->drained;
-	board->quarantined |= record->quarantined;
-	store_save_board(session->store, board);
-	session_note(session, record->quarantined ? "quarantined" : "drained",
-		     (struct note){ .board = board->hardware.id, .detail = record->reason });
-}
-
-static bool lacks_record(const struct board *board, const struct board_list *records)
-{
-	EACH (record, *records)
-		if (text_equal(record->hardware.id, board->hardware.id))
-			return says_more(board, record);
-	return board->drained || board->quarantined;
-}
-
-int adopt_outages(struct session *session)
-{
-	CLEANUP(board_list_done) struct board_list records = { 0 };
-
-	if (outage_list(session->config->state_dir, &records, session->err) < 0)
-		return -1;
-	EACH (record, records) {
-		struct board *board = find_or_add(session, record, false);
-
-		if (!board)
-			return error_oom(session->err);
-		if (says_more(record, board))
-			restore_outage(session, board, record);
-	}
-	EACH (board, session->boards)
-		if (lacks_record(board, &records))
-			board_record_outage(session, board);
 	return 0;
 }
 
@@ -197,4 +96,55 @@ int adopt_strays(struct session *session)
 	if (result == 0 && adopted)
 		result = fences_renew_all(session, &(struct device_list){ 0 });
 	return session_end(session, result < 0 ? -1 : 1);
+}
+
+static int restore_cgroup(struct session *session, struct lease *lease,
+			  const struct lease_cgroup *lost, struct lease_cgroup *earlier)
+{
+	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
+
+	if (store_load_leases_in(session->store, lost->ref.path, &leases, session->err) < 0)
+		return -1;
+	EACH (other, leases)
+		if (other->token != lease->token && other->state != LEASE_RELEASING)
+			return 0;
+
+	struct lease_cgroup *place = earlier ?: APPEND(lease->cgroups.items, lease->cgroups.count);
+
+	if (!place)
+		return error_oom(session->err);
+	*place = *lost;
+	lease->unfenced = false;
+	store_save_cgroup(session->store, lost);
+	store_save_lease(session->store, lease);
+	session_log(session, LOG_WARNING,
+		    "the store had lost a cgroup of container %s, which is now restored",
+		    lease->container);
+	return 0;
+}
+
+int adopt_cgroups(struct session *session, struct lease *lease)
+{
+	CLEANUP(lease_done) struct lease record = { 0 };
+	CLEANUP(board_list_done) struct board_list held = { 0 };
+
+	if (!lease_is_live(lease) || !lease->started_at)
+		return 0;
+
+	int none = holder_read(session->config->state_dir, &session->node, lease->token, &record,
+			       &held, session->err);
+
+	if (none)
+		return none < 0 ? -1 : 0;
+	EACH (cgroup, record.cgroups) {
+		struct lease_cgroup *known = lease_find_cgroup(lease, cgroup->ref.path);
+
+		if ((known && (!known->ref.inode || known->ref.inode == cgroup->ref.inode)) ||
+		    cgroup_state(&cgroup->ref) == CGROUP_GONE)
+			continue;
+		if (session_begin(session, STORE_WRITE) < 0 ||
+		    session_end(session, restore_cgroup(session, lease, cgroup, known)) < 0)
+			return -1;
+	}
+	return 0;
 }

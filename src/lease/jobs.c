@@ -2,6 +2,7 @@
 /* The list of jobs, and the steps that read, check and program. */
 #include "lease/jobs_steps.h"
 
+#include "lease/lifecycle.h"
 #include "lease/survey.h"
 #include "util/clock.h"
 
@@ -147,7 +148,7 @@ int step_check(struct job_list *jobs)
 static void load_failed(struct job_list *jobs, struct job *job, const struct error *why)
 {
 	job_fail(job, why);
-	job->load_failed = why->code == FPGALEASE_VENDOR;
+	job->load_failed = error_blames_board(why);
 	session_count(jobs->session, "programmings", job->type->name, "failed", 1);
 }
 
@@ -214,7 +215,13 @@ static int mark_cut_off(struct job_list *jobs)
 		}
 	}
 	store_save_lease(session->store, jobs->lease);
-	return session_end(session, jobs_record(jobs));
+
+	int result = jobs_record(jobs);
+
+	/* Or a rebuilt store would take the boards to carry what the lease asked for. */
+	if (result == 0 && jobs->lease->started_at)
+		result = lease_record_holder(session, jobs->lease);
+	return session_end(session, result);
 }
 
 int step_program(struct job_list *jobs)

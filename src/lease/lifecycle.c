@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/lifecycle.h"
 
+#include "store/holders.h"
 #include "store/outages.h"
 #include "util/clock.h"
 
@@ -53,6 +54,14 @@ int lease_move(struct session *session, struct lease *lease, enum lease_state to
 	return 0;
 }
 
+struct lease_cgroup *lease_find_cgroup(const struct lease *lease, const char *path)
+{
+	EACH (cgroup, lease->cgroups)
+		if (text_equal(cgroup->ref.path, path))
+			return cgroup;
+	return NULL;
+}
+
 bool lease_is_dead(const struct lease *lease)
 {
 	bool in_time = clock_boot_ms() < lease->idle_until_ms;
@@ -79,6 +88,12 @@ bool lease_is_overdue(const struct lease *lease)
 void lease_touch(struct lease *lease)
 {
 	lease->idle_until_ms = clock_boot_ms() + lease->start_timeout;
+}
+
+int lease_record_holder(struct session *session, const struct lease *lease)
+{
+	return holder_write(session->config->state_dir, &session->node, lease, &session->boards,
+			    session->err);
 }
 
 const char *board_state_name(const struct board *board)

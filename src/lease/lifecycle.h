@@ -15,11 +15,14 @@ static inline bool lease_is_live(const struct lease *lease)
 	return lease->state < LEASE_RELEASED;
 }
 
+struct lease_cgroup *lease_find_cgroup(const struct lease *lease, const char *path);
 /* By its cgroups and start_timeout. Holds only while no call is working on it. */
 bool lease_is_dead(const struct lease *lease);
 bool lease_is_overdue(const struct lease *lease);
 /* Starts start_timeout again. */
 void lease_touch(struct lease *lease);
+/* In a write transaction: writes its second record. */
+int lease_record_holder(struct session *session, const struct lease *lease);
 
 const char *board_state_name(const struct board *board);
 /* Offered, present, and neither drained nor quarantined. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* post-complete and teardown. */
+#include "lease/adopt.h"
 #include "lease/caller.h"
 #include "lease/fences.h"
 #include "lease/lifecycle.h"
@@ -57,6 +58,11 @@ static int complete(struct session *session, const struct order *order)
 
 	if (none || !lease_is_live(&lease))
 		return higher ? record_attempt(session, order) : 0;
+	if (order->cgroup && !lease_find_cgroup(&lease, order->cgroup))
+		return error_set(session->err, FPGALEASE_STALE,
+				 "container %s has a later lease, without the cgroup %s; nothing "
+				 "was changed",
+				 order->container, order->cgroup);
 	if (higher)
 		lease.attempt = order->attempt;
 	return release_lease(session, &lease, false, NULL);
@@ -170,7 +176,7 @@ static int tear_down(struct session *session, bool force, int *released)
 	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
 	struct claim_list claims = { 0 };
 
-	if (open_for_release(session) < 0)
+	if (open_for_release(session) < 0 || adopt_strays(session) < 0)
 		return -1;
 
 	int result = load_leases(session, &leases, &claims);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The operations that only tell. */
 #include "ip/image.h"
+#include "lease/adopt.h"
 #include "lease/describe.h"
 #include "lease/lifecycle.h"
 #include "lease/operations.h"

@@ -26,7 +26,7 @@ static const struct operation {
 	{ "enter", op_enter, "container user account attempt pid", FOR_GROUP },
 	{ "reacquire", op_reacquire, "container attempt", FOR_GROUP },
 	{ "load", op_load, "container ip image reprogram account attempt", FOR_GROUP },
-	{ "post-complete", op_post_complete, "container attempt", FOR_GROUP | RELEASES },
+	{ "post-complete", op_post_complete, "container attempt cgroup", FOR_GROUP | RELEASES },
 	{ "teardown", op_teardown, "force", RELEASES },
 	{ "status", op_status, "", FOR_ALL | FOR_GROUP },
 	{ "history", op_history, "container board user since until limit", FOR_ALL },

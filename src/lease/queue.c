@@ -146,11 +146,19 @@ struct holder {
 	int64_t token;
 };
 
-/*
- * Reclaims the dead leases on the wanted types' boards. Returns 1 if some are gone, and sets
- * *elsewhere if another call is at work on a lease that is releasing.
- */
-static int reclaim(struct waiter *waiter, bool *elsewhere)
+/* Reclaiming may mean a scrub, which a request for another board must not wait for. */
+static bool stands_in_way(const struct start *start, const struct board *board,
+			  const struct slot *slot)
+{
+	bool counts_for_quota =
+		slot->type->max_boards_per_user && text_equal(board->user, start->lease.user);
+
+	return board->frozen ||
+	       (session_type_of(start->session, board) == slot->type &&
+		(!*slot->board || text_equal(slot->board, board->hardware.id) || counts_for_quota));
+}
+
+static int reclaim_once(struct waiter *waiter, bool *elsewhere, bool *damaged)
 {
 	struct session *session = waiter->start->session;
 	AUTO_FREE struct holder *holders = NULL;
@@ -162,8 +170,7 @@ static int reclaim(struct waiter *waiter, bool *elsewhere)
 		bool wanted = false;
 
 		EACH (slot, *waiter->placing.slots)
-			wanted |= board->lease &&
-				  (board->frozen || session_type_of(session, board) == slot->type);
+			wanted |= board->lease && stands_in_way(waiter->start, board, slot);
 		for (size_t i = 0; i < count; i++)
 			wanted &= holders[i].token != board->lease;
 		if (!wanted)
@@ -183,14 +190,32 @@ static int reclaim(struct waiter *waiter, bool *elsewhere)
 
 		if (absent < 0)
 			return -1;
-		if (absent || !lease_is_live(&lease) ||
-		    (lease_is_dead(&lease) &&
-		     release_reclaim(session, container, lease.token, RECLAIM_DEAD)))
+		absent = absent || !lease_is_live(&lease);
+		/* Only damage to the store parts a board from its lease. */
+		*damaged |= absent && session_has_boards_of(session, holders[i].token);
+		if (absent || (lease_is_dead(&lease) &&
+			       release_reclaim(session, container, lease.token, RECLAIM_DEAD)))
 			gone = 1;
 		else if (lease.state >= LEASE_RUNNING && lease_is_dead(&lease))
 			*elsewhere |= lock_is_held(session->locks, LOCK_CONTAINER, container);
 	}
 	return gone;
+}
+
+/*
+ * Reclaims the dead leases on the wanted boards. Returns 1 if some are gone, and sets
+ * *elsewhere if another call is at work on a lease that is releasing.
+ */
+static int reclaim(struct waiter *waiter, bool *elsewhere)
+{
+	bool damaged = false;
+	int gone = reclaim_once(waiter, elsewhere, &damaged);
+
+	if (gone < 0 || !damaged)
+		return gone;
+	if (reconcile_afresh(waiter->start->session, true) < 0)
+		return -1;
+	return reclaim_once(waiter, elsewhere, &damaged) < 0 ? -1 : 1;
 }
 
 /* Looks without the write lock. Returns 1 while another attempt would be in vain. */

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Brings the store's boards into line with a survey. */
+#include "lease/adopt.h"
 #include "lease/fences.h"
+#include "lease/frozen.h"
 #include "lease/lifecycle.h"
-#include "lease/survey.h"
 #include "util/clock.h"
 
 #include <string.h>
@@ -79,30 +80,15 @@ static bool discovery_failed(struct session *session, const struct board *board)
 	return type && vendor_failed(&session->survey->calls[type - session->config->types]);
 }
 
-/* A changed file must not take a board, or any of its nodes, from its holder. */
-static void freeze_leased(struct session *session)
-{
-	EACH (board, session->boards) {
-		if (!board->lease)
-			continue;
-
-		const struct sighting *seen = survey_find(session->survey, board->hardware.id);
-
-		board->frozen = !seen || !text_equal(seen->hardware.id, board->hardware.id) ||
-				session_type_of(session, board) != seen->type ||
-				!hardware_same_nodes(&seen->hardware, &board->hardware);
-		store_save_board(session->store, board);
-	}
-}
-
 /* A board that the file now calls by another name is still drained, and still needs its scrub. */
 static void inherit(struct reckoning *reckoning, struct board *heir, const struct hardware *seen)
 {
 	for (size_t i = 0; i < reckoning->stored; i++) {
 		struct board *old = &reckoning->session->boards.items[i];
 
-		if (!(reckoning->new_file || old->frozen) ||
-		    !hardware_overlaps(&old->hardware, seen))
+		if (!(reckoning->new_file || old->frozen) || old == heir ||
+		    !hardware_overlaps(&old->hardware, seen) ||
+		    frozen_is_recognised(reckoning->session, old))
 			continue;
 		heir->contents = old->contents;
 		heir->drained |= old->drained;
@@ -123,30 +109,10 @@ static bool is_unchanged(const struct board *board, const struct sighting *seen)
 	       hardware_same_nodes(a, b);
 }
 
-/* Returns 1 if the sighting is of a frozen board, which then fences its nodes too. */
-static int record_frozen(struct reckoning *reckoning, const struct sighting *seen)
-{
-	EACH (board, reckoning->session->boards) {
-		size_t before = board->hardware.node_count;
-
-		if (!board->frozen || !board->lease ||
-		    !hardware_overlaps(&board->hardware, &seen->hardware))
-			continue;
-		if (!hardware_absorb(&board->hardware, &seen->hardware))
-			return error_oom(reckoning->session->err);
-		if (board->hardware.node_count != before) {
-			reckoning->moved = true;
-			store_save_board(reckoning->session->store, board);
-		}
-		return 1;
-	}
-	return 0;
-}
-
 static int record_sighting(struct reckoning *reckoning, const struct sighting *seen, int position)
 {
 	struct session *session = reckoning->session;
-	int frozen = record_frozen(reckoning, seen);
+	int frozen = frozen_record(session, seen, &reckoning->moved);
 	struct board *board = session_board(session, seen->hardware.id);
 
 	if (frozen)
@@ -165,8 +131,9 @@ static int record_sighting(struct reckoning *reckoning, const struct sighting *s
 			return error_oom(session->err);
 		board->position = position;
 		board->since_at = clock_wall_ms();
-		inherit(reckoning, board, &seen->hardware);
 	}
+	if (!board->hardware.present && !board->hardware.offered)
+		inherit(reckoning, board, &seen->hardware);
 
 	bool returned = *board->hardware.id && !board->hardware.present && seen->hardware.present;
 
@@ -201,6 +168,15 @@ static bool is_expected(const struct reckoning *reckoning, const struct board *b
 	return offered != type->count;
 }
 
+/* What the next holder must be protected from, should the board be offered again. */
+static bool has_past(const struct board *board)
+{
+	const struct contents *contents = &board->contents;
+
+	return board->drained || board->quarantined || contents->dirty || contents->cut_off ||
+	       contents->from_user || contents->exposure != EXPOSED_TO_NOBODY;
+}
+
 /* Returns false if the board is to be forgotten. */
 static bool record_absence(struct reckoning *reckoning, struct board *board, int position)
 {
@@ -211,14 +187,16 @@ static bool record_absence(struct reckoning *reckoning, struct board *board, int
 	if ((board->lease && board->frozen) || discovery_failed(session, board))
 		return true;
 	reckoning->moved |= board->hardware.node_count > 0;
-	if (!offered && !board->drained && !board->quarantined) {
+	if (!offered && !has_past(board)) {
 		store_delete_board(session->store, board->hardware.id);
 		return false;
 	}
-	if (board->hardware.present || board->hardware.offered != offered) {
+	if (board->hardware.present || board->hardware.offered != offered || board->frozen) {
 		if (offered)
 			session_note(session, "missing",
 				     (struct note){ .board = board->hardware.id });
+		else /* under another name, anyone may use it */
+			board->contents.last_user[0] = '\0';
 		hardware_done(&board->hardware);
 		board->hardware.present = board->frozen = false;
 		board->hardware.offered = offered;
@@ -242,8 +220,7 @@ static int record_survey(struct reckoning *reckoning)
 
 	if (!positions)
 		return error_oom(session->err);
-	if (reckoning->new_file)
-		freeze_leased(session);
+	frozen_review(session, reckoning->new_file);
 	reckoning->positions = positions;
 	reckoning->stored = boards->count;
 	for (size_t i = 0; i < boards->count; i++) {
@@ -297,8 +274,11 @@ int reconcile(struct session *session, bool renew)
 		return -1;
 	if (has_rebooted(session) && end_last_boot(session) < 0)
 		return -1;
-	if (due ||
-	    (session->survey->began_us > llabs(node->surveyed_us) && !is_outdated(session))) {
+
+	bool recording = due || (session->survey->began_us > llabs(node->surveyed_us) &&
+				 !is_outdated(session));
+
+	if (recording) {
 		if (fences_list_managed(session, &before) < 0 || record_survey(&reckoning) < 0)
 			return -1;
 		if (due)
@@ -310,8 +290,13 @@ int reconcile(struct session *session, bool renew)
 	}
 	if (is_new && holder_was_written(session->config->state_dir))
 		adopt_distrust_boards(session, &(struct token_list){ 0 });
+	if (renew && adopt_orphans(session) < 0)
+		return -1;
 	/* A request has looked already, as it took its turn. */
 	if ((due || renew || session->changed) && adopt_holders(session, &adopted) < 0)
+		return -1;
+	/* A restored board may be one that has just been recorded under another name. */
+	if (adopted && recording && record_survey(&reckoning) < 0)
 		return -1;
 	if ((due || renew || reckoning.outage_inherited) && adopt_outages(session) < 0)
 		return -1;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/release.h"
 
+#include "lease/adopt.h"
 #include "lease/fences.h"
 #include "lease/jobs.h"
 #include "lease/lifecycle.h"
 #include "lease/survey.h"
-#include "store/holders.h"
 
 #define DYING_MS 10000
 #define RECLAIM_DYING_MS 200
@@ -21,10 +21,7 @@ struct ending {
 
 static bool holds_boards(const struct ending *ending)
 {
-	EACH (board, ending->session->boards)
-		if (board->lease == ending->lease->token)
-			return true;
-	return false;
+	return session_has_boards_of(ending->session, ending->lease->token);
 }
 
 /* A cgroup that is removed needs no fence, and only an empty one can be removed. */
@@ -183,8 +180,7 @@ static void note_releasing(struct ending *ending)
 
 	if (ending->lease->started_at && holds_boards(ending) &&
 	    session_begin(session, STORE_WRITE) == 0)
-		session_end(session, holder_write(session->config->state_dir, session->boot_id,
-						  ending->lease, &session->boards, session->err));
+		session_end(session, lease_record_holder(session, ending->lease));
 }
 
 /* A board that discovery missed once would otherwise stay missing until the next request. */
@@ -283,6 +279,8 @@ static int reclaim(struct session *session, const char *container, int64_t token
 		return -1;
 	if (gone || !lease_is_live(&lease))
 		return 1;
+	if (adopt_cgroups(session, &lease) < 0)
+		return -1;
 
 	bool dead = lease_is_dead(&lease);
 

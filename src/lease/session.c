@@ -198,6 +198,14 @@ struct board *session_board(const struct session *session, const char *id)
 	return NULL;
 }
 
+bool session_has_boards_of(const struct session *session, int64_t token)
+{
+	EACH (board, session->boards)
+		if (board->lease == token)
+			return true;
+	return false;
+}
+
 const struct type_config *session_type_of(const struct session *session, const struct board *board)
 {
 	return config_find_type(session->config, board->type);

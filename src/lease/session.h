@@ -67,6 +67,7 @@ int session_read_lease(struct session *session, const char *container, int64_t t
 		       struct lease *ret);
 
 struct board *session_board(const struct session *session, const char *id);
+bool session_has_boards_of(const struct session *session, int64_t token);
 /* NULL if the file no longer has it. */
 const struct type_config *session_type_of(const struct session *session, const struct board *board);
 

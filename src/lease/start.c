@@ -8,6 +8,7 @@
 #include "lease/release.h"
 #include "lease/survey.h"
 #include "lease/turn.h"
+#include "store/holders.h"
 #include "util/clock.h"
 
 #include <json-c/json_object.h>

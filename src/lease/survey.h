@@ -3,7 +3,6 @@
 #pragma once
 
 #include "lease/session.h"
-#include "store/holders.h"
 
 struct sighting {
 	struct hardware hardware;
@@ -38,15 +37,3 @@ bool reconcile_is_due(const struct session *session);
 int reconcile(struct session *session, bool renew);
 /* The same for a new survey, in a transaction of its own. */
 int reconcile_afresh(struct session *session, bool renew);
-
-/* In a write transaction: gives back to running containers the leases that the store has lost. */
-int adopt_holders(struct session *session, bool *adopted);
-/*
- * The same outside a transaction, with their fences. Comes before acting on a lease that is absent
- * or has not started, since its fence may be in place. Returns 1 if the store may have changed.
- */
-int adopt_strays(struct session *session);
-/* In a write transaction: gives the store and the second record each other's outages. */
-int adopt_outages(struct session *session);
-/* In a write transaction: what the store lost may have been any use of any board. */
-void adopt_distrust_boards(struct session *session, const struct token_list *holders);

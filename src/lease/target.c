@@ -4,20 +4,11 @@
 #include "lease/lifecycle.h"
 #include "lease/release.h"
 #include "lease/start.h"
-#include "store/holders.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define MAX_CGROUPS 1024 /* of one lease */
-
-static struct lease_cgroup *find(const struct lease *lease, const char *path)
-{
-	EACH (cgroup, lease->cgroups)
-		if (text_equal(cgroup->ref.path, path))
-			return cgroup;
-	return NULL;
-}
 
 static void aim_at_known(struct start *start, const struct lease_cgroup *known)
 {
@@ -27,7 +18,7 @@ static void aim_at_known(struct start *start, const struct lease_cgroup *known)
 
 static int aim_at(struct start *start, const char *path, enum cgroup_origin origin)
 {
-	const struct lease_cgroup *known = find(&start->lease, path);
+	const struct lease_cgroup *known = lease_find_cgroup(&start->lease, path);
 
 	if (known && known->ref.inode && cgroup_state(&known->ref) != CGROUP_GONE) {
 		aim_at_known(start, known);
@@ -90,7 +81,7 @@ static int check_vacant(struct start *start, bool reclaim)
 	if ((reclaim ? session_end(session, result) : result) < 0)
 		return -1;
 	EACH (other, leases) {
-		const struct lease_cgroup *theirs = find(other, ref->path);
+		const struct lease_cgroup *theirs = lease_find_cgroup(other, ref->path);
 
 		if (other->token == start->lease.token || !theirs ||
 		    theirs->ref.inode != ref->inode ||
@@ -235,8 +226,7 @@ int target_fence(struct start *start)
 			return -1;
 		start->lease.unfenced = false;
 	}
-	if (start->slots.count && holder_write(session->config->state_dir, session->boot_id,
-					       &start->lease, &session->boards, session->err) < 0)
+	if (start->slots.count && lease_record_holder(session, &start->lease) < 0)
 		return -1;
 	if (fences_guard(session, &start->lease) < 0)
 		return -1;
@@ -278,8 +268,16 @@ void target_undo(struct start *start)
 
 	if (fences_plan(session, 0, &start->target, &shut) == 0)
 		fence_apply(start->target.ref.path, &shut, session->err);
-	if (locked) {
-		store_delete_cgroup(session->store, &start->target);
-		session_end(session, 0);
-	}
+	if (!locked)
+		return;
+
+	struct lease_cgroup_list *cgroups = &start->lease.cgroups;
+	struct lease_cgroup *added = lease_find_cgroup(&start->lease, start->target.ref.path);
+
+	if (added)
+		*added = cgroups->items[--cgroups->count];
+	if (added && start->slots.count)
+		lease_record_holder(session, &start->lease);
+	store_delete_cgroup(session->store, &start->target);
+	session_end(session, 0);
 }

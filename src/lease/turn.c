@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/turn.h"
 
+#include "lease/adopt.h"
 #include "lease/caller.h"
 #include "lease/lifecycle.h"
-#include "lease/survey.h"
 #include "util/clock.h"
 
 #define POLL_MS 10
@@ -112,7 +112,9 @@ int turn_take(struct session *session, const char *container, int64_t attempt, e
 		if (adopted)
 			found = adopted < 0 ? -1 : read_lease(session, container, ret);
 	}
-	return found == 0 ? check_lease(session, ret, attempt) : found;
+	if (found != 0)
+		return found;
+	return check_lease(session, ret, attempt) < 0 ? -1 : adopt_cgroups(session, ret);
 }
 
 void turn_give_up(struct session *session)

@@ -72,30 +72,13 @@ void store_save_node(struct store *store, const struct node_record *node)
 		node_columns, node);
 }
 
-/* A node is a line: kind, major, minor, role and path, with spaces between. */
-static bool decode_node(const char *text, size_t length, struct node *ret)
-{
-	char line[NODE_PATH_SIZE + 32], *rest = line + 2;
-	uint64_t numbers[3];
-
-	if (length < 2 || length >= sizeof(line) || text[1] != ' ')
-		return false;
-	memcpy(line, text, length);
-	line[length] = '\0';
-	for (size_t i = 0; i < COUNT_OF(numbers); i++)
-		if (!text_to_unsigned(strsep(&rest, " "), INT32_MAX, &numbers[i]) || !rest)
-			return false;
-	*ret = (struct node){ .device = { *line, numbers[0], numbers[1] }, .role = numbers[2] };
-	return TEXT_COPY(ret->path, rest) && hardware_is_node(ret);
-}
-
 static void decode_nodes(struct store *store, const char *text, struct hardware *hardware)
 {
 	while (text && *text) {
 		const char *end = strchr(text, '\n');
 		struct node node;
 
-		if (!end || !decode_node(text, end - text, &node)) {
+		if (!end || !node_parse(text, end - text, &node)) {
 			sql_note_damage(store, "a board's nodes are unreadable");
 			return;
 		}
@@ -132,19 +115,15 @@ int store_load_boards(struct store *store, struct board_list *ret, struct error 
 
 void store_save_board(struct store *store, const struct board *board)
 {
-	size_t size = board->hardware.node_count * (NODE_PATH_SIZE + 32) + 1;
+	size_t size = board->hardware.node_count * NODE_LINE_SIZE + 1;
 	AUTO_FREE char *nodes = calloc(1, size);
 
 	if (!nodes) {
 		sql_note_oom(store);
 		return;
 	}
-	for (size_t i = 0; i < board->hardware.node_count; i++) {
-		const struct node *node = &board->hardware.nodes[i];
-
-		text_append(nodes, size, "%c %u %u %d %s\n", node->device.kind, node->device.major,
-			    node->device.minor, node->role, node->path);
-	}
+	for (size_t i = 0; i < board->hardware.node_count; i++)
+		node_format(&board->hardware.nodes[i], nodes + strlen(nodes));
 	sql_run(store,
 		"REPLACE INTO boards(nodes" BOARD_COLUMNS(COLUMN_NAME) ") VALUES(?" BOARD_COLUMNS(
 			COLUMN_MARK) ")",

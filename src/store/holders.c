@@ -15,22 +15,31 @@ static void path_of(const char *state_dir, int64_t token, char path[PATH_MAX])
 	text_format(path, PATH_MAX, "%s/holders/%" PRId64, state_dir, token);
 }
 
-static bool print_holder(FILE *file, const char *boot_id, const struct lease *lease,
+static void print_board(FILE *file, const struct board *board)
+{
+	char line[NODE_LINE_SIZE];
+
+	fprintf(file, "board %s\ntype %s\nprogrammable %d\nwanted %s\nfrozen %d\ncut-off %d\n",
+		board->hardware.id, board->type, board->programmable, board->wanted, board->frozen,
+		board->contents.cut_off);
+	for (size_t i = 0; i < board->hardware.node_count; i++) {
+		node_format(&board->hardware.nodes[i], line);
+		fprintf(file, "node %s", line);
+	}
+}
+
+static bool print_holder(FILE *file, const struct node_record *node, const struct lease *lease,
 			 const struct board_list *boards)
 {
-	fprintf(file, "boot %s\ncontainer %s\nuser %s\nowner %" PRId64 "\nattempt %d\n", boot_id,
-		lease->container, lease->user, lease->owner, lease->attempt);
+	fprintf(file, "boot %s\nfile %" PRId64 "\n", node->boot_id, node->config_stamp);
+	fprintf(file, "container %s\nuser %s\nowner %" PRId64 "\nattempt %d\n", lease->container,
+		lease->user, lease->owner, lease->attempt);
 	fprintf(file, "releasing %d\nreserved %d\ntimeout %" PRId64 "\nexpires %" PRId64 "\n",
 		lease->state == LEASE_RELEASING, lease->by_reserve, lease->start_timeout,
 		lease->expires_ms);
-	for (size_t i = 0; i < boards->count; i++) {
-		const struct board *board = &boards->items[i];
-
+	EACH (board, *boards)
 		if (board->lease == lease->token)
-			fprintf(file, "board %s\ntype %s\nprogrammable %d\nwanted %s\n",
-				board->hardware.id, board->type, board->programmable,
-				board->wanted);
-	}
+			print_board(file, board);
 	for (size_t i = 0; i < lease->cgroups.count; i++) {
 		const struct lease_cgroup *cgroup = &lease->cgroups.items[i];
 
@@ -40,7 +49,7 @@ static bool print_holder(FILE *file, const char *boot_id, const struct lease *le
 	return fflush(file) == 0 && !ferror(file);
 }
 
-int holder_write(const char *state_dir, const char *boot_id, const struct lease *lease,
+int holder_write(const char *state_dir, const struct node_record *node, const struct lease *lease,
 		 const struct board_list *boards, struct error *err)
 {
 	char path[PATH_MAX], draft[PATH_MAX];
@@ -55,7 +64,7 @@ int holder_write(const char *state_dir, const char *boot_id, const struct lease 
 			file = fopen(draft, "we");
 	}
 	path_of(state_dir, lease->token, path);
-	if (file && print_holder(file, boot_id, lease, boards) && rename(draft, path) == 0)
+	if (file && print_holder(file, node, lease, boards) && rename(draft, path) == 0)
 		return 0;
 	error_fill(err, FPGALEASE_IO,
 		   "cannot write %s: %m; check that its disk has room and can be written", path);
@@ -121,24 +130,35 @@ static bool read_cgroup(char *value, struct lease *lease)
 	return true;
 }
 
+static bool read_board_line(const char *key, const char *value, struct board *board)
+{
+	struct node node;
+
+	if (text_equal(key, "programmable"))
+		board->programmable = *value == '1';
+	if (text_equal(key, "wanted"))
+		TEXT_COPY(board->wanted, value);
+	if (text_equal(key, "type"))
+		TEXT_COPY(board->type, value);
+	if (text_equal(key, "frozen"))
+		board->frozen = *value == '1';
+	if (text_equal(key, "cut-off"))
+		board->contents.cut_off = *value == '1';
+	return !text_equal(key, "node") || !node_parse(value, strlen(value), &node) ||
+	       hardware_add_node(&board->hardware, &node);
+}
+
 static bool read_line(const char *key, char *value, struct lease *lease, struct board_list *boards)
 {
-	struct board *board = boards->count ? &boards->items[boards->count - 1] : NULL;
-
 	if (text_equal(key, "cgroup"))
 		return read_cgroup(value, lease);
 	if (text_equal(key, "board")) {
-		board = APPEND(boards->items, boards->count);
+		struct board *board = APPEND(boards->items, boards->count);
+
 		if (board)
 			TEXT_COPY(board->hardware.id, value);
 		return board != NULL;
 	}
-	if (text_equal(key, "programmable") && board)
-		board->programmable = *value == '1';
-	if (text_equal(key, "wanted") && board)
-		TEXT_COPY(board->wanted, value);
-	if (text_equal(key, "type") && board)
-		TEXT_COPY(board->type, value);
 	if (text_equal(key, "releasing") && *value == '1')
 		lease->state = LEASE_RELEASING;
 	if (text_equal(key, "reserved"))
@@ -155,20 +175,22 @@ static bool read_line(const char *key, char *value, struct lease *lease, struct 
 		lease->owner = strtoll(value, NULL, 10);
 	if (text_equal(key, "attempt"))
 		lease->attempt = (int)strtol(value, NULL, 10);
-	return true;
+	return !boards->count || read_board_line(key, value, &boards->items[boards->count - 1]);
 }
 
-int holder_read(const char *state_dir, const char *boot_id, int64_t token, struct lease *lease,
-		struct board_list *boards, struct error *err)
+int holder_read(const char *state_dir, const struct node_record *node, int64_t token,
+		struct lease *lease, struct board_list *boards, struct error *err)
 {
 	AUTO_FREE char *text = NULL;
 	char path[PATH_MAX];
-	bool this_boot = false;
+	bool this_boot = false, this_file = true;
 
 	path_of(state_dir, token, path);
 
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 
+	if (fd < 0 && errno == ENOENT)
+		return 1;
 	if (fd < 0 || file_read_all(fd, MAX_FILE_SIZE, &text) < 0)
 		return error_set(err, FPGALEASE_IO, "cannot read %s: %m", path);
 	lease->token = token;
@@ -177,9 +199,13 @@ int holder_read(const char *state_dir, const char *boot_id, int64_t token, struc
 		const char *key = strsep(&value, " ");
 
 		if (value && text_equal(key, "boot"))
-			this_boot = text_equal(value, boot_id);
+			this_boot = text_equal(value, node->boot_id);
+		else if (value && text_equal(key, "file"))
+			this_file = strtoll(value, NULL, 10) == node->config_stamp;
 		else if (value && !read_line(key, value, lease, boards))
 			return error_oom(err);
 	}
+	EACH (board, *boards)
+		board->frozen |= !this_file;
 	return this_boot && text_is_id(lease->container) ? 0 : 1;
 }

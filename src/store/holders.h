@@ -8,7 +8,7 @@
 
 #include "store/records.h"
 
-int holder_write(const char *state_dir, const char *boot_id, const struct lease *lease,
+int holder_write(const char *state_dir, const struct node_record *node, const struct lease *lease,
 		 const struct board_list *boards, struct error *err);
 /* Whether any lease has ever had such a record here. */
 bool holder_was_written(const char *state_dir);
@@ -23,8 +23,9 @@ struct token_list {
 int holder_list(const char *state_dir, struct token_list *ret, struct error *err);
 
 /*
- * Gives the lease, running or releasing, and its boards' ids, types, wanted IPs and whether they
- * are programmable. Returns 1 if the file is of another boot.
+ * Gives the lease, running or releasing, and of its boards the id, type, nodes, wanted IP, and
+ * whether they are programmable and cut off. A board is frozen if the configuration has changed
+ * since it was leased. Returns 1 if there is no such record of this boot.
  */
-int holder_read(const char *state_dir, const char *boot_id, int64_t token, struct lease *lease,
-		struct board_list *boards, struct error *err);
+int holder_read(const char *state_dir, const struct node_record *node, int64_t token,
+		struct lease *lease, struct board_list *boards, struct error *err);

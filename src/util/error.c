@@ -20,6 +20,7 @@ void error_fill(struct error *err, enum fpgalease_code code, const char *format,
 	err->code = code;
 	err->retry_after_s = 0;
 	err->rule[0] = '\0';
+	err->blameless = false;
 	errno = saved;
 }
 

@@ -122,3 +122,25 @@ bool hardware_same_nodes(const struct hardware *a, const struct hardware *b)
 			return false;
 	return true;
 }
+
+void node_format(const struct node *node, char line[NODE_LINE_SIZE])
+{
+	text_format(line, NODE_LINE_SIZE, "%c %u %u %d %s\n", node->device.kind, node->device.major,
+		    node->device.minor, node->role, node->path);
+}
+
+bool node_parse(const char *text, size_t length, struct node *ret)
+{
+	char line[NODE_LINE_SIZE], *rest = line + 2;
+	uint64_t numbers[3];
+
+	if (length < 2 || length >= sizeof(line) || text[1] != ' ')
+		return false;
+	memcpy(line, text, length);
+	line[length] = '\0';
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		if (!text_to_unsigned(strsep(&rest, " "), INT32_MAX, &numbers[i]) || !rest)
+			return false;
+	*ret = (struct node){ .device = { *line, numbers[0], numbers[1] }, .role = numbers[2] };
+	return TEXT_COPY(ret->path, rest) && hardware_is_node(ret);
+}

@@ -13,7 +13,8 @@ struct hardware {
 	char handle[256]; /* the plugin's own */
 	int numa_node;
 	bool present;
-	bool offered; /* by `allowed` and `count`; the others are only fenced */
+	bool offered;    /* by `allowed` and `count`; the others are only fenced */
+	bool discovered; /* its plugin found it and all its nodes; not kept in the store */
 	struct node *nodes;
 	size_t node_count;
 };
@@ -44,3 +45,9 @@ bool hardware_overlaps(const struct hardware *a, const struct hardware *b);
 bool hardware_answers_to(const struct hardware *hardware, const char *name);
 
 bool hardware_same_nodes(const struct hardware *a, const struct hardware *b);
+
+/* As it is stored: kind, major, minor, role and path, with spaces between, and a newline. */
+#define NODE_LINE_SIZE (NODE_PATH_SIZE + 32)
+void node_format(const struct node *node, char line[NODE_LINE_SIZE]);
+/* `length` leaves out the newline. */
+bool node_parse(const char *text, size_t length, struct node *ret);

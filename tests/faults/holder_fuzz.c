@@ -8,6 +8,7 @@
 #include <fcntl.h>
 
 static char state_dir[] = "/tmp/fuzz-holder-XXXXXX";
+static const struct node_record node = { "boot" };
 static char holders[PATH_MAX], path[PATH_MAX];
 
 static void clean_up(void)
@@ -42,14 +43,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error err;
 
 	store_record(data, size);
-	if (holder_read(state_dir, "boot", 1, &lease, &boards, &err) != 0)
+	if (holder_read(state_dir, &node, 1, &lease, &boards, &err) != 0)
 		return 0;
 	EACH (board, boards)
 		board->lease = lease.token;
-	if (holder_write(state_dir, "boot", &lease, &boards, &err) < 0 ||
-	    holder_read(state_dir, "boot", 1, &again, &boards_again, &err) != 0 ||
+	if (holder_write(state_dir, &node, &lease, &boards, &err) < 0 ||
+	    holder_read(state_dir, &node, 1, &again, &boards_again, &err) != 0 ||
 	    !text_equal(lease.container, again.container) || lease.state != again.state ||
 	    lease.cgroups.count != again.cgroups.count || boards.count != boards_again.count)
 		abort();
+	for (size_t i = 0; i < boards.count; i++)
+		if (!hardware_same_nodes(&boards.items[i].hardware,
+					 &boards_again.items[i].hardware))
+			abort();
 	return 0;
 }

@@ -3,13 +3,9 @@
 import pytest
 from faults.injection import SystemCalls
 from faults.world import LONG, seeded
-from support.rig import Rig, Unruly, assert_untouched, states
+from support.rig import Rig, Unruly, assert_untouched, minors_open_to, states
 
 MINORS = range(5)
-
-
-def minors_open_to(node, tenant, minors):
-    return [minor for minor in minors if tenant.can_open(node.device(f"120:{minor}"))]
 
 
 def test_fences_hold_while_boards_are_unplugged_and_renumbered_at_random(node):
@@ -22,6 +18,8 @@ def test_fences_hold_while_boards_are_unplugged_and_renumbered_at_random(node):
         present = random.sample("ABCD", random.randint(0, 4))
         minors = dict(zip(present, random.sample(MINORS, len(present))))
         plugin.plug(minors)
+        if random.random() < 0.4:
+            node.config.write_text(node.config.read_text() + "; an edit\n")
         free = sorted(set(present) - {"A", "B"})
         if free and random.random() < 0.7:
             passing = node.start("passing", "--request", f"MCP={len(free)}:X")

@@ -206,6 +206,72 @@ def test_a_board_that_is_missing_at_the_rebuild_comes_back_to_its_holder(node):
     assert tenant.can_open(node.device("120:0"))
 
 
+@pytest.mark.parametrize("harm", ["all-removed", "log-lost"])
+@pytest.mark.parametrize("entry", ["slot1+120:0,", ""])
+def test_a_board_that_the_file_has_lost_too_stays_its_holders(node, entry, harm):
+    rig = Rig(node)
+    node.ok("bootstrap")
+    checkpoint(node)
+    holder = node.start("holder", "--board", "A")
+    node.config.write_text(node.config.read_text().replace("A+120:0,", entry))
+    REBUILT[harm](node)
+    assert node.run("pre-start", "--container", "both", "--request", "MCP=2").returncode
+    assert (rig.opens(holder), rig.opens(node.start("next", "--request", "MCP=1"))) == ("A", "B")
+    node.ok("post-complete", "--container", "holder")
+    assert states(node) == {"B": "leased", **({"slot1": "free"} if entry else {})}
+
+
+@pytest.mark.parametrize("first", ["request", "bootstrap", "post-complete"])
+def test_a_cgroup_that_was_only_in_a_lost_log_keeps_the_board(node, first):
+    rig = Rig(node, "A")
+    launcher = node.start("c0", "--board", "A")
+    checkpoint(node)
+    tenant = node.tenant(node.cgroup("job"))
+    node.ok("pre-start", "--container", "c0", "--board", "A", "--cgroup", node.cgroup("job"))
+    REBUILT["log-lost"](node)
+    launcher.end()
+    if first == "bootstrap":
+        node.ok("bootstrap")
+    if first == "post-complete":
+        assert node.ok("post-complete", "--container", "c0")["state"] == "releasing"
+    node.fails("busy", "pre-start", "--container", "c1", "--board", "A")
+    assert rig.opens(tenant) == ("" if first == "post-complete" else "A")
+
+
+def test_teardown_sees_a_container_that_was_only_in_a_lost_log(node, world):
+    REBUILT["log-lost"](node)
+    node.fails("busy", "teardown")
+
+
+@pytest.mark.parametrize("first", ["request", "bootstrap", "post-complete"])
+@pytest.mark.parametrize("table", ["boards", "leases", "cgroups"])
+def test_a_flipped_bit_in_a_token_neither_strands_nor_frees_a_board(node, table, first):
+    rig = Rig(node, "A", start_timeout=0)
+    tenant = node.start("c0", "--board", "A")
+    column = "token" if table == "leases" else "lease"
+    sql(node, f"UPDATE {table} SET {column} = {column} - 1")
+    if first == "bootstrap":
+        node.ok("bootstrap")
+    if first != "post-complete":
+        node.fails("busy", "pre-start", "--container", "c1", "--board", "A")
+        assert rig.opens(tenant) == "A"
+    node.ok("post-complete", "--container", "c0")
+    tenant.end()
+    assert rig.opens(node.start("c1", "--board", "A")) == "A"
+
+
+def test_a_failed_load_is_not_rebuilt_as_the_leases_ip(node):
+    rig = Rig(node, "A")
+    tenant = node.start("c0", "--board", "A", "--ip", "X")
+    rig.set("fail-program")
+    node.fails("vendor", "load", "--container", "c0", "--ip", "Y")
+    rig.clear("fail-program")
+    remove(node)
+    assert node.boards()["A"]["ip"] is None
+    node.ok("pre-start", "--container", "c0", "--pid", tenant.pid, "--board", "A", "--ip", "X")
+    assert (rig.dir / "ip-A").read_text() == "X\n"
+
+
 def test_a_releasing_lease_stays_closed(node):
     world = World(node).occupied()
     container = world.container("cgroup").start()

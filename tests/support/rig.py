@@ -95,6 +95,10 @@ class Unruly:
         (self.dir / "draft").rename(self.dir / name)
 
 
+def minors_open_to(node, tenant, minors):
+    return [minor for minor in minors if tenant.can_open(node.device(f"120:{minor}"))]
+
+
 def is_alive(pid):
     try:
         with open(f"/proc/{pid}/stat") as stat:
