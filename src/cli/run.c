@@ -15,6 +15,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -27,7 +28,7 @@
 struct report {
 	bool leased;
 	int64_t deadline_ms; /* 0 without a time limit */
-	uint64_t attempt;
+	char cgroup[1024];   /* tells its lease from a later one of the same name */
 };
 
 struct run {
@@ -77,7 +78,7 @@ static int take_lease(struct call *call, struct report *report)
 	    !call_flag(call, "board"))
 		message_log(NULL, LOG_WARNING,
 			    "no board is asked for, so nothing is loaded; add --request TYPE=1");
-	report->attempt = fpgalease_result_number(lease, "attempt");
+	TEXT_COPY(report->cgroup, fpgalease_result_text(lease, "cgroup"));
 	if (fpgalease_result_field(lease, "time_left_s"))
 		report->deadline_ms =
 			clock_boot_ms() +
@@ -94,9 +95,12 @@ static int be_child(const struct run *run, int to_parent, const sigset_t *mask)
 	memset(&report, 0, sizeof(report));
 	signals_cancel(call->handle);
 	sigprocmask(SIG_SETMASK, mask, NULL);
+	/* With no parent to release it, a lease is not worth waiting or programming for. */
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
 
 	int status = request ? take_lease(call, &report) : error_oom(&call->err);
 
+	prctl(PR_SET_PDEATHSIG, 0);
 	if (file_write_all(to_parent, &report, sizeof(report)) < 0 && status == 0)
 		status = error_set(&call->err, FPGALEASE_CANCELLED,
 				   "not starting the program: its parent was killed");
@@ -193,12 +197,18 @@ static int release(const struct run *run)
 	if (!request)
 		return error_oom(&call->err);
 	fpgalease_request_add(request, "container", run->container);
-	if (run->report.attempt)
-		add_number(request, "attempt", run->report.attempt);
+	/* The child may have taken no lease, and the name be another's. This ends only a dead one.
+	 */
+	if (!run->reported && call_flag(call, "container")) {
+		fpgalease_reacquire(call->handle, request, NULL);
+		return 0;
+	}
+	if (*run->report.cgroup)
+		fpgalease_request_add(request, "cgroup", run->report.cgroup);
 
 	enum fpgalease_code code = fpgalease_post_complete(call->handle, request, NULL);
 
-	/* Stale: a later attempt has taken the name over, and ended our lease in doing so. */
+	/* Stale: a later lease has taken the name over, and ended ours in doing so. */
 	return code == FPGALEASE_STALE ? 0 : call_check(call, code);
 }
 
@@ -206,13 +216,11 @@ static int be_parent(struct run *run, int signals, int from_child)
 {
 	struct call *call = run->call;
 	int status = supervise(run, signals, from_child);
-	/* A child that was killed before it could tell may hold a lease, if the name is ours alone.
-	 */
-	bool holds = run->reported ? run->report.leased : !call_flag(call, "container");
+	bool may_hold = !run->reported || run->report.leased;
 
 	call->exit_status =
 		WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
-	if (holds && release(run) < 0) {
+	if (may_hold && release(run) < 0) {
 		message_failure(run->container, call->err.message);
 		call->exit_status = call->exit_status ?: EXIT_RUN_FAILED;
 	}
