@@ -89,7 +89,7 @@ int step_scrub(struct job_list *jobs)
 		if (!scrubbed[i])
 			continue;
 		job->board.contents.dirty = job->failed;
-		job->quarantine = job->failed && job->error.code == FPGALEASE_VENDOR;
+		job->quarantine = job->failed && error_blames_board(&job->error);
 		job->load_failed = job->programmed = false;
 	}
 	return 0;

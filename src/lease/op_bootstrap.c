@@ -38,7 +38,7 @@ static int record_probe(struct probe *probe, const struct vendor_call *health)
 	if (contents_name(session, board->type, &board->contents) < 0)
 		return -1;
 	TEXT_COPY(board->temperature, health->temperature);
-	if (vendor_failed(health) && health->error.code == FPGALEASE_VENDOR)
+	if (vendor_failed(health) && error_blames_board(&health->error))
 		board_quarantine(session, board, health->error.message);
 	else
 		store_save_board(session->store, board);
@@ -58,6 +58,9 @@ static bool probed(struct vendor_call *call)
 	}
 	if (vendor_failed(&probe->loaded) && probe->loaded.error.code != FPGALEASE_CANCELLED)
 		session_log(session, LOG_WARNING, "%s", probe->loaded.error.message);
+	if (vendor_failed(call) && call->error.code != FPGALEASE_CANCELLED &&
+	    !error_blames_board(&call->error))
+		session_log(session, LOG_WARNING, "%s", call->error.message);
 	if (session_begin(session, vendor_failed(call) ? STORE_WRITE_DURABLY : STORE_WRITE) < 0 ||
 	    session_end(session, record_probe(probe, call)) < 0)
 		session_log(session, LOG_WARNING, "%s", session->err->message);
