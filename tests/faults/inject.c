@@ -36,6 +36,10 @@ static const struct call {
 	CALL(linkat, ENOSPC), CALL(symlinkat, ENOSPC), CALL(unlinkat, EIO), CALL(mkdirat, ENOSPC),
 	CALL(mknodat, ENOSPC), CALL(fchmod, EIO), CALL(fchmodat, EIO), CALL(fchown, EIO),
 	CALL(utimensat, EIO), CALL(bpf, ENOMEM), CALL(clone, EAGAIN), CALL(sendto, ENOBUFS),
+	CALL(fsetxattr, ENOSPC), CALL(fremovexattr, EIO), CALL(fchownat, EIO), CALL(ioctl, EIO),
+	CALL(memfd_create, ENOMEM), CALL(fsopen, ENOMEM), CALL(fsconfig, ENOMEM),
+	CALL(fsmount, ENOMEM), CALL(mount, ENOMEM), CALL(umount2, ENOMEM), CALL(unshare, ENOMEM),
+	CALL(clone3, EAGAIN), CALL(sendmsg, ENOBUFS), CALL(flock, ENOLCK),
 	/* These cannot fail for root. */
 	CALL(kill, 0), CALL(pidfd_send_signal, 0),
 #ifdef SYS_renameat
@@ -43,7 +47,8 @@ static const struct call {
 #endif
 #ifdef SYS_mkdir
 	CALL(mkdir, ENOSPC), CALL(rmdir, EIO), CALL(rename, ENOSPC), CALL(unlink, EIO),
-	CALL(link, ENOSPC), CALL(symlink, ENOSPC), CALL(chmod, EIO),
+	CALL(link, ENOSPC), CALL(symlink, ENOSPC), CALL(chmod, EIO), CALL(chown, EIO),
+	CALL(vfork, EAGAIN),
 #endif
 };
 /* clang-format on */

@@ -20,6 +20,7 @@
 void *libc_malloc(size_t size) __asm__("__libc_malloc");
 void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *libc_realloc(void *old, size_t size) __asm__("__libc_realloc");
+void *libc_mmap(void *at, size_t size, int access, int flags, int fd, off_t offset) __asm__("mmap");
 
 static uint32_t *counts;
 static unsigned long place, nth;
@@ -74,4 +75,13 @@ void *calloc(size_t nmemb, size_t size)
 void *realloc(void *ptr, size_t size)
 {
 	return size && fails(__builtin_return_address(0)) ? NULL : libc_realloc(ptr, size);
+}
+
+/* The name by which code built for large files calls mmap(). */
+void *mapping(void *at, size_t size, int access, int flags, int fd, off_t offset) __asm__("mmap64");
+
+void *mapping(void *at, size_t size, int access, int flags, int fd, off_t offset)
+{
+	return fails(__builtin_return_address(0)) ? MAP_FAILED
+						  : libc_mmap(at, size, access, flags, fd, offset);
 }

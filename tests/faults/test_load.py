@@ -1,6 +1,7 @@
 """64 callers at a time, from a cold store, with some of their calls killed."""
 
 import json
+import os
 import subprocess
 import threading
 import time
@@ -21,6 +22,10 @@ def removed(cgroup):
     with suppress(OSError):
         cgroup.rmdir()
     return not cgroup.exists()
+
+
+def has_descriptors(process):
+    return os.path.lexists(f"/proc/{process.pid}/fd/0") and process.returncode is None
 
 
 class Crowd:
@@ -57,14 +62,13 @@ class Crowd:
     def use(self, name, tenant, ip, lease):
         boards = sorted(board["id"] for board in lease["boards"])
         with self.lock:
-            assert not self.holders.keys() & boards, (boards, self.holders)
-            self.holders.update(dict.fromkeys(boards, name))
+            for board in boards:
+                earlier, process = self.holders.get(board, (None, None))
+                assert not earlier or not has_descriptors(process), (board, earlier)
+                self.holders[board] = name, tenant.process
             self.granted += 1
         assert self.world.opens(tenant) == boards
         assert all(self.world.carried(board) == ip for board in boards)
-        with self.lock:
-            for board in boards:
-                del self.holders[board]
 
     def lease(self, random, name):
         cgroup = self.node.cgroup(name) if random.random() < 0.3 else None

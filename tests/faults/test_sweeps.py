@@ -54,6 +54,14 @@ class Start:
         rival.end()
 
 
+class Tools(Start):
+    """The same where a site's own tool reads back and programs."""
+
+    def __init__(self, node, row):
+        self.world, self.row = World(node, plugin="command").occupied(), row
+        self.world.serve_next()
+
+
 class Join(Start):
     """The second call of an OCI hook: the lease runs, and gains the executor's cgroup."""
 
@@ -145,7 +153,7 @@ class Download(Start):
         self.container.end()
 
 
-SCENES = [*((Start, row) for row in ROWS), (Join, "cgroup"), (Complete, "pid"),
+SCENES = [*((Start, row) for row in ROWS), (Tools, "pid"), (Join, "cgroup"), (Complete, "pid"),
           (Complete, "cgroup"), (Bootstrap, "changed"), (Bootstrap, "lost"), (Download, "http")]
 
 

@@ -14,6 +14,12 @@ from support.paths import VIEW
 LONG = os.environ.get("FAULTS") == "long"
 SEED = os.environ.get("FAULTS_SEED", "1")
 ROWS = ["pid", "cgroup", "neither"]  # where the fence goes
+# Keeps a board's IP where `sim` does. It erases first, and programs in a process of its own.
+TOOL = """#!/bin/sh
+cd {} || exit
+[ $# = 2 ] || {{ [ ! -e "ip-$1" ] || cat "ip-$1"; exit; }}
+: >"ip-$1" && /usr/bin/printf %s "$2" >>"ip-$1"
+"""
 
 
 def seeded(*name):
@@ -44,7 +50,8 @@ class Container:
         self.world, self.node, self.name, self.row, self.ip = world, world.node, name, row, ip
         self.cgroup = self.node.cgroup(name) if row == "cgroup" else None
         self.tenant = None if row == "neither" else self.node.tenant(self.cgroup)
-        self.board = None  # once it runs
+        self.board = None  # while it runs
+        self.ran = False
         place = {"pid": ["--pid", self.tenant and self.tenant.pid],
                  "cgroup": ["--cgroup", self.cgroup], "neither": []}[row]
         self.pre_start = ["pre-start", "--container", name, "--ip", ip, *place,
@@ -53,7 +60,7 @@ class Container:
         world.containers.append(self)
 
     def started(self, lease):
-        self.board = lease["boards"][0]["id"]
+        self.board, self.ran = lease["boards"][0]["id"], True
         self.tenant = self.tenant or self.node.tenant(lease["cgroup"])
         return self
 
@@ -83,7 +90,7 @@ class Container:
 
 
 class World:
-    def __init__(self, node, boards="AB", keys="", **fpga):
+    def __init__(self, node, boards="AB", keys="", plugin="sim", **fpga):
         self.node = node
         self.numbers = {board: f"120:{minor}" for minor, board in enumerate(boards)}
         self.device = functools.cache(node.device)
@@ -91,7 +98,12 @@ class World:
         self.serial = itertools.count()
         node.state = Path(fpga.get("state_dir", node.state))
         allowed = ", ".join(f"{board}+{number}" for board, number in self.numbers.items())
-        node.configure(f"[type.MCP]\nplugin = sim\nallowed = {allowed}\n{keys}\n", **fpga)
+        if plugin == "command":
+            tool = node.dir / "tool"
+            tool.write_text(TOOL.format(node.state / "types/mcp"))
+            tool.chmod(0o755)
+            keys += f"\nprogram = {tool} {{board}} {{ip}}\nloaded = {tool} {{board}}"
+        node.configure(f"[type.MCP]\nplugin = {plugin}\nallowed = {allowed}\n{keys}\n", **fpga)
         node.add_ip("X", "Y", "Z")
 
     def container(self, row="pid", ip="X", *request):
@@ -142,7 +154,8 @@ class World:
             elif container.is_alive():
                 # Its start or end was cut off. One that was never fenced never ran.
                 opened = self.opens(container.tenant)
-                assert len(opened) == len(self.numbers) or all(
+                unfenced = len(opened) == len(self.numbers) and not container.ran
+                assert unfenced or all(
                     holders[board] == container.name for board in opened), (opened, status)
         return {lease["container"]: lease for lease in status["leases"]}
 
