@@ -104,6 +104,19 @@ def time_hooks(small: Node, large: Node, rounds: int) -> dict[str, list[float]]:
     return samples
 
 
+def time_after_pauses(node: Node) -> dict[str, list[float]]:
+    """The kernel moves a process to a cgroup sooner if it has just moved another."""
+    samples: dict[str, list[float]] = defaultdict(list)
+    commands = {"lone run": [node.argv("run", *REQUEST, "--", TRUE)]}
+    if VIEW == "v1":
+        commands["lone tools"] = libcgroup_tools()
+    for _ in range(40):
+        for name, steps in commands.items():
+            time.sleep(0.1)
+            samples[name].append(measure(*steps)[0])
+    return samples
+
+
 def time_among_mounts(node: Node, rounds: int) -> dict[str, list[float]]:
     """Engines give each container a few. They last until the sandbox ends."""
     for number in range(MOUNTS):
@@ -154,6 +167,7 @@ def report(samples: dict[str, list[float]]) -> None:
 
     print(f"| cgroup {VIEW} | fpgalease, ms | Peer, ms | Ratio |\n|---|--:|--:|--:|")
     row("`run -- true` against cgcreate, 7 × cgset, cgexec, cgdelete", "run", "tools", faster=True)
+    row("… each after a pause", "lone run", "lone tools", faster=True)
     row("`pre-start` against an empty process", "pre-start", "empty")
     row("… with a scrub, after another user", "scrubbing", "empty")
     row(f"… on a host with {MOUNTS} mounts", "mounted", "mounted empty")
@@ -182,6 +196,7 @@ def main(state_parent: str, rounds: str = "200") -> None:
         samples["handover"] = [time_handover(small) for _ in range(20)]
         for boards in (1, 8):
             samples[f"load {boards}"] = [time_loading(slow, boards)]
+        samples.update(time_after_pauses(small))
         samples.update(time_among_mounts(small, int(rounds)))
         for sleeper in sleepers:
             sleeper.kill()
