@@ -32,17 +32,20 @@ bool mark_is_set(const struct cgroup_dir *dir, const char *mark)
 
 int ledger_read(const struct cgroup_dir *dir, struct device_set *taken)
 {
-	AUTO_FREE struct entry *entries = malloc(XATTR_SIZE_MAX);
+	AUTO_FREE struct entry *entries = NULL;
 	size_t count = PAGE_ENTRIES;
 	char name[64];
 
-	if (!entries)
-		return -1;
 	for (size_t page = 0; count == PAGE_ENTRIES; page++) {
 		TEXT_FORMAT(name, PAGE_NAME, page);
 
-		ssize_t size = fgetxattr(dir->fd, name, entries, XATTR_SIZE_MAX);
+		/* Most cgroups have none, and the kernel clears as much room as it is offered. */
+		ssize_t size = fgetxattr(dir->fd, name, NULL, 0);
 
+		if (size > 0 && !entries && !(entries = malloc(XATTR_SIZE_MAX)))
+			return -1;
+		if (size > 0)
+			size = fgetxattr(dir->fd, name, entries, XATTR_SIZE_MAX);
 		if (size < 0)
 			return errno == ENODATA || errno == EOPNOTSUPP ? 0 : -1;
 		count = size / sizeof(*entries);

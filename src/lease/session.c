@@ -86,19 +86,23 @@ int session_open_store(struct session *session)
 				 "cannot read the boot id: %m; mount /proc");
 	session->boot_id[strcspn(session->boot_id, "\n")] = '\0';
 	if (session->read_only)
-		return store_open(config->state_dir, true, &session->store, session->err);
+		return store_open(config->state_dir, session->boot_id, true, &session->store,
+				  session->err);
 
 	if (hierarchy_find(config->cgroup_version, &session->hierarchy, session->err) < 0)
 		return -1;
 	session->vendor = vendor_new(config, &session->hierarchy, true, &session->observer);
 	if (!session->vendor)
 		return error_oom(session->err);
+	if (locks_prepare(config->state_dir, session->err) < 0)
+		return -1;
 	session->locks = locks_open(config->state_dir, session->err);
 	if (session->locks < 0)
 		return -1;
 	if (session->will_survey)
 		vendor_warm(session->vendor);
-	return store_open(config->state_dir, false, &session->store, session->err);
+	return store_open(config->state_dir, session->boot_id, false, &session->store,
+			  session->err);
 }
 
 void session_close(struct session *session)

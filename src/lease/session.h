@@ -27,7 +27,7 @@ struct session {
 	bool read_only;
 	bool will_survey; /* set before the store is opened, to have the workers ready */
 	int locks;
-	char boot_id[40];
+	char boot_id[BOOT_ID_SIZE];
 
 	/* As of the latest transaction. Pointers to boards last until the next one begins. */
 	struct node_record node;

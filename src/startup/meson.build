@@ -1,5 +1,5 @@
 # What makes the commands start sooner. The shared library has none of it.
-startup_sources = files('sqlite.c')
+startup_sources = files('memory.c')
 archives = []
 
 # Ahead of `core` on a program's line, these leave the shared objects unneeded.

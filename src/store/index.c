@@ -2,7 +2,6 @@
 #include "store/index.h"
 
 #include "util/clock.h"
-#include "util/file.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -13,7 +12,7 @@
 #define BRIEF_MS 100 /* beneath a longer call, the files may well have been changed by hand */
 
 struct note {
-	char boot_id[40];
+	char boot_id[BOOT_ID_SIZE];
 	struct {
 		int64_t device, inode, size, seconds, nanoseconds;
 	} files[FILE_COUNT];
@@ -43,10 +42,9 @@ static bool take_note(const struct store *store, const struct files *files, stru
 			(__typeof__(note->files[i])){ st->st_dev, st->st_ino, st->st_size,
 						      st->st_ctim.tv_sec, st->st_ctim.tv_nsec };
 	}
-	return file_read_small("/proc/sys/kernel/random/boot_id", note->boot_id,
-			       sizeof(note->boot_id)) > 0 &&
-	       pread(store->index, note->index_header, sizeof(note->index_header), 0) ==
-		       sizeof(note->index_header);
+	TEXT_COPY(note->boot_id, store->boot_id);
+	return pread(store->index, note->index_header, sizeof(note->index_header), 0) ==
+	       sizeof(note->index_header);
 }
 
 static void set_lock(const struct store *store, short type)

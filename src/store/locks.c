@@ -9,20 +9,23 @@
 #include <inttypes.h>
 #include <limits.h>
 
+int locks_prepare(const char *state_dir, struct error *err)
+{
+	if (trust_check(state_dir, "state_dir", FPGALEASE_CONFIG, err) == 0)
+		return 0;
+	if (errno != ENOENT && errno != ENOTDIR)
+		return -1;
+	if (file_make_directories(state_dir, 0755) < 0)
+		return error_set(err, FPGALEASE_IO,
+				 "cannot make state_dir %s: %m; choose a writable place",
+				 state_dir);
+	return trust_check(state_dir, "state_dir", FPGALEASE_CONFIG, err);
+}
+
 int locks_open(const char *state_dir, struct error *err)
 {
 	char path[PATH_MAX];
 
-	if (trust_check(state_dir, "state_dir", FPGALEASE_CONFIG, err) < 0) {
-		if (errno != ENOENT && errno != ENOTDIR)
-			return -1;
-		if (file_make_directories(state_dir, 0755) < 0)
-			return error_set(err, FPGALEASE_IO,
-					 "cannot make state_dir %s: %m; choose a writable place",
-					 state_dir);
-		if (trust_check(state_dir, "state_dir", FPGALEASE_CONFIG, err) < 0)
-			return -1;
-	}
 	TEXT_FORMAT(path, "%s/locks", state_dir);
 
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);

@@ -16,7 +16,9 @@ enum lock_kind {
 	LOCK_WAITER,    /* the waiter with this token is alive */
 };
 
-/* Makes state_dir if need be, and refuses one that others can write. Returns a descriptor. */
+/* Makes state_dir if need be, and refuses one that others can write. */
+int locks_prepare(const char *state_dir, struct error *err);
+/* After that. Returns a descriptor. */
 int locks_open(const char *state_dir, struct error *err);
 
 #define TOKEN_NAME_SIZE 24

@@ -10,6 +10,8 @@
 
 #include <limits.h>
 
+#define BOOT_ID_SIZE 40
+
 /* These numbers are stored: never change them. */
 enum lease_state {
 	LEASE_RESERVED = 0,
@@ -36,7 +38,7 @@ enum cgroup_origin {
 };
 
 struct node_record {
-	char boot_id[40];
+	char boot_id[BOOT_ID_SIZE];
 	int64_t config_stamp;
 	int64_t stamped_us;  /* when that file was read */
 	int64_t surveyed_us; /* when the discovery on record began; negated while fences lag behind

@@ -13,6 +13,7 @@
 struct store {
 	sqlite3 *db;
 	char *path;
+	char boot_id[BOOT_ID_SIZE];
 	bool read_only;
 	int write_lock; /* a descriptor; see locks.h */
 	bool in_transaction, writing, durable;

@@ -94,7 +94,8 @@ static int open_for_writing(struct store *store, const char *state_dir, struct e
 	return sql_result(store, err);
 }
 
-int store_open(const char *state_dir, bool read_only, struct store **ret, struct error *err)
+int store_open(const char *state_dir, const char *boot_id, bool read_only, struct store **ret,
+	       struct error *err)
 {
 	struct store *store = calloc(1, sizeof(*store));
 
@@ -103,6 +104,7 @@ int store_open(const char *state_dir, bool read_only, struct store **ret, struct
 	store->write_lock = -1;
 	store->read_only = read_only;
 	store->stale = true;
+	TEXT_COPY(store->boot_id, boot_id);
 	if (asprintf(&store->path, "%s/" STORE_FILE, state_dir) < 0) {
 		free(store);
 		return error_oom(err);

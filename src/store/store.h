@@ -10,10 +10,12 @@
 struct store;
 
 /*
- * Makes or migrates the store as needed. With `read_only` it changes nothing, needs no root, and
- * fails with FPGALEASE_UNAVAILABLE if there is no store yet. Release it with store_close().
+ * After locks_prepare(), makes or migrates the store as needed. With `read_only` it changes
+ * nothing, needs no root, and fails with FPGALEASE_UNAVAILABLE if there is no store yet. Release it
+ * with store_close().
  */
-int store_open(const char *state_dir, bool read_only, struct store **ret, struct error *err);
+int store_open(const char *state_dir, const char *boot_id, bool read_only, struct store **ret,
+	       struct error *err);
 void store_close(struct store *store);
 
 enum store_access {
