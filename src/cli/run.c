@@ -200,7 +200,13 @@ static int release(const struct run *run)
 	/* The child may have taken no lease, and the name be another's. This ends only a dead one.
 	 */
 	if (!run->reported && call_flag(call, "container")) {
+		sigset_t ending;
+
+		signals_that_end(&ending);
+		signals_cancel(call->handle);
+		sigprocmask(SIG_UNBLOCK, &ending, NULL);
 		fpgalease_reacquire(call->handle, request, NULL);
+		signals_restore();
 		return 0;
 	}
 	if (*run->report.cgroup)

@@ -25,5 +25,7 @@ int adopt_boards(struct session *session, const struct lease *lease, const struc
 int adopt_outages(struct session *session);
 /* Takes back boards whose lease the store lacks. adopt_holders() must follow. */
 int adopt_orphans(struct session *session);
+/* Takes it as last used by a stranger who may have programmed it. */
+void adopt_distrust(struct session *session, struct board *board);
 /* What the store lost may have been any use of any board. */
 void adopt_distrust_boards(struct session *session, const struct token_list *holders);

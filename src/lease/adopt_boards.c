@@ -4,7 +4,7 @@
 #include "store/outages.h"
 #include "util/clock.h"
 
-static void distrust(struct session *session, struct board *board)
+void adopt_distrust(struct session *session, struct board *board)
 {
 	board->contents = (struct contents){ .exposure = EXPOSED_TO_ANYONE,
 					     .dirty = true,
@@ -20,7 +20,7 @@ void adopt_distrust_boards(struct session *session, const struct token_list *hol
 		EACH (token, *holders)
 			held |= board->lease == *token;
 		if (!held)
-			distrust(session, board);
+			adopt_distrust(session, board);
 	}
 }
 
@@ -45,6 +45,7 @@ static bool restore_nodes(struct board *board, const struct board *record)
 	if (!record->frozen || board->hardware.node_count || !record->hardware.node_count)
 		return true;
 	board->frozen = board->hardware.present = true;
+	TEXT_COPY(board->hardware.model, record->hardware.model);
 	for (size_t i = 0; i < record->hardware.node_count; i++)
 		if (!hardware_add_node(&board->hardware, &record->hardware.nodes[i]))
 			return false;
@@ -138,7 +139,7 @@ int adopt_orphans(struct session *session)
 		session_log(session, LOG_WARNING, "the store had lost the lease on board %s",
 			    board->hardware.id);
 		board_take_back(session, board, NULL);
-		distrust(session, board);
+		adopt_distrust(session, board);
 	}
 	return 0;
 }

@@ -1,38 +1,43 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/frozen.h"
 
-/* Numbers that the file gives outright can be changed by the file alone. */
-static bool is_renumbered(const struct hardware *before, const struct hardware *now)
-{
-	if (before->node_count != now->node_count)
-		return false;
-	for (size_t i = 0; i < now->node_count; i++) {
-		const struct node *a = &before->nodes[i], *b = &now->nodes[i];
-
-		if (a->role != b->role ||
-		    !(now->discovered || (*a->path && text_equal(a->path, b->path))))
-			return false;
-	}
-	return true;
-}
+#include <string.h>
 
 bool frozen_is_recognised(const struct session *session, const struct board *board)
 {
-	const struct hardware *own = &board->hardware;
-	const struct sighting *seen = survey_find(session->survey, own->id);
+	const struct sighting *seen = survey_find(session->survey, board->hardware.id);
 
-	return seen && text_equal(seen->hardware.id, own->id) &&
-	       session_type_of(session, board) == seen->type &&
-	       (!own->node_count || hardware_same_nodes(own, &seen->hardware) ||
-		is_renumbered(own, &seen->hardware));
+	return seen && session_type_of(session, board) == seen->type &&
+	       hardware_is_same_card(&board->hardware, &seen->hardware);
 }
 
-void frozen_review(struct session *session, bool new_file)
+/* A plugin knows it by its id, and the file by its paths, whatever its name and type are now. */
+static bool follow_numbers(const struct session *session, struct hardware *own)
+{
+	EACH (seen, *session->survey) {
+		const struct hardware *now = &seen->hardware;
+
+		if ((now->discovered && !text_equal(now->id, own->id)) ||
+		    !hardware_is_renumbered(own, now) || hardware_same_nodes(own, now))
+			continue;
+		memcpy(own->nodes, now->nodes, own->node_count * sizeof(*own->nodes));
+		return true;
+	}
+	return false;
+}
+
+void frozen_review(struct session *session, bool new_file, bool *moved)
 {
 	EACH (board, session->boards) {
-		if (board->lease && (new_file || board->frozen) &&
-		    board->frozen == frozen_is_recognised(session, board)) {
-			board->frozen = !board->frozen;
+		if (!board->lease || !(new_file || board->frozen))
+			continue;
+
+		bool frozen = !frozen_is_recognised(session, board);
+		bool followed = frozen && follow_numbers(session, &board->hardware);
+
+		*moved |= followed;
+		if (followed || frozen != board->frozen) {
+			board->frozen = frozen;
 			store_save_board(session->store, board);
 		}
 	}
@@ -57,7 +62,7 @@ static bool is_another(const struct session *session, const struct sighting *see
 		return false;
 	if (!known->hardware.node_count)
 		return known->hardware.offered && seen->hardware.discovered;
-	return is_renumbered(&known->hardware, &seen->hardware) &&
+	return hardware_is_renumbered(&known->hardware, &seen->hardware) &&
 	       !hardware_same_nodes(&known->hardware, &seen->hardware);
 }
 
@@ -70,7 +75,8 @@ int frozen_record(struct session *session, const struct sighting *seen, bool *mo
 		    !hardware_overlaps(&board->hardware, &seen->hardware))
 			continue;
 
-		bool another = is_another(session, seen);
+		bool another = is_another(session, seen) ||
+			       hardware_is_other_card(&board->hardware, &seen->hardware);
 
 		if (another)
 			give_up_nodes(&board->hardware, &seen->hardware);

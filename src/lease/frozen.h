@@ -10,9 +10,9 @@
 /* Whether the survey has the board as it is on record, but for numbers that the kernel gave it. */
 bool frozen_is_recognised(const struct session *session, const struct board *board);
 /* Before a survey is recorded: freezes and thaws. Only a new file freezes. */
-void frozen_review(struct session *session, bool new_file);
+void frozen_review(struct session *session, bool new_file, bool *moved);
 /*
- * Returns 1 if the sighting is of a frozen board, which then fences its nodes too. Sets *moved if a
- * frozen board's nodes change.
+ * Returns 1 if the sighting is of a frozen board, which then fences its nodes too. Both set *moved
+ * if a frozen board's nodes change.
  */
 int frozen_record(struct session *session, const struct sighting *seen, bool *moved);

@@ -45,7 +45,7 @@ static void was_scrubbed(struct job_list *jobs, struct job *job, const struct ve
 	if (vendor_failed(call))
 		job_fail(job, &call->error);
 	if (call->emptied || (call->status == FPGALEASE_PLUGIN_OK && contents->from_user) ||
-	    (vendor_failed(call) && trusts_record_alone(jobs, job)))
+	    (vendor_failed(call) && (call->error.blameless || trusts_record_alone(jobs, job))))
 		contents->ip[0] = contents->identity[0] = contents->sha256[0] = '\0';
 	if (contents->exposure != EXPOSED_TO_NOBODY)
 		contents->exposure = EXPOSED_TO_ANYONE;

@@ -118,6 +118,11 @@ bool board_is_free(const struct board *board)
 	return board_is_usable(board) && !board->lease && !board->frozen;
 }
 
+bool board_is_former(const struct board *board)
+{
+	return !board->hardware.offered && !board->hardware.present && !board->lease;
+}
+
 bool board_opens(const struct board *board, const struct node *node)
 {
 	return node->role == FPGALEASE_NODE_TENANT || node->role == FPGALEASE_NODE_SHARED ||

@@ -28,6 +28,8 @@ const char *board_state_name(const struct board *board);
 /* Offered, present, and neither drained nor quarantined. */
 bool board_is_usable(const struct board *board);
 bool board_is_free(const struct board *board);
+/* It has left the file, and is on record only for its past. */
+bool board_is_former(const struct board *board);
 /* Whether its holder may open the node. */
 bool board_opens(const struct board *board, const struct node *node);
 

@@ -2,21 +2,25 @@
 /* Taking a board out of service, and putting it back. */
 #include "lease/describe.h"
 #include "lease/fences.h"
+#include "lease/lifecycle.h"
 #include "lease/operations.h"
 #include "store/outages.h"
 #include "util/clock.h"
 
 static struct board *find_board(struct session *session, const char *name)
 {
-	struct board *board = session_board(session, name);
+	struct board *named = session_board(session, name);
 
-	EACH (other, session->boards)
-		if (!board && hardware_answers_to(&other->hardware, name))
-			board = other;
-	if (!board)
-		error_fill(session->err, FPGALEASE_UNAVAILABLE,
-			   "this node has no board %.200s; see fpgalease status", name);
-	return board;
+	if (named && !board_is_former(named))
+		return named;
+	EACH (board, session->boards)
+		if (!board_is_former(board) && hardware_answers_to(&board->hardware, name))
+			return board;
+	if (named && (named->drained || named->quarantined))
+		return named;
+	error_fill(session->err, FPGALEASE_UNAVAILABLE,
+		   "this node has no board %.200s; see fpgalease status", name);
+	return NULL;
 }
 
 /* `reason` is NULL to resume. */

@@ -80,6 +80,15 @@ static bool discovery_failed(struct session *session, const struct board *board)
 	return type && vendor_failed(&session->survey->calls[type - session->config->types]);
 }
 
+/* What the next holder must be protected from, should the board be offered again. */
+static bool has_past(const struct board *board)
+{
+	const struct contents *contents = &board->contents;
+
+	return board->drained || board->quarantined || contents->dirty || contents->cut_off ||
+	       contents->from_user || contents->exposure != EXPOSED_TO_NOBODY;
+}
+
 /* A board that the file now calls by another name is still drained, and still needs its scrub. */
 static void inherit(struct reckoning *reckoning, struct board *heir, const struct hardware *seen)
 {
@@ -88,9 +97,15 @@ static void inherit(struct reckoning *reckoning, struct board *heir, const struc
 
 		if (!(reckoning->new_file || old->frozen) || old == heir ||
 		    !hardware_overlaps(&old->hardware, seen) ||
-		    frozen_is_recognised(reckoning->session, old))
+		    frozen_is_recognised(reckoning->session, old) ||
+		    hardware_is_other_card(&old->hardware, seen))
 			continue;
-		heir->contents = old->contents;
+		if (has_past(heir)) {
+			heir->contents.cut_off |= old->contents.cut_off;
+			adopt_distrust(reckoning->session, heir);
+		} else {
+			heir->contents = old->contents;
+		}
 		heir->drained |= old->drained;
 		heir->quarantined |= old->quarantined;
 		reckoning->outage_inherited |= old->drained || old->quarantined;
@@ -132,8 +147,12 @@ static int record_sighting(struct reckoning *reckoning, const struct sighting *s
 		board->position = position;
 		board->since_at = clock_wall_ms();
 	}
-	if (!board->hardware.present && !board->hardware.offered)
+	if (board_is_former(board))
 		inherit(reckoning, board, &seen->hardware);
+	/* The file may have given its name to another card. */
+	else if (reckoning->new_file && !board->lease && seen->hardware.present &&
+		 !hardware_is_same_card(&board->hardware, &seen->hardware))
+		adopt_distrust(session, board);
 
 	bool returned = *board->hardware.id && !board->hardware.present && seen->hardware.present;
 
@@ -166,15 +185,6 @@ static bool is_expected(const struct reckoning *reckoning, const struct board *b
 		offered += seen->type == type && seen->hardware.offered;
 	}
 	return offered != type->count;
-}
-
-/* What the next holder must be protected from, should the board be offered again. */
-static bool has_past(const struct board *board)
-{
-	const struct contents *contents = &board->contents;
-
-	return board->drained || board->quarantined || contents->dirty || contents->cut_off ||
-	       contents->from_user || contents->exposure != EXPOSED_TO_NOBODY;
 }
 
 /* Returns false if the board is to be forgotten. */
@@ -220,7 +230,7 @@ static int record_survey(struct reckoning *reckoning)
 
 	if (!positions)
 		return error_oom(session->err);
-	frozen_review(session, reckoning->new_file);
+	frozen_review(session, reckoning->new_file, &reckoning->moved);
 	reckoning->positions = positions;
 	reckoning->stored = boards->count;
 	for (size_t i = 0; i < boards->count; i++) {

@@ -22,6 +22,7 @@ static void print_board(FILE *file, const struct board *board)
 	fprintf(file, "board %s\ntype %s\nprogrammable %d\nwanted %s\nfrozen %d\ncut-off %d\n",
 		board->hardware.id, board->type, board->programmable, board->wanted, board->frozen,
 		board->contents.cut_off);
+	fprintf(file, "model %s\n", board->hardware.model);
 	for (size_t i = 0; i < board->hardware.node_count; i++) {
 		node_format(&board->hardware.nodes[i], line);
 		fprintf(file, "node %s", line);
@@ -140,6 +141,8 @@ static bool read_board_line(const char *key, const char *value, struct board *bo
 		TEXT_COPY(board->wanted, value);
 	if (text_equal(key, "type"))
 		TEXT_COPY(board->type, value);
+	if (text_equal(key, "model"))
+		TEXT_COPY(board->hardware.model, value);
 	if (text_equal(key, "frozen"))
 		board->frozen = *value == '1';
 	if (text_equal(key, "cut-off"))

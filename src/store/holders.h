@@ -23,8 +23,8 @@ struct token_list {
 int holder_list(const char *state_dir, struct token_list *ret, struct error *err);
 
 /*
- * Gives the lease, running or releasing, and of its boards the id, type, nodes, wanted IP, and
- * whether they are programmable and cut off. A board is frozen if the configuration has changed
+ * Gives the lease, running or releasing, and of its boards the id, type, model, nodes, wanted IP,
+ * and whether they are programmable and cut off. A board is frozen if the configuration has changed
  * since it was leased. Returns 1 if there is no such record of this boot.
  */
 int holder_read(const char *state_dir, const struct node_record *node, int64_t token,

@@ -72,6 +72,15 @@ void store_migrate(struct store *store)
 	sql_script(store, "COMMIT");
 }
 
+/* Until we had connected, another program that closed the store could delete its log and index. */
+static void note_files(struct store *store)
+{
+	struct stat opened = store->files.of[FILE_STORE];
+
+	files_look(store->path, &store->files);
+	store->files.of[FILE_STORE] = opened;
+}
+
 static int open_for_writing(struct store *store, const char *state_dir, struct error *err)
 {
 	store->write_lock = locks_open(state_dir, err);
@@ -88,8 +97,7 @@ static int open_for_writing(struct store *store, const char *state_dir, struct e
 	store_migrate(store);
 	index_let_go(store);
 	sql_script(store, "PRAGMA synchronous=NORMAL");
-	if (!store->files.of[FILE_LOG].st_ino || !store->files.of[FILE_STORE].st_size)
-		files_look(store->path, &store->files);
+	note_files(store);
 	lock_drop(store->write_lock, LOCK_STORE, "");
 	return sql_result(store, err);
 }

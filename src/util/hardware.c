@@ -144,3 +144,31 @@ bool node_parse(const char *text, size_t length, struct node *ret)
 	*ret = (struct node){ .device = { *line, numbers[0], numbers[1] }, .role = numbers[2] };
 	return TEXT_COPY(ret->path, rest) && hardware_is_node(ret);
 }
+
+bool hardware_is_renumbered(const struct hardware *before, const struct hardware *now)
+{
+	if (before->node_count != now->node_count)
+		return false;
+	for (size_t i = 0; i < now->node_count; i++) {
+		const struct node *a = &before->nodes[i], *b = &now->nodes[i];
+
+		if (a->role != b->role ||
+		    !(now->discovered || (*a->path && text_equal(a->path, b->path))))
+			return false;
+	}
+	return true;
+}
+
+bool hardware_is_same_card(const struct hardware *known, const struct hardware *seen)
+{
+	return text_equal(known->id, seen->id) &&
+	       (!known->node_count || hardware_same_nodes(known, seen) ||
+		hardware_is_renumbered(known, seen));
+}
+
+bool hardware_is_other_card(const struct hardware *known, const struct hardware *seen)
+{
+	/* Only a plugin gives a model, and another plugin might give the same card another id. */
+	return seen->discovered && *known->model && text_equal(known->model, seen->model) &&
+	       !text_equal(known->id, seen->id);
+}

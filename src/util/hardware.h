@@ -45,6 +45,11 @@ bool hardware_overlaps(const struct hardware *a, const struct hardware *b);
 bool hardware_answers_to(const struct hardware *hardware, const char *name);
 
 bool hardware_same_nodes(const struct hardware *a, const struct hardware *b);
+/* Whether only the kernel can have changed the numbers, and not a file that gives them outright. */
+bool hardware_is_renumbered(const struct hardware *before, const struct hardware *now);
+/* Each is true only where that is certain. */
+bool hardware_is_same_card(const struct hardware *known, const struct hardware *seen);
+bool hardware_is_other_card(const struct hardware *known, const struct hardware *seen);
 
 /* As it is stored: kind, major, minor, role and path, with spaces between, and a newline. */
 #define NODE_LINE_SIZE (NODE_PATH_SIZE + 32)

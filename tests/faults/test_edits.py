@@ -82,3 +82,65 @@ def test_a_board_that_leaves_the_file_and_returns_is_still_cut_off(node):
     node.ok("bootstrap")
     node.config.write_text(text)
     assert rig.cycle("--board", "A", "--ip", "X")["reprogrammed"]
+
+
+def test_a_renamed_board_follows_its_path_to_new_numbers(node):
+    link = node.dir / "board"
+    link.symlink_to(node.device("120:0"))
+    node.configure(f"[type.MCP]\nplugin = sim\nallowed = A+{link}\n")
+    tenant = node.start("c0", "--board", "A")
+    edit(node, "A+", "slot1+")
+    node.ok("bootstrap")
+    link.unlink()
+    link.symlink_to(node.device("120:2"))
+    node.fails("busy", "pre-start", "--container", "c1", "--request", "MCP=1")
+    assert minors_open_to(node, tenant, [2]) == [2]
+
+
+@pytest.mark.parametrize("leased", ["A", "AB"])
+def test_a_board_of_a_renamed_type_follows_its_numbers(node, leased):
+    plugin, after = Unruly(node, {"A": 0, "B": 1}), {"A": 1, "B": 0}
+    holders = {board: node.start(board, "--board", board) for board in leased}
+    edit(node, "[type.MCP]", "[type.PAC]")
+    node.ok("bootstrap")
+    plugin.plug(after)
+    node.ok("bootstrap")
+    for board, tenant in holders.items():
+        assert minors_open_to(node, tenant, [0, 1]) == [after[board]]
+
+
+@pytest.mark.parametrize("store", ["kept", "lost"])
+def test_a_new_card_at_the_old_numbers_is_not_the_holders(node, store):
+    plugin = Unruly(node, {"A": 0}, "allowed = A")
+    tenant = node.start("c0", "--board", "A")
+    plugin.plug({"C": 0})
+    edit(node, "allowed = A", "allowed = C")
+    for path in node.state.glob("store.db*") if store == "lost" else []:
+        path.unlink()
+    assert states(node)["C"] == "free" and minors_open_to(node, tenant, [0]) == []
+
+
+def test_a_new_card_at_the_old_numbers_is_not_drained(node):
+    plugin = Unruly(node, {"A": 0}, "allowed = A")
+    node.ok("drain", "A")
+    plugin.plug({"C": 0})
+    edit(node, "allowed = A", "allowed = C")
+    assert states(node) == {"C": "free"}
+
+
+def test_boards_whose_names_are_swapped_are_scrubbed(node):
+    rig = Rig(node)
+    rig.cycle("--board", "A", "--user", "one")
+    edit(node, "A+120:0, B+120:1", "B+120:0, A+120:1")
+    rig.cycle("--board", "B", "--user", "two")
+    assert rig.calls("scrub") == ["B"]
+
+
+def test_drain_passes_over_boards_that_have_left_the_file(node):
+    node.configure("[type.MCP]\nplugin = sim\nallowed = 120:0, 120:1\n")
+    node.ok("pre-start", "--container", "c0", "--request", "MCP=2")
+    node.ok("post-complete", "--container", "c0")
+    edit(node, "120:0, 120:1", "A+120:0")
+    node.ok("drain", "120:0")
+    node.fails("unavailable", "drain", "120:1")
+    assert states(node) == {"A": "drained"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.node import wait_until
-from support.rig import Rig, is_alive, states
+from support.rig import TOOL, Rig, is_alive, states
 
 
 @pytest.mark.parametrize("verb", ["health", "scrub"])
@@ -35,6 +35,16 @@ def test_a_health_tool_that_cannot_start_blames_no_board(node, how):
     with open(rig.dir / ("tool" if how == "being-written" else "other"), "a"):
         assert "checking the health of board A failed" in node.run("bootstrap").stderr
     assert states(node) == {"A": "free", "B": "free"}
+
+
+def test_boards_whose_scrub_cannot_start_do_not_keep_a_clean_one_from_serving(node):
+    rig = Rig(node, "ABC")
+    for board in "AB":
+        rig.cycle("--board", board, "--ip", "X", "--user", "one")
+    rig.set("tool", TOOL.replace("\ncd", "\n[ $1 = scrub ] && exit 127\ncd"))
+    request = ["pre-start", "--container", "c0", "--request", "MCP=1:X", "--user", "two"]
+    node.run(*request)
+    assert node.ok(*request)["boards"][0]["id"] == "C"
 
 
 def test_a_request_for_one_board_does_not_wait_for_the_scrub_of_another(node):

@@ -6,7 +6,9 @@ import shlex
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import pytest
 from faults.injection import SystemCalls
@@ -156,6 +158,24 @@ def test_a_waiter_that_has_the_old_store_open_holds_nobody_up(node, harm):
     DURING_A_CALL[harm](node)
     assert (rig.opens(node.start("next", "--board", "B")), rig.opens(holder)) == ("B", "A")
     assert node.boards()["A"]["container"] == "holder"
+
+
+def test_another_program_that_keeps_reading_the_store_fails_no_call(node):
+    """Whenever it is the last to close the store, SQLite deletes the log and the index."""
+    rig, done = Rig(node, verbs=[]), threading.Event()
+    node.ok("bootstrap")
+
+    def read():
+        while not done.wait(0.002):
+            with suppress(sqlite3.OperationalError):
+                sql(node, "SELECT count(*) FROM boards")
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(read)
+        try:
+            assert {rig.cycle("--board", "A")["id"] for _ in range(100)} == {"A"}
+        finally:
+            done.set()
 
 
 @pytest.mark.parametrize("kept", [0, 136, 4096, 16384])
