@@ -18,6 +18,10 @@ RELEASES = sorted(path for path in HERE.iterdir() if re.fullmatch(r"[\d.]+", pat
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
+def boot_id():
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
 def promised(release, name):
     lines = set((release / name).read_text().splitlines())
     assert lines
@@ -92,10 +96,9 @@ def test_keys(release, node):
 def test_the_store_opens_whole(release, node):
     node.configure(released.TYPES).add_ip("GEMM", "LZO")
     node.state.mkdir()
-    boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    dump = (release / "store.sql").read_text()
+    dump = (release / "store.sql").read_text().replace("BOOT_ID", boot_id())
     with sqlite3.connect(node.state / "store.db") as store:
-        store.executescript(dump.replace("BOOT_ID", boot_id).replace("CGROUPS", str(node.cgroups)))
+        store.executescript(dump.replace("CGROUPS", str(node.cgroups)))
         # Its clock is another boot's, and its cgroup was in another view.
         store.executescript("UPDATE node SET stamped_us = 0, surveyed_us = 0;"
                             "UPDATE boards SET programmed_ms = 0;"
@@ -115,6 +118,32 @@ def test_the_store_opens_whole(release, node):
     node.fails("stale", "pre-start", "--container", "done", "--attempt", 3)
     node.ok("post-complete", "--container", "c0")
     assert node.boards()["120:1"]["state"] == "free"
+
+
+def each_record(kind):
+    """Second records, as the release that last changed their form wrote them."""
+    return pytest.mark.parametrize("record", sorted(HERE.glob(f"records/{kind}-*")),
+                                   ids=lambda path: path.name)
+
+
+def rebuild_from(node, record, name):
+    node.configure("[type.MCP]\nplugin = sim\nallowed = 120:0, 120:1\n")
+    (node.state / name).parent.mkdir(parents=True)
+    (node.state / name).write_text(record.read_text().replace("BOOT_ID", boot_id()))
+    return node.boards()
+
+
+@each_record("holder")
+def test_a_holders_record_rebuilds_its_lease(record, node):
+    board = rebuild_from(node, record, "holders/1")["120:0"]
+    assert (board["state"], board["container"], board["ip"]) == ("leased", "c0", "GEMM")
+    assert (node.leases()["c0"]["user"], node.leases()["c0"]["attempt"]) == ("daemon", 2)
+
+
+@each_record("outage")
+def test_an_outages_record_rebuilds_its_drain(record, node):
+    board = rebuild_from(node, record, "out-of-service/board-120:1")["120:1"]
+    assert (board["state"], board["reason"]) == ("drained", "new fan")
 
 
 def test_the_format_changes_only_with_its_version(node):
