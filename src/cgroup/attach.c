@@ -174,8 +174,15 @@ static int keep(const struct cgroup_dir *dir, uint32_t id, uint32_t old)
 /* Flags above the mount cannot be read, but a program that now runs twice needed no keeping. */
 static int keep_unseen(const struct cgroup_dir *dir, uint32_t id)
 {
-	struct attached effective;
+	struct attached effective, own;
 
+	/* Another call may have just attached it here. ENOENT has the caller try again. */
+	if (query(dir, 0, &own) < 0)
+		return -1;
+	if (own.count) {
+		errno = ENOENT;
+		return -1;
+	}
 	if (keep(dir, id, 0) < 0 || query(dir, BPF_F_QUERY_EFFECTIVE, &effective) < 0)
 		return -1;
 	return occurrences(&effective, id) > 1 ? keep(dir, 0, id) : 0;
