@@ -46,8 +46,14 @@ static int enter_view(struct fpgalease *handle, const struct fpgalease_request *
 	const struct entry *entry = &handle->entry;
 	const char *account = request_text(request, "account");
 	const char *name = account ? account : request_text(request, "user");
-	const struct account *named = user && !account ? user : &found;
-	int unknown = named == user ? 0 : name ? account_find(name, &found, &handle->error) : 1;
+	const struct account *named = account ? NULL : user;
+	int unknown = !name;
+
+	if (name && !named) {
+		unknown = account_find(name, &found, &handle->error);
+		named = &found;
+	}
+
 	bool for_caller = unknown || (handle->caller && named->uid == handle->caller->uid);
 	struct view view = { entry->own.nodes, entry->own.node_count, entry->others.nodes,
 			     entry->others.node_count, for_caller ? handle->caller : named };
