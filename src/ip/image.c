@@ -7,7 +7,36 @@
 #include "ip/route.h"
 #include "util/clock.h"
 
+#include <ctype.h>
 #include <string.h>
+
+#define DIGEST_MARK "@sha256:"
+#define MIN_DIGITS 12
+
+int image_name_parse(const char *text, char ip[ID_SIZE], char sha256[SHA256_HEX_SIZE],
+		     struct error *err)
+{
+	const char *mark = strchrnul(text, '@');
+
+	if (!text_format(ip, ID_SIZE, "%.*s", (int)(mark - text), text) || !text_is_id(ip))
+		return error_set(err, FPGALEASE_USAGE,
+				 "the IP \"%.80s\" is not valid; give " TEXT_ID_RULE, text);
+	sha256[0] = '\0';
+	if (!*mark)
+		return 0;
+
+	const char *digits = text_starts_with(mark, DIGEST_MARK) ? mark + strlen(DIGEST_MARK) : "";
+	size_t count = strspn(digits, "0123456789abcdefABCDEF");
+
+	if (digits[count] || count < MIN_DIGITS || count >= SHA256_HEX_SIZE)
+		return error_set(err, FPGALEASE_USAGE,
+				 "\"%.80s\" names no digest; write %s" DIGEST_MARK
+				 " and the first %d to 64 hex digits of the image's SHA-256",
+				 mark, ip, MIN_DIGITS);
+	for (size_t i = 0; i <= count; i++)
+		sha256[i] = (char)tolower((unsigned char)digits[i]);
+	return 0;
+}
 
 static int check_query(const struct image_query *query, struct error *err)
 {

@@ -12,6 +12,8 @@ struct image_query {
 	const struct type_config *type;
 	const struct text_list *extensions; /* the plugin's, in order of preference */
 	const char *ip;                     /* a valid id, or NULL with `file` */
+	/* 12 to 64 lower-case hex digits that the image's digest must begin with, or NULL */
+	const char *sha256;
 	const char *file;                   /* a user's own image */
 	const struct account *reader;       /* whose rights `file` is read with; NULL: ours */
 	/*
@@ -31,6 +33,13 @@ struct image {
 	bool fetched; /* this call copied or downloaded it */
 	int pin;      /* keeps it from eviction until image_release(); -1 if not held */
 };
+
+/*
+ * Splits `IP` or `IP@sha256:HEX`, and fails with FPGALEASE_USAGE for anything else. HEX may be in
+ * either case; `sha256` gets it in lower case, or "" if there is none.
+ */
+int image_name_parse(const char *text, char ip[ID_SIZE], char sha256[SHA256_HEX_SIZE],
+		     struct error *err);
 
 /*
  * What is known at once: never downloads, copies or hashes an image, or waits. Returns 0 with the
