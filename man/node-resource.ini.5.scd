@@ -46,7 +46,7 @@ G or T. Defaults are in parentheses.
 	For downloads: a root-only file of secrets, the site's CA, a proxy, and the
 	longest pause.
 
-*cache_size* (20G), *cache_ttl* (300), *max_image_size* (2G)
+*cache_size* (20G), *cache_ttl* (0), *max_image_size* (2G)
 	The cache's size, the time between checks of a downloaded image, and the
 	largest image.
 

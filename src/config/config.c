@@ -78,7 +78,6 @@ static struct config *new_defaults(const char *path)
 		.start_timeout_ms = 600000,
 		.history_size = 100000,
 		.ip_stall_timeout_ms = 30000,
-		.cache_ttl_ms = 300000,
 		.cache_size = 20 * GIB,
 		.max_image_size = 2 * GIB,
 		.oci_allow_env = true,
