@@ -116,7 +116,7 @@ def test_list_shows_directories_servers_and_the_cache(site, web):
 
 
 def test_prefetch_fills_the_cache_and_asks_afresh(site, web):
-    node = site.configure(web.url).node
+    node = site.configure(web.url, cache_ttl=3600).node
     prefetch = ("ip", "prefetch", "GEMM", "--type", "MCP")
     assert [node.ok(*prefetch)["images"][0]["fetched"] for _ in range(2)] == [True, False]
     web.files["GEMM.bin"] = bits(2)

@@ -28,7 +28,7 @@ def libraries_opened(site):
 def test_a_cached_image_loads_no_library_and_asks_no_server(site, web, holder):
     if holder == "directory":
         site.node.add_ip("GEMM", content=web.files.pop("GEMM.bin"))
-    site.configure(web.url, site.node.repository)
+    site.configure(web.url, site.node.repository, cache_ttl=3600)
     assert libraries_opened(site) == {"libcurl", "libcrypto"}
     web.log.clear()
     assert libraries_opened(site) == set()

@@ -93,7 +93,8 @@ def test_a_download_is_trusted_as_long_as_its_key(site, scratch, web, listing, k
     web.files["SHA256SUMS.sig"] = key.sign(listing).read_bytes()
     assert site.load() == GEMM
     web.log.clear()
-    assert site.configure(web.url, ip_trusted_keys=f"{new.public}, {key.public}").load() == GEMM
+    site.configure(web.url, ip_trusted_keys=f"{new.public}, {key.public}", cache_ttl=3600)
+    assert site.load() == GEMM
     assert not web.log
     key.public.write_bytes(new.public.read_bytes())
     assert "none of ip_trusted_keys" in site.refuses("bad-image")
