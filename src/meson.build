@@ -18,8 +18,6 @@ core_lib = static_library('core', core_sources,
 core = declare_dependency(
   link_with: core_lib, include_directories: internal_include, dependencies: core_deps)
 
-subdir('startup')
-
 symbols = meson.current_source_dir() / 'libfpgalease.sym'
 libfpgalease = shared_library('fpgalease',
   link_whole: core_lib,

@@ -15,11 +15,6 @@ static char libbpf_failure[256];
 
 static void open_libbpf(void)
 {
-	if (&libbpf_carried) {
-		libbpf = libbpf_carried;
-		return;
-	}
-
 	void *library = dlopen(LIBBPF_SONAME, RTLD_LAZY | RTLD_LOCAL);
 	bool whole = library != NULL;
 

@@ -17,9 +17,6 @@ struct libbpf {
 	LIBBPF_FUNCTIONS(LIBBPF_MEMBER)
 };
 
-/* In the programs that have libbpf within them. */
-extern const struct libbpf libbpf_carried __attribute__((weak, visibility("hidden")));
-
 /* Valid once libbpf_load() has succeeded. */
 extern struct libbpf libbpf;
 int libbpf_load(struct error *err);

@@ -1,5 +1,5 @@
 # All but main(), for the tests to link as well.
-cli = declare_dependency(dependencies: [startup, core], link_with: static_library('cli',
+cli = declare_dependency(dependencies: core, link_with: static_library('cli',
   'arguments.c', 'call.c', 'commands.c', 'export.c', 'export_cdi.c', 'export_slurm.c',
   'export_yarn.c', 'format.c', 'help.c', 'history.c', 'messages.c', 'metrics.c', 'output.c',
   'progress.c', 'run.c', 'show.c', 'signals.c', 'spans.c', 'status.c', 'table.c', 'timeline.c',

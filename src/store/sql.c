@@ -22,7 +22,6 @@ void sql_note_failure(struct store *store)
 	int code = sqlite3_extended_errcode(store->db);
 	int cause = store->db ? sqlite3_system_errno(store->db) : 0;
 
-	store->troubled = true;
 	if (store->failure.code)
 		return;
 	switch (code == SQLITE_IOERR_NOMEM ? SQLITE_NOMEM : code & 0xff) {

@@ -20,10 +20,7 @@ struct store {
 	bool stale; /* a transaction was undone */
 	unsigned int data_version;
 	struct files files; /* that it is connected to */
-	int64_t opened_ms;
 	int wal_frames;
-	int index; /* see index.h */
-	bool indexed, troubled;
 	struct error failure; /* the first of this transaction */
 	struct {
 		const char *sql;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Opening the store, and transactions. */
-#include "store/index.h"
 #include "store/locks.h"
 #include "store/sql.h"
 #include "util/text.h"
@@ -92,10 +91,8 @@ static int open_for_writing(struct store *store, const char *state_dir, struct e
 	files_look(store->path, &store->files);
 	if (files_provide(store->path, &store->files, err) < 0)
 		return -1;
-	index_hold(store);
 	store_connect(store, store->path, SQLITE_OPEN_READWRITE, NULL);
 	store_migrate(store);
-	index_let_go(store);
 	sql_script(store, "PRAGMA synchronous=NORMAL");
 	note_files(store);
 	lock_drop(store->write_lock, LOCK_STORE, "");
@@ -130,8 +127,6 @@ void store_close(struct store *store)
 	if (!store)
 		return;
 	store_disconnect(store);
-	if (store->indexed)
-		index_leave(store);
 	close_at(&store->write_lock);
 	free(store->path);
 	free(store);
@@ -161,7 +156,6 @@ static void check_files(struct store *store)
 	files_look(store->path, &now);
 	if (files_are_same(&store->files, &now))
 		return;
-	store->troubled = true;
 	error_fill(&store->failure, FPGALEASE_IO,
 		   "the store %s was replaced during this call; try again", store->path);
 }

@@ -1,6 +1,5 @@
 unit_tests += {
   'cli': {'sources': files('cli_test.c'), 'dependencies': [cli]},
-  'cli-startup': {'sources': files('startup_test.c'), 'dependencies': [cli]},
   'cli-views': {'sources': files('views_test.c'), 'dependencies': [cli]},
 }
 fuzzers += {
