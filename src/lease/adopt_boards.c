@@ -66,8 +66,8 @@ int adopt_boards(struct session *session, const struct lease *lease, const struc
 		board->contents = (struct contents){ .exposure = EXPOSED_TO_ANYONE,
 						     .cut_off = record->contents.cut_off };
 		board->contents.from_user = text_equal(record->wanted, WANTED_OWN_IMAGE);
-		if (text_is_id(record->wanted) && !record->contents.cut_off)
-			TEXT_COPY(board->contents.ip, record->wanted);
+		if (!record->contents.cut_off)
+			TEXT_COPY(board->contents.ip, wanted_image(record->wanted).ip);
 		board_hand_over(session, board, lease);
 		board->phase = lease->state;
 		store_save_board(session->store, board);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* When what is on a board can stay. */
 #include "lease/jobs.h"
+#include "lease/wanted.h"
 
 void contents_learn(struct contents *contents, const struct vendor_call *call)
 {
@@ -46,7 +47,7 @@ bool contents_will_do(const struct contents *contents, const struct supply *supp
 	if (contents->cut_off || !trusted)
 		return false;
 	if (!supply->ready)
-		return text_equal(contents->ip, supply->wanted);
+		return *contents->ip && text_equal(contents->ip, wanted_image(supply->wanted).ip);
 	if (!text_equal(contents->identity, supply->identity))
 		return false;
 	/* And by whoever made the image, so a user's own is known by its digest alone. */

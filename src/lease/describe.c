@@ -265,7 +265,7 @@ static void add_waiters(struct builder *builder, const struct claim_list *claims
 	char request[1024] = "";
 
 	EACH (claim, *claims) {
-		bool has_ip = text_is_id(claim->wanted);
+		bool has_ip = *wanted_image(claim->wanted).ip;
 
 		TEXT_APPEND(request, "%s%s=%d%s%s", *request ? "," : "", claim->type, claim->count,
 			    has_ip ? ":" : "", has_ip ? claim->wanted : "");

@@ -129,6 +129,15 @@ bool board_opens(const struct board *board, const struct node *node)
 	       (node->role == FPGALEASE_NODE_PROGRAMMING && board->programmable);
 }
 
+struct image_name board_coming_image(const struct board *board)
+{
+	struct image_name name = wanted_image(board->wanted);
+
+	if (!*name.ip)
+		TEXT_COPY(name.ip, board->contents.ip);
+	return name;
+}
+
 static void changed_hands(struct board *board)
 {
 	board->since_at = clock_wall_ms();
@@ -150,9 +159,8 @@ void board_lend(struct session *session, struct board *board, const struct lease
 	TEXT_COPY(board->wanted, wanted);
 	changed_hands(board);
 	store_save_board(session->store, board);
-	session_note(
-		session, "leased",
-		(struct note){ lease, board->hardware.id, text_is_id(wanted) ? wanted : NULL });
+	session_note(session, "leased",
+		     (struct note){ lease, board->hardware.id, wanted_image(wanted).ip });
 }
 
 void board_hand_over(struct session *session, struct board *board, const struct lease *lease)
@@ -180,8 +188,7 @@ void board_take_back(struct session *session, struct board *board, const struct 
 	bool timed = text_equal(session->node.boot_id, session->boot_id);
 
 	session_note(session, "returned",
-		     (struct note){ lease, board->hardware.id,
-				    text_is_id(board->wanted) ? board->wanted : board->contents.ip,
+		     (struct note){ lease, board->hardware.id, board_coming_image(board).ip,
 				    .timed = timed,
 				    .duration_ms = clock_boot_ms() - board->since_ms });
 	board->lease = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lease/session.h"
+#include "lease/wanted.h"
 
 const char *lease_state_name(enum lease_state state);
 bool lease_may_move(enum lease_state from, enum lease_state to);
@@ -32,6 +33,8 @@ bool board_is_free(const struct board *board);
 bool board_is_former(const struct board *board);
 /* Whether its holder may open the node. */
 bool board_opens(const struct board *board, const struct node *node);
+/* The IP that its holder asked for, or else the one that it carries. */
+struct image_name board_coming_image(const struct board *board);
 
 /* These change the board, note the event and save it, in a transaction. */
 void board_lend(struct session *session, struct board *board, const struct lease *lease,

@@ -72,7 +72,7 @@ static int serve(struct session *session, const struct fpgalease_request *reques
 	if (order_parse(request, &order, session->err) < 0 ||
 	    caller_check_order(session, &order) < 0)
 		return -1;
-	if (goal == GOAL_LOAD && !order.ip && !*order.image)
+	if (goal == GOAL_LOAD && !*order.ip && !*order.image)
 		return error_set(session->err, FPGALEASE_USAGE, "load needs --ip or --image");
 	session->will_survey = true;
 	if (goal == GOAL_ENTER && !order.process.pid)

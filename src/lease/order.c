@@ -16,25 +16,25 @@ static char *trim(char *text)
 	return text + strspn(text, " \t");
 }
 
-/* Returns what is wrong with it, or NULL. */
-static const char *parse_ask(char *text, struct ask *ask)
+static int parse_ask(char *text, struct ask *ask, struct error *err)
 {
 	char *ip = text;
 	const char *type = trim(strsep(&ip, "="));
 	const char *count = ip ? trim(strsep(&ip, ":")) : NULL;
-	uint64_t number;
+	const char *fault = NULL;
+	uint64_t number = 0;
 
 	if (!count)
-		return "has no count";
-	if (!text_is_id(type) || !TEXT_COPY(ask->type, type))
-		return "has no valid type";
-	if (!text_to_unsigned(count, INT32_MAX, &number))
-		return "has a count that is not a whole number, or is far too large";
-	if (ip && !text_is_id(ip = trim(ip)))
-		return "has an IP that is not " TEXT_ID_RULE;
+		fault = "no count";
+	else if (!text_is_id(type) || !TEXT_COPY(ask->type, type))
+		fault = "no valid type";
+	else if (!text_to_unsigned(count, INT32_MAX, &number))
+		fault = "a count that is not a whole number, or is far too large";
+	if (fault)
+		return error_set(err, FPGALEASE_USAGE,
+				 "it has %s; write TYPE=N or TYPE=N:IP, such as MCP=1:GEMM", fault);
 	ask->count = number;
-	TEXT_COPY(ask->ip, ip);
-	return NULL;
+	return ip ? wanted_parse(trim(ip), ask->ip, err) : 0;
 }
 
 int order_add_asks(struct order *order, const char *text, struct error *err)
@@ -55,15 +55,8 @@ int order_add_asks(struct order *order, const char *text, struct error *err)
 
 		if (!ask)
 			return error_oom(err);
-
-		const char *fault = parse_ask(part, ask);
-
-		if (fault)
-			return error_set(
-				err, FPGALEASE_USAGE,
-				"the request \"%.80s\" %s; write TYPE=N or TYPE=N:IP, such as "
-				"MCP=1:GEMM",
-				text, fault);
+		if (parse_ask(part, ask, err) < 0)
+			return error_prefix(err, "the request \"%.80s\"", text);
 	}
 	return 0;
 }
@@ -93,7 +86,7 @@ static int parse_image(const char *path, struct order *order, struct error *err)
 {
 	if (!path)
 		return 0;
-	if (order->ip)
+	if (*order->ip)
 		return error_set(err, FPGALEASE_USAGE,
 				 "--ip and --image exclude each other; give one");
 	if (!*path || (*path != '/' && !getcwd(order->image, sizeof(order->image))) ||
@@ -129,10 +122,12 @@ static int parse_fence(const struct fpgalease_request *request, struct order *or
 
 int order_parse(const struct fpgalease_request *request, struct order *ret, struct error *err)
 {
+	const char *ip = request_text(request, "ip");
+
 	*ret = (struct order){ .attempt = NO_ATTEMPT, .start_timeout_ms = -1 };
 	if (request_require(request, "container", err) < 0 ||
 	    request_id(request, "container", &ret->container, err) < 0 ||
-	    request_id(request, "ip", &ret->ip, err) < 0 ||
+	    (ip && wanted_parse(ip, ret->ip, err) < 0) ||
 	    request_label(request, "user", &ret->user, err) < 0 ||
 	    request_label(request, "account", &ret->account, err) < 0 ||
 	    request_switch(request, "reprogram", &ret->reprogram, err) < 0 ||

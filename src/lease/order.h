@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lease/request.h"
+#include "lease/wanted.h"
 #include "util/process.h"
 #include "util/text.h"
 
@@ -12,15 +13,16 @@
 struct ask {
 	char type[TYPE_NAME_SIZE];
 	size_t count;
-	char ip[ID_SIZE];
+	char ip[WANTED_SIZE];
 };
 
-/* Its text belongs to the request, and is NULL where absent. */
+/* Its text belongs to the request, and is NULL or "" where absent. */
 struct order {
-	const char *container, *ip, *cgroup;
+	const char *container, *cgroup;
 	const char *user;    /* for policy and history: a name, with or without an account */
 	const char *account; /* whose rights read the image, and who gets the nodes */
-	char image[1024];    /* absolute */
+	char ip[WANTED_SIZE];
+	char image[1024]; /* absolute */
 	struct {
 		struct ask *items;
 		size_t count;

@@ -56,8 +56,9 @@ static uint64_t image_key(const struct slot *slot)
 {
 	if (!*slot->wanted)
 		return 0;
-	return text_hash(slot->supply && slot->supply->ready ? slot->supply->image.ip
-							     : slot->wanted);
+	if (slot->supply && slot->supply->ready)
+		return text_hash(slot->supply->image.ip);
+	return text_hash(wanted_image(slot->wanted).ip);
 }
 
 static bool is_claimed(const struct placing *placing, const struct board *board)
@@ -211,15 +212,12 @@ static int check_slots(struct start *start, const struct placing *placing, check
 static struct candidate describe(const struct start *start, const struct placing *placing,
 				 const struct board *board)
 {
-	const struct contents *contents = &board->contents;
 	const struct type_config *type = session_type_of(start->session, board);
-	const char *carried = text_is_id(board->wanted) ? board->wanted : contents->ip;
+	struct image_name carried = board_coming_image(board);
 	struct candidate candidate = {
 		.type = type ? type_index(start->session, type) : 0,
 		.free = type && board_is_free(board) && !is_claimed(placing, board),
-		.image = type && board_is_usable(board) && !text_equal(carried, "")
-				 ? text_hash(carried)
-				 : 0,
+		.image = type && board_is_usable(board) && *carried.ip ? text_hash(carried.ip) : 0,
 		.spared = type && rested_ms(board) < type->min_reprogram_interval_ms,
 		.numa_node = board->hardware.numa_node,
 		.free_since = board->since_ms,

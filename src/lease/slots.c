@@ -7,7 +7,7 @@
 
 static const char *default_wanted(const struct order *order)
 {
-	return *order->image ? WANTED_OWN_IMAGE : order->ip ? order->ip : "";
+	return *order->image ? WANTED_OWN_IMAGE : order->ip;
 }
 
 static struct slot *add_slot(struct start *start, const struct type_config *type,
@@ -233,10 +233,11 @@ int slots_admit(struct start *start)
 	const struct slot *last = NULL;
 
 	EACH (slot, start->slots) {
+		struct image_name name = wanted_image(slot->wanted);
 		struct admission admission = {
 			.type = slot->type,
 			.user = *start->lease.user ? start->lease.user : NULL,
-			.ip = text_is_id(slot->wanted) ? slot->wanted : NULL,
+			.ip = *name.ip ? name.ip : NULL,
 			.own_image = text_equal(slot->wanted, WANTED_OWN_IMAGE),
 		};
 

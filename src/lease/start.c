@@ -122,10 +122,11 @@ static bool has_work(const struct start *start)
 	/* A load that failed has left a board without the IP that this call must guarantee. */
 	EACH (slot, start->slots) {
 		const struct board *board = session_board(start->session, slot->board);
+		struct image_name name = wanted_image(slot->wanted);
 
 		if (*slot->wanted && board &&
 		    (board->contents.cut_off ||
-		     (text_is_id(slot->wanted) && !text_equal(slot->wanted, board->contents.ip))))
+		     (*name.ip && !text_equal(name.ip, board->contents.ip))))
 			return true;
 	}
 	return false;

@@ -8,7 +8,7 @@
 /* One board that is asked for. */
 struct slot {
 	const struct type_config *type;
-	char wanted[ID_SIZE];      /* as in struct board */
+	char wanted[WANTED_SIZE];  /* as in struct board */
 	char board[BOARD_ID_SIZE]; /* named by the order; then, the one chosen */
 	struct supply *supply;
 	int position;

@@ -2,6 +2,7 @@
 #include "lease/supply.h"
 
 #include "lease/caller.h"
+#include "lease/wanted.h"
 #include "util/clock.h"
 
 struct download {
@@ -49,10 +50,12 @@ static int obtain(struct session *session, struct supply *supply, bool at_once)
 				 "the plugin of type %s does not work; run fpgalease doctor",
 				 supply->type->name);
 
+	struct image_name name = wanted_image(supply->wanted);
 	struct image_query query = {
 		.type = supply->type,
 		.extensions = &plugin->extensions,
-		.ip = *supply->file ? NULL : supply->wanted,
+		.ip = *supply->file ? NULL : name.ip,
+		.sha256 = *name.sha256 ? name.sha256 : NULL,
 		.file = *supply->file ? supply->file : NULL,
 		.reader = supply->as_reader ? &supply->reader : NULL,
 		.download = plugin->operations & 1u << VENDOR_DOWNLOAD ? download : NULL,

@@ -7,7 +7,7 @@
 
 struct supply {
 	const struct type_config *type;
-	char wanted[ID_SIZE]; /* an IP id, or WANTED_OWN_IMAGE */
+	char wanted[WANTED_SIZE]; /* as in struct board, but never "" */
 	char file[1024];
 	struct account reader;
 	bool as_reader;

@@ -11,6 +11,7 @@
 #include <limits.h>
 
 #define BOOT_ID_SIZE 40
+#define WANTED_SIZE (ID_SIZE + sizeof("@sha256:") + SHA256_HEX_SIZE)
 
 /* These numbers are stored: never change them. */
 enum lease_state {
@@ -72,9 +73,9 @@ struct board {
 
 	int64_t lease; /* its holder's token, or 0 */
 	char container[ID_SIZE], user[ID_SIZE];
-	char wanted[ID_SIZE]; /* the IP asked for, WANTED_OWN_IMAGE, or "" */
-	int slot;             /* its position in the lease */
-	bool programmable;    /* the holder has its programming nodes */
+	char wanted[WANTED_SIZE]; /* IP, IP@sha256:HEX, WANTED_OWN_IMAGE, or "" */
+	int slot;                 /* its position in the lease */
+	bool programmable;        /* the holder has its programming nodes */
 	bool reprogrammed;
 	enum lease_state phase;     /* its holder's: reserved, running or releasing */
 	int64_t since_at, since_ms; /* the last change of hands */
@@ -133,7 +134,7 @@ struct claim {
 	char container[ID_SIZE], user[ID_SIZE];
 	int64_t owner;
 	int attempt;
-	char type[TYPE_NAME_SIZE], board[BOARD_ID_SIZE], wanted[ID_SIZE];
+	char type[TYPE_NAME_SIZE], board[BOARD_ID_SIZE], wanted[WANTED_SIZE];
 	int count;
 	bool parked; /* no release of others' boards would serve it, so it holds nobody up */
 	int64_t since_at;

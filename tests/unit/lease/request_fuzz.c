@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	    order_parse(request, &order, &err) == 0) {
 		assert(text_is_id(order.container));
 		EACH (ask, order.asks)
-			assert(text_is_id(ask->type) && (!*ask->ip || text_is_id(ask->ip)));
+			assert(text_is_id(ask->type) && (!*ask->ip || *wanted_image(ask->ip).ip));
 	}
 	fpgalease_request_free(request);
 	return 0;
