@@ -6,6 +6,7 @@
 #include "lease/release.h"
 #include "lease/start.h"
 #include "lease/survey.h"
+#include "store/holders.h"
 
 static int reclaim_all(struct session *session)
 {
@@ -120,12 +121,33 @@ static bool has_thawed(const struct session *session)
 	return false;
 }
 
+bool node_is_fencing(const struct session *session)
+{
+	struct token_list holders = { 0 };
+	struct error ignored;
+
+	if (session->config->enabled)
+		return true;
+	EACH (board, session->boards)
+		if (board->lease)
+			return true;
+
+	/* The store may have been lost, and not yet rebuilt. */
+	int result = holder_list(session->config->state_dir, &holders, &ignored);
+
+	free(holders.items);
+	return result < 0 || holders.count;
+}
+
+/* On a disabled node it keeps the leases and their fences in order, and opens no free board. */
 static int bootstrap(struct session *session)
 {
-	if (survey_explore(session) < 0 || reconcile_afresh(session, true) < 0 ||
+	bool enabled = session->config->enabled;
+
+	if ((enabled && survey_explore(session) < 0) || reconcile_afresh(session, true) < 0 ||
 	    reclaim_all(session) < 0 ||
 	    (has_thawed(session) && reconcile_afresh(session, false) < 0) ||
-	    probe_boards(session) < 0)
+	    (enabled && probe_boards(session) < 0))
 		return -1;
 	/* A health check may have reset a card, and so moved its numbers. */
 	if (reconcile_afresh(session, false) < 0)
@@ -135,12 +157,18 @@ static int bootstrap(struct session *session)
 	return session_check_cancel(session);
 }
 
+static int open_and_read(struct session *session)
+{
+	if (session_open_store(session) < 0 || session_begin(session, STORE_READ) < 0)
+		return -1;
+	return session_end(session, 0);
+}
+
 int bootstrap_if_due(struct session *session)
 {
-	if (session_open_store(session) < 0 || session_begin(session, STORE_READ) < 0 ||
-	    session_end(session, 0) < 0)
+	if (open_and_read(session) < 0)
 		return -1;
-	if (session->read_only || !session->config->enabled)
+	if (session->read_only || !node_is_fencing(session))
 		return 0;
 	return reconcile_is_due(session) || has_thawed(session) ? bootstrap(session) : 0;
 }
@@ -151,13 +179,12 @@ int op_bootstrap(struct session *session, const struct fpgalease_request *reques
 	if (!session->config->enabled) {
 		session_log(session, LOG_NOTICE, "FPGA boards are disabled in %s",
 			    session->config->path);
-		if (session_store_exists(session) &&
-		    (session_open_store(session) < 0 || reclaim_all(session) < 0))
-			return -1;
-		return op_status(session, request, ret);
+		if (!session_store_exists(session))
+			return op_status(session, request, ret);
 	}
-	if (session_open_store(session) < 0 || bootstrap(session) < 0 ||
-	    survey_check(session, NULL) < 0)
+	if (open_and_read(session) < 0 ||
+	    (node_is_fencing(session) ? bootstrap(session) < 0 || survey_check(session, NULL) < 0
+				      : reclaim_all(session) < 0))
 		return -1;
 	if (session->fence_failure.code) {
 		*session->err = session->fence_failure;

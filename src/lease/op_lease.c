@@ -28,7 +28,7 @@ static int remember_entry(struct session *session, const struct start *start)
 	return 0;
 }
 
-/* On a node that is disabled, a container that asks for nothing starts untouched. */
+/* For a container that asks for nothing, on a disabled node where no board is leased. */
 static int leave_untouched(struct start *start)
 {
 	start->lease.state = start->goal == GOAL_RESERVE ? LEASE_RESERVED : LEASE_RUNNING;
@@ -39,28 +39,19 @@ static int leave_untouched(struct start *start)
 	return describe_lease(start->session, &start->lease, NULL, &start->result);
 }
 
-/* Leases from before it was disabled are still served. */
-static int serve_disabled(struct start *start)
+/* A node that is disabled grants no boards, but fences for as long as any board is leased. */
+static int start_or_refuse(struct start *start)
 {
 	struct session *session = start->session;
 
-	if (order_wants_boards(start->order) || start->goal == GOAL_LOAD)
-		return require_enabled(session);
-	if ((start->goal != GOAL_ENTER && start->goal != GOAL_REACQUIRE) ||
-	    !session_store_exists(session))
+	if ((order_wants_boards(start->order) || start->goal == GOAL_LOAD) &&
+	    require_enabled(session) < 0)
+		return -1;
+	if (!session->config->enabled && !session_store_exists(session))
 		return leave_untouched(start);
-	if (session_open_store(session) < 0)
+	if (bootstrap_if_due(session) < 0)
 		return -1;
-
-	int none = session_read_lease(session, start->order->container, 0, &start->lease);
-
-	if (none < 0)
-		return -1;
-	if (!none && lease_is_live(&start->lease))
-		return start_run(start);
-	lease_done(&start->lease);
-	start->lease = (struct lease){ 0 };
-	return leave_untouched(start);
+	return node_is_fencing(session) ? start_run(start) : leave_untouched(start);
 }
 
 static int serve(struct session *session, const struct fpgalease_request *request, enum goal goal,
@@ -77,8 +68,7 @@ static int serve(struct session *session, const struct fpgalease_request *reques
 	session->will_survey = true;
 	if (goal == GOAL_ENTER && !order.process.pid)
 		order.process.pid = getpid();
-	if (!session->config->enabled ? serve_disabled(&start) < 0
-				      : bootstrap_if_due(session) < 0 || start_run(&start) < 0)
+	if (start_or_refuse(&start) < 0)
 		return -1;
 	/* Only `enter` cannot do without. */
 	if (order.process.pid == getpid() && remember_entry(session, &start) < 0 &&

@@ -5,6 +5,7 @@
 #include "lease/caller.h"
 #include "lease/describe.h"
 #include "lease/lifecycle.h"
+#include "lease/operations.h"
 #include "lease/release.h"
 #include "lease/survey.h"
 #include "lease/turn.h"
@@ -146,7 +147,8 @@ static int resume_lease(struct start *start)
 {
 	struct session *session = start->session;
 
-	if (slots_match_lease(start) < 0)
+	if (slots_match_lease(start) < 0 ||
+	    (start->slots.count && has_work(start) && require_enabled(session) < 0))
 		return -1;
 	start->committed = true;
 	if (start->goal == GOAL_LOAD && start->slots.count == 0)
