@@ -9,6 +9,7 @@
 #define USER_DRIVER "bus/pci/drivers/xocl"
 #define MANAGEMENT_DRIVER "bus/pci/drivers/xclmgmt"
 #define ANY_FUNCTION "/*:*:*.[0-7]"
+#define F2_MANAGEMENT_DEVICE 0x9248
 
 /* The others, such as the mailbox and the primary DRM node, reach past the holder's design. */
 static bool is_for_tenants(const char *name)
@@ -53,12 +54,12 @@ static int add_nodes(const struct fpgalease_host *host, const struct roots *root
 
 /* Render nodes are taken from beneath the card alone: GPUs have the same major and names. */
 static int add_user_nodes(const struct fpgalease_host *host, const struct roots *roots,
-			  const char *dir)
+			  const char *dir, bool user_function)
 {
 	/* renderD and card, but not controlD, which is a link to the latter. */
-	if (add_nodes(host, roots, dir, "drm/[rc][ea]*", "dri/", true) < 0)
+	if (add_nodes(host, roots, dir, "drm/[rc][ea]*", "dri/", user_function) < 0)
 		return -1;
-	return add_nodes(host, roots, dir, "*.*/xrt_user/*", "", true);
+	return add_nodes(host, roots, dir, "*.*/xrt_user/*", "", user_function);
 }
 
 static int add_management_nodes(const struct fpgalease_host *host, const struct roots *roots,
@@ -94,6 +95,25 @@ static void add_board(const struct fpgalease_host *host, const char *id, const c
 			(int)numa_node, NULL);
 }
 
+/* From XRT 2.19 on, xocl also takes the management function of an AWS F2 card. */
+static bool manages_f2(const char *dir)
+{
+	uint64_t vendor, device;
+
+	return sysfs_read_number(dir, "device", &device) == 0 && device == F2_MANAGEMENT_DEVICE &&
+	       sysfs_read_number(dir, "vendor", &vendor) == 0 && vendor == VENDOR_AMAZON;
+}
+
+/* Its user function may be a virtual machine's, but the flash must still be fenced. */
+static void add_board_of_manager(const struct fpgalease_host *host, const char *dir)
+{
+	char id[32];
+
+	STRING_FORMAT(id, "%s", path_name(dir));
+	id[strlen(id) - 1] ^= 1;
+	add_board(host, id, dir);
+}
+
 static int add_cards(const struct fpgalease_host *host, const struct roots *roots)
 {
 	SCOPED(listing_done) struct listing users = { 0 };
@@ -104,21 +124,21 @@ static int add_cards(const struct fpgalease_host *host, const struct roots *root
 		return -1;
 	for (size_t i = 0; i < users.count; i++) {
 		const char *manager = partner_of(users.paths[i], &managers);
+		bool user_function = !manages_f2(users.paths[i]);
 
-		add_board(host, path_name(users.paths[i]), users.paths[i]);
-		if (add_user_nodes(host, roots, users.paths[i]) < 0 ||
+		/* The list is in order, so a card's function 0 is the board that was added last. */
+		if (user_function)
+			add_board(host, path_name(users.paths[i]), users.paths[i]);
+		else if (partner_of(users.paths[i], &users) == users.paths[i])
+			add_board_of_manager(host, users.paths[i]);
+		if (add_user_nodes(host, roots, users.paths[i], user_function) < 0 ||
 		    (manager && add_management_nodes(host, roots, manager) < 0))
 			return -1;
 	}
-	/* Its user function may be a virtual machine's, but the flash must still be fenced. */
 	for (size_t i = 0; i < managers.count; i++) {
-		char id[32];
-
-		if (partner_of(managers.paths[i], &users) ||
-		    !STRING_FORMAT(id, "%s", path_name(managers.paths[i])))
+		if (partner_of(managers.paths[i], &users))
 			continue;
-		id[strlen(id) - 1] ^= 1;
-		add_board(host, id, managers.paths[i]);
+		add_board_of_manager(host, managers.paths[i]);
 		if (add_management_nodes(host, roots, managers.paths[i]) < 0)
 			return -1;
 	}

@@ -7,6 +7,7 @@
 #include "xclbin.h"
 
 #define SHELL_NAME_SIZE 128
+#define VENDOR_AMAZON 0x1d0f
 
 struct card {
 	const char *id;     /* the user function's PCI address */

@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define VENDOR_AMAZON 0x1d0f
-
 struct shell {
 	char name[SHELL_NAME_SIZE];
 	char interfaces[INTERFACE_LIMIT * UUID_SIZE]; /* joined by spaces */

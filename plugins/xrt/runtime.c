@@ -112,7 +112,9 @@ static int prepare(const struct fpgalease_host *host, struct job *job)
 
 /*
  * Left alone, the library reads an xrt.ini from the working directory, which may be a tenant's,
- * and takes a load of the UUID that the board has for done, whatever the file holds.
+ * and takes a load of the UUID that the board has for done, whatever the file holds. From 2.25
+ * on it ignores XRT_INI_PATH for root, but a variable that is named like the key overrides any
+ * file.
  */
 static bool configure(const struct job *job)
 {
@@ -121,7 +123,9 @@ static bool configure(const struct job *job)
 
 	return settings >= 0 && dprintf(settings, "[Runtime]\nforce_program_xclbin=true\n") > 0 &&
 	       STRING_FORMAT(path, "/proc/self/fd/%d", settings) && access(path, R_OK) == 0 &&
-	       setenv("XRT_INI_PATH", path, 1) == 0 && setenv("XILINX_XRT", job->root, 1) == 0;
+	       setenv("XRT_INI_PATH", path, 1) == 0 &&
+	       setenv("Runtime.force_program_xclbin", "true", 1) == 0 &&
+	       setenv("XILINX_XRT", job->root, 1) == 0;
 }
 
 /* For the child, which it ends if the function is not there. */

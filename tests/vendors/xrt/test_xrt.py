@@ -133,6 +133,21 @@ def test_an_xrt_ini_in_the_working_directory_is_not_read(node, machine):
     assert machine.events(A) == ["load"]
 
 
+def test_a_load_is_forced_where_xrt_ignores_the_path_of_its_settings(node, machine):
+    machine.write(machine.cards[A], ignore_ini_path="")
+    node.start("a", "--board", A, "--ip", "GEMM")
+    assert machine.events(A) == ["load"]
+
+
+def test_the_management_function_of_an_f2_is_no_board_and_no_tenants(node, machine):
+    for function, device, minor in ((0, "0x9048", 141), (1, "0x9248", 142)):
+        directory = machine.function(f"0000:34:00.{function}", "xocl", vendor="0x1d0f",
+                                     device=device, user_pf="", dev_offline=0)
+        machine.render_node(directory / "drm", minor)
+    assert set(node.boards()) == {A, B, "0000:34:00.0"}
+    assert machine.open_to(node.start("a", "--board", "0000:34:00.0")) == {"dri/renderD141", GPU}
+
+
 def test_running_fences_follow_a_render_node_that_a_scrub_renumbers(node, machine):
     machine.configure("scrub = always\n")
     neighbour, holder = node.start("b", "--board", B), node.start("a", "--board", A)
