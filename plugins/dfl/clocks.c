@@ -1,32 +1,51 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "dfl/clocks.h"
 
-int clocks_init(const struct fpgalease_host *host, struct clocks *ret)
-{
-	static const char *const modes[] = { "auto", "required", "off", NULL };
-	int mode = CLOCKS_AUTO;
-	int status = setting_choice(host, "user_clocks", modes, &mode);
-
-	if (!status)
-		status = setting_path(host, "userclk", &ret->tool);
-	if (status)
-		return status;
-	ret->mode = mode;
-	if (mode == CLOCKS_REQUIRED && !ret->tool)
-		ret->tool = "userclk";
-	if (mode != CLOCKS_OFF && ret->tool)
-		host->report(host, "tool", ret->tool);
-	return FPGALEASE_PLUGIN_OK;
-}
+#include <string.h>
 
 static const char *installed_tool(void)
 {
-	static const char *const places[] = { "/usr/local/bin/userclk", "/usr/bin/userclk" };
+	static const char *const places[] = { "/usr/local/sbin/userclk", "/usr/local/bin/userclk",
+					      "/usr/sbin/userclk", "/usr/bin/userclk" };
 
 	for (size_t i = 0; i < LENGTH(places); i++)
 		if (access(places[i], X_OK) == 0)
 			return places[i];
 	return NULL;
+}
+
+int clocks_init(const struct fpgalease_host *host, struct clocks *ret)
+{
+	static const char *const modes[] = { "auto", "required", "off", NULL };
+	int mode = 0;
+	int status = setting_choice(host, "user_clocks", modes, &mode);
+
+	if (!status)
+		status = setting_path(host, "userclk", &ret->tool);
+	ret->off = strcmp(modes[mode], "off") == 0;
+	if (status || ret->off)
+		return status;
+	if (!ret->tool)
+		ret->tool = installed_tool();
+	host->report(host, "tool", ret->tool ? ret->tool : "userclk");
+	return FPGALEASE_PLUGIN_OK;
+}
+
+static bool are_wanted(const struct clocks *clocks, const struct gbs *gbs)
+{
+	return !clocks->off && (gbs->clock_high || gbs->clock_low);
+}
+
+int clocks_check(const struct fpgalease_host *host, const struct clocks *clocks, const char *ip,
+		 const struct gbs *gbs)
+{
+	if (clocks->tool || !are_wanted(clocks, gbs))
+		return FPGALEASE_PLUGIN_OK;
+	return failed(
+		host,
+		"%s needs user clocks of %d and %d MHz, and OPAE's userclk is not installed to "
+		"set them; install it, or set user_clocks = off to keep the card's present ones",
+		ip, gbs->clock_high, gbs->clock_low);
 }
 
 static int run_tool(const struct fpgalease_host *host, const char *tool, const char *port,
@@ -58,15 +77,6 @@ static int run_tool(const struct fpgalease_host *host, const char *tool, const c
 int clocks_set(const struct fpgalease_host *host, const struct clocks *clocks,
 	       const struct card *card, const struct gbs *gbs)
 {
-	if (clocks->mode == CLOCKS_OFF || (!gbs->clock_high && !gbs->clock_low))
-		return FPGALEASE_PLUGIN_OK;
-
-	const char *tool = clocks->tool ? clocks->tool : installed_tool();
-	if (tool)
-		return run_tool(host, tool, card->ports.paths[0], gbs);
-	host->log(host, LOG_WARNING,
-		  "the image asks for user clocks of %d and %d MHz, but card %s keeps its present "
-		  "ones; install OPAE's userclk, or set user_clocks = off",
-		  gbs->clock_high, gbs->clock_low, card->pci.address);
-	return FPGALEASE_PLUGIN_OK;
+	return are_wanted(clocks, gbs) ? run_tool(host, clocks->tool, card->ports.paths[0], gbs)
+				       : FPGALEASE_PLUGIN_OK;
 }

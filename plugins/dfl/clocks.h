@@ -10,15 +10,14 @@
 #define CLOCK_KEYS "user_clocks", "userclk"
 
 struct clocks {
-	enum {
-		CLOCKS_AUTO,
-		CLOCKS_REQUIRED,
-		CLOCKS_OFF
-	} mode;
-	const char *tool; /* NULL to look for it */
+	bool off;
+	const char *tool; /* NULL if it is not installed */
 };
 
 int clocks_init(const struct fpgalease_host *host, struct clocks *ret);
-/* Nobody may have the port open. */
+/* Fails if the image names clocks that cannot be set. */
+int clocks_check(const struct fpgalease_host *host, const struct clocks *clocks, const char *ip,
+		 const struct gbs *gbs);
+/* For an image that has passed clocks_check(). Nobody may have the port open. */
 int clocks_set(const struct fpgalease_host *host, const struct clocks *clocks,
 	       const struct card *card, const struct gbs *gbs);

@@ -23,8 +23,8 @@ static int dfl_init(const struct fpgalease_host *host, void **state)
 		     "A scrub resets the accelerator, but wipes neither the card's "
 		     "DRAM nor its design: set scrub_ip to a design that does.");
 	host->report(host, "hint",
-		     "An image's user clocks are set only if OPAE's userclk is "
-		     "installed: user_clocks = required insists on it.");
+		     "An image that names user clocks needs OPAE's userclk, unless "
+		     "user_clocks = off.");
 
 	int status = setting_roots(host, &dfl->roots);
 	return status ? status : clocks_init(host, &dfl->clocks);
@@ -142,7 +142,9 @@ static int job_prepare(const struct fpgalease_host *host, const struct dfl *dfl,
 				 image->ip);
 	if (!status)
 		status = card_find(host, &dfl->roots, board->id, &job->card);
-	return status ? status : gbs_check_fit(host, image->ip, &job->gbs, &job->card);
+	if (!status)
+		status = gbs_check_fit(host, image->ip, &job->gbs, &job->card);
+	return status ? status : clocks_check(host, &dfl->clocks, image->ip, &job->gbs);
 }
 
 static int dfl_check(const struct fpgalease_host *host, void *state,

@@ -221,12 +221,13 @@ def test_a_tenant_who_programs_gets_the_engine_and_no_more(guest):
 
 @plain_only
 def test_clocks_are_set_while_the_port_is_closed(guest, cards):
-    start(guest, "c", A, "--ip", "CLOCKED")
-    assert "312 and 156 MHz" in guest.said
-
-    configure(guest, "user_clocks = required\n")
-    assert "userclk" in refused(guest, "vendor", B, "CLOCKED")
+    assert "user_clocks = off" in refused(guest, "vendor", B, "CLOCKED")
     assert cards[B].loads == []
+    assert "userclk" in guest.attempt("fpgalease doctor")[1]
+
+    configure(guest, "user_clocks = off\n")
+    start(guest, "c", A, "--ip", "CLOCKED")
+    assert "userclk" not in guest.attempt("fpgalease doctor")[1]
 
     guest.write("/opae/userclk", '#!/bin/sh\nexec 5<>/dev/dfl-port.1 && echo "$*" >/tmp/clocks\n',
                 "755")
