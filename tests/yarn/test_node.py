@@ -1,5 +1,7 @@
 """What the ResourceManager is told of a node: resources, attributes and health."""
 
+import re
+
 import pytest
 
 from support.users import HELPER
@@ -38,6 +40,33 @@ def test_a_node_short_of_boards_is_unhealthy_until_they_are_back(manager, job, h
     finally:
         host.ok("resume", board)
     assert queued.start().running().open_boards() == list(MCP_BOARDS)
+
+
+def test_a_node_short_of_boards_stays_healthy_while_containers_run(manager, job, host):
+    holder, plain = job({FPGA: 1}).start("GEMM").running(), job().start().running()
+    [held] = holder.open_boards()
+    [free] = (host.board_id(number) for number in MCP_BOARDS if number != held)
+    host.ok("drain", free, "--reason", "cable loose")
+    try:
+        manager.wait(lambda: "cable loose" in manager.log(), "the check")
+        assert holder.finish()[0] == 0
+        assert job({FPGA: 1}).start("LZO").running().finish()[0] == 0
+        assert manager.report()["state"] == "RUNNING" and plain.finish()[0] == 0
+        assert "cable loose" in manager.wait_for_state("UNHEALTHY")["report"]
+    finally:
+        host.ok("resume", free)
+    manager.wait_for_state("RUNNING")
+
+
+def test_a_mistake_in_the_file_ends_no_container(manager, job, host):
+    holder = job({FPGA: 1}).start().running()
+    host.reset(colour="blue")
+    try:
+        manager.wait(lambda: re.search("cannot lease boards: .*colour", manager.log()), "the check")
+    finally:
+        host.reset()
+    assert job().start().running().finish()[0] == 0
+    assert holder.finish()[0] == 0
 
 
 @pytest.mark.parametrize("keys, words", [

@@ -19,7 +19,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Keeps what YARN believes and what the node has in step: reports a shortage of boards as ill
- * health, and releases leases whose containers YARN has finished with or never recovered.
+ * health once no container runs, and releases leases whose containers YARN has finished with or
+ * never recovered.
  */
 final class NodeWatch {
   private static final Logger LOG = LoggerFactory.getLogger(NodeWatch.class);
@@ -27,7 +28,7 @@ final class NodeWatch {
   private static final long DEFAULT_INTERVAL_MS = 10_000;
   private static final String NO_CONTAINER = "yarn-health-check";
   private static final long STARTUP_POLL_MS = 100;
-  // Ill health costs the node all of its running containers, so one hiccup is not enough.
+  // Ill health keeps all work from the node, so one hiccup is not enough.
   private static final int FAILURES_TO_REPORT = 3;
 
   private final Context context;
@@ -41,6 +42,7 @@ final class NodeWatch {
     return thread;
   });
   private int failures;
+  private Optional<String> lastProblem = Optional.empty();
 
   NodeWatch(Context context, Command command, BoardResources resources, Consumer<String> release)
       throws IOException {
@@ -96,23 +98,33 @@ final class NodeWatch {
     if (!name.matches("container_(e\\d{1,18}_)?\\d{1,18}_\\d{1,9}_\\d{1,9}_\\d{1,18}")) {
       return false;
     }
-    Container container = context.getContainers().get(ContainerId.fromString(name));
+    return isOver(context.getContainers().get(ContainerId.fromString(name)));
+  }
+
+  private static boolean isOver(Container container) {
     return container == null || container.getContainerState() == ContainerState.DONE;
   }
 
   /**
-   * A NodeManager holds one reported exception, which others use too. So ours is set only on a
+   * YARN kills every container of an unhealthy node, so the report waits until there is none.
+   *
+   * <p>A NodeManager holds one reported exception, which others use too. So ours is set only on a
    * healthy node, and replaced or cleared only while the node's report shows it.
    */
   private void report(Optional<String> problem) {
     NodeHealthStatus health = context.getNodeHealthStatus();
     String shown = String.valueOf(health.getHealthReport());
     boolean ours = shown.startsWith(Leases.PREFIX);
+    boolean changed = !problem.equals(lastProblem);
+    lastProblem = problem;
     if (problem.isPresent()) {
       String message = Leases.PREFIX + problem.get();
-      if (ours ? !shown.startsWith(message) : health.getIsNodeHealthy()) {
+      boolean idle = context.getContainers().values().stream().allMatch(NodeWatch::isOver);
+      if (ours ? !shown.startsWith(message) : idle && health.getIsNodeHealthy()) {
         LOG.error("Reporting this node as unhealthy: {}", message);
         context.getNodeStatusUpdater().reportException(new IOException(message));
+      } else if (changed) {
+        LOG.warn("This node will report itself unhealthy once no container runs: {}", message);
       }
     } else if (ours) {
       LOG.info("The node has the FPGA boards that it advertises again");
