@@ -25,8 +25,10 @@ G or T. Defaults are in parentheses.
 *cgroup_version* (auto), *cgroup_parent* (fpgalease)
 	auto, v1 or v2, and where fpgalease makes cgroups of its own.
 
-*guard*
-	Cgroups beneath which a board opens only for its holder. Name none above a
+*guard* (auto)
+	Cgroups beneath which a board opens only for its holder. auto is user.slice,
+	where it exists and the kernel can guard it, so that a login needs a lease;
+	it may stand in a list. none guards nothing. Do not name a cgroup above a
 	container engine's: a container that asks for a board fails to start there.
 
 *executor_group*

@@ -142,21 +142,83 @@ static int apply_v1(const struct cgroup_dir *dir, const struct guard *guard, str
 	return guard_tree(dir, &way) < 0 ? -1 : restore_retired(dir, guard, err);
 }
 
+static int exclusive_program(const struct cgroup_dir *dir, struct error *err)
+{
+	return error_set(err, FPGALEASE_FENCE,
+			 "cannot guard the cgroup %s: it or one above it has an exclusive device "
+			 "program; guard a cgroup above that program",
+			 dir->path);
+}
+
+static int load_program(const struct cgroup_dir *dir, const struct guard *guard, struct error *err)
+{
+	int program = libbpf_load(err) < 0 ? -1 : program_load_guard(guard, err);
+
+	return program < 0 ? error_prefix(err, "cannot guard the cgroup %s", dir->path) : program;
+}
+
 static int apply_v2(const struct cgroup_dir *dir, const struct guard *guard, struct error *err)
 {
-	AUTO_CLOSE int program = libbpf_load(err) < 0 ? -1 : program_load_guard(guard, err);
+	AUTO_CLOSE int program = load_program(dir, guard, err);
+	int barred = program < 0 ? -1 : attach_replace(dir, program, GUARD_PROGRAM, err);
 
+	return barred > 0 ? exclusive_program(dir, err) : barred;
+}
+
+static int check_v1(const struct cgroup_dir *dir, const struct guard *guard, struct error *err)
+{
+	AUTO_SET struct device_set devices = { 0 };
+
+	if (mark_is_set(dir, MARK_GUARD))
+		return 0;
+	return all_devices(guard, &devices) < 0 ? error_oom(err) : rules_check(dir, &devices, err);
+}
+
+static int check_v2(const struct cgroup_dir *dir, struct error *err)
+{
+	AUTO_CLOSE int program = libbpf_load(err) < 0 ? -1 : attach_find(dir, GUARD_PROGRAM);
+
+	if (program >= 0)
+		return 0;
+	program = load_program(dir, &(struct guard){ 0 }, err);
 	if (program < 0)
-		return error_prefix(err, "cannot guard the cgroup %s", dir->path);
+		return -1;
+	return attach_is_barred(dir, false) > 0 ? exclusive_program(dir, err) : 0;
+}
 
-	int barred = attach_replace(dir, program, GUARD_PROGRAM, err);
+int guard_is_impossible(const char *cgroup, const struct guard *guard, struct error *err)
+{
+	AUTO_CGROUP_DIR struct cgroup_dir dir = CGROUP_DIR_NONE;
 
-	if (barred > 0)
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot guard the cgroup %s: it or one above it has an exclusive "
-				 "device program; guard a cgroup above that program",
-				 dir->path);
-	return barred;
+	if (cgroup_dir_require(cgroup, &dir, err) < 0)
+		return -1;
+	if ((dir.version == CGROUP_V1 ? check_v1(&dir, guard, err) : check_v2(&dir, err)) == 0)
+		return 0;
+	return errno == ENOMEM || errno == EMFILE || errno == ENFILE ? -1 : 1;
+}
+
+bool guard_is_foreign(const char *cgroup, const struct guard *guard)
+{
+	AUTO_CGROUP_DIR struct cgroup_dir dir = CGROUP_DIR_NONE;
+	AUTO_SET struct device_set denied = { 0 };
+	AUTO_CLOSE int program = -1;
+	struct device device, missing;
+	struct error ignored;
+
+	if (cgroup_dir_open(cgroup, &dir) < 0)
+		return false;
+	if (dir.version == CGROUP_V2 && libbpf_load(&ignored) == 0)
+		program = attach_find(&dir, GUARD_PROGRAM);
+	if (program < 0 && (!mark_is_set(&dir, MARK_GUARD) || ledger_read(&dir, &denied) < 0))
+		return false;
+	for (size_t i = 0; i < guard->rule_count; i++) {
+		device = guard->rules[i].device;
+		if (device_set_find(&denied, &device) ||
+		    (program >= 0 &&
+		     program_covers(program, &(struct device_list){ &device, 1 }, &missing)))
+			return false;
+	}
+	return true;
 }
 
 int guard_apply(const char *cgroup, const struct guard *guard, struct error *err)

@@ -16,7 +16,7 @@ struct guard {
 	const struct guard_rule *rules; /* one for each managed node */
 	size_t rule_count;
 	struct device_list retired;
-	const char *vendor_cgroup; /* exists; vendor calls beneath it may open everything */
+	const char *vendor_cgroup; /* or NULL; vendor calls beneath it may open everything */
 };
 
 /*
@@ -25,5 +25,11 @@ struct guard {
  */
 int guard_apply(const char *cgroup, const struct guard *guard, struct error *err);
 int guard_remove(const char *cgroup, const struct guard *guard, struct error *err);
+/*
+ * Changes nothing. 1, with the reason in *err, if the kernel cannot guard the cgroup; else 0 or -1.
+ */
+int guard_is_impossible(const char *cgroup, const struct guard *guard, struct error *err);
+/* Whether the cgroup has a guard that knows none of these devices, so one for other boards. */
+bool guard_is_foreign(const char *cgroup, const struct guard *guard);
 /* 0 if our guard is on the cgroup, 1 if it is not, or -1. */
 int guard_verify(const char *cgroup, const struct guard *guard, struct error *err);

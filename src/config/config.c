@@ -140,7 +140,8 @@ static int parse(const char *path, const char *bytes, size_t size, bool look_at_
 	if (find_directory(path, directory, err) < 0 ||
 	    ini_read(path, size ? bytes : "", size, &ini, err) < 0)
 		return -1;
-	config->stamp = ini.stamp;
+	/* Another release may have other defaults, and so read the same text differently. */
+	config->stamp = ini.stamp ^ text_hash(VERSION);
 	for (size_t i = 0; i < ini.section_count; i++)
 		if (keys_read_section(config, directory, &ini.sections[i], err) < 0)
 			return -1;
@@ -193,6 +194,14 @@ int config_load(const char *path, bool optional, struct config **ret, struct err
 		return refuse_size(path, err);
 	return error_set(err, FPGALEASE_CONFIG,
 			 "cannot read %s: %m; check that it is readable (mode 644)", path);
+}
+
+const char *config_guard(const struct config *config, size_t index)
+{
+	if (index < config->guard.count)
+		return config->guard.items[index];
+	return index == config->guard.count && config->auto_guard != AUTO_GUARD_OFF ? LOGIN_CGROUP
+										    : NULL;
 }
 
 const struct type_config *config_find_type(const struct config *config, const char *name)

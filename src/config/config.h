@@ -25,6 +25,14 @@ enum scrub_policy {
 	SCRUB_NEVER
 };
 
+/* Whether the cgroup of logins is guarded where that can be done. */
+enum auto_guard {
+	AUTO_GUARD_BY_DEFAULT,
+	AUTO_GUARD_ON,
+	AUTO_GUARD_OFF
+};
+#define LOGIN_CGROUP "user.slice"
+
 struct allowed_part {
 	enum {
 		ALLOWED_ID,
@@ -69,12 +77,13 @@ struct type_config {
 
 struct config {
 	char *path;
-	uint64_t stamp; /* changes when the file's contents do */
+	uint64_t stamp; /* changes with the file's contents, and with the release that reads them */
 	bool enabled;
 	char *state_dir, *plugin_dir; /* absolute */
 	enum cgroup_version cgroup_version;
-	char *cgroup_parent; /* beneath the hierarchy's mount, or absolute */
-	struct text_list guard;
+	char *cgroup_parent;    /* beneath the hierarchy's mount, or absolute */
+	struct text_list guard; /* the cgroups that the file names */
+	enum auto_guard auto_guard;
 	char *executor_group; /* or NULL */
 	int64_t start_timeout_ms;
 	unsigned int history_size; /* events */
@@ -101,6 +110,8 @@ int config_parse(const char *path, const char *bytes, size_t size, struct config
 		 struct error *err);
 void config_free(struct config *config);
 
+/* The cgroups to guard, then NULL. The one at guard.count, if any, is that of `auto`. */
+const char *config_guard(const struct config *config, size_t index);
 /* Ignores letter case. NULL if there is none. */
 const struct type_config *config_find_type(const struct config *config, const char *name);
 const struct setting *config_find_setting(const struct type_config *type, const char *key);

@@ -24,7 +24,7 @@ static const struct key fpga_keys[] = {
 	{ "plugin_dir", value_path, OF_NODE(plugin_dir) },
 	{ "cgroup_version", value_cgroup_version, OF_NODE(cgroup_version) },
 	{ "cgroup_parent", value_cgroup, OF_NODE(cgroup_parent) },
-	{ "guard", value_cgroups, OF_NODE(guard) },
+	{ "guard", value_guard, 0 },
 	{ "executor_group", value_text, OF_NODE(executor_group) },
 	{ "start_timeout", value_time, OF_NODE(start_timeout_ms) },
 	{ "history_size", value_number, OF_NODE(history_size) },

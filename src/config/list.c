@@ -176,6 +176,20 @@ static int add_path(const struct value *value, char *item, struct text_list *lis
 static int add_cgroup(const struct value *value, char *item, struct text_list *list,
 		      struct error *err)
 {
+	static const char *const switches[] = { "true", "yes", "on", "false", "no", "off", "all" };
+	bool is_switch = false;
+
+	/* A cgroup that does not exist is no error, so any of these would guard nothing. */
+	for (size_t i = 0; i < COUNT_OF(switches); i++)
+		is_switch |= syntax_compare(item, switches[i]) == 0;
+	if (is_switch || strpbrk(item, BLANKS "*?[{$;"))
+		return place_error(
+			&value->at, err,
+			"%s is not valid; write auto, none, or each cgroup's path in full, "
+			"with commas between",
+			SHOW(item));
+	if (syntax_compare(item, "auto") == 0 || syntax_compare(item, "none") == 0)
+		syntax_lower(item);
 	return value_check_cgroup(value, item, err) < 0 ? -1 : keep(list, item, err);
 }
 
@@ -268,7 +282,21 @@ int value_paths(struct value *value, void *field, struct error *err)
 	return read_list(value, &(struct list_kind){ SPLIT_BEFORE_PATHS, add_path }, field, err);
 }
 
-int value_cgroups(struct value *value, void *field, struct error *err)
+int value_guard(struct value *value, void *field, struct error *err)
 {
-	return read_list(value, &(struct list_kind){ SPLIT_ALWAYS, add_cgroup }, field, err);
+	CLEANUP(text_list_done) struct text_list words = { 0 };
+	struct config *config = field;
+
+	if (read_list(value, &(struct list_kind){ SPLIT_AT_COMMAS, add_cgroup }, &words, err) < 0)
+		return -1;
+	if (words.count)
+		config->auto_guard = text_list_has(&words, "auto") ? AUTO_GUARD_ON : AUTO_GUARD_OFF;
+	if (text_list_has(&words, "none") && words.count > 1)
+		return place_error(&value->at, err,
+				   "none cannot be mixed with cgroups; keep one or the other");
+	EACH (word, words)
+		if (!text_equal(*word, "auto") && !text_equal(*word, "none") &&
+		    keep(&config->guard, *word, err) < 0)
+			return -1;
+	return 0;
 }

@@ -28,8 +28,8 @@ value_reader value_text, value_path, value_secrets_path, value_program, value_cg
 value_reader value_setting; /* char * */
 
 /* list.c: struct text_list */
-value_reader value_users, value_groups, value_images, value_paths, value_cgroups,
-	value_repositories;
+value_reader value_users, value_groups, value_images, value_paths, value_repositories;
+value_reader value_guard; /* the whole struct config */
 
 /* allowed.c: the whole struct type_config */
 value_reader value_allowed;

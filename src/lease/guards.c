@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The guards' part of fences.h. */
+/* The guards' part of fences.h, and guards.h. */
+#include "lease/guards.h"
 #include "cgroup/guard.h"
 #include "lease/fences.h"
 #include "lease/lifecycle.h"
+#include "paths.h"
 
 #include <string.h>
 
@@ -107,10 +109,11 @@ bool fences_guard_is_on_record(const struct session *session, const char *dir)
 bool fences_guard_covers(const struct session *session, const char *cgroup)
 {
 	char dir[CGROUP_PATH_SIZE];
+	const char *written;
 	struct error ignored;
 
-	EACH (written, session->config->guard)
-		if (cgroup_locate(&session->hierarchy, *written, dir, &ignored) == 0 &&
+	for (size_t i = 0; (written = config_guard(session->config, i)); i++)
+		if (cgroup_locate(&session->hierarchy, written, dir, &ignored) == 0 &&
 		    cgroup_is_within(cgroup, dir))
 			return true;
 	return false;
@@ -133,13 +136,52 @@ static int drop_guards(struct session *session, const struct guard *guard, const
 	return 0;
 }
 
+int guards_auto_is_skipped(const struct session *session, const char *dir,
+			   const struct guard *guard, struct error *err)
+{
+	/* A cgroup has one guard, and a trial with --config must not displace the node's own. */
+	if (!fences_guard_is_on_record(session, dir) &&
+	    !text_equal(session->config->path, DEFAULT_CONFIG) && guard_is_foreign(dir, guard)) {
+		error_fill(err, FPGALEASE_FENCE,
+			   "the cgroup %s has the guard of another configuration file; run "
+			   "fpgalease teardown with that file",
+			   dir);
+		return 1;
+	}
+	return guard_is_impossible(dir, guard, err);
+}
+
+/*
+ * A guard above the vendor tools' cgroup knows it by its id, so it must not be removed when the
+ * last tool ends. An empty child keeps it there.
+ */
+static int keep_vendor_cgroup(struct session *session, bool keep)
+{
+	char child[CGROUP_PATH_SIZE];
+
+	TEXT_FORMAT(child, "%s/guarded", vendor_cgroup(session->vendor));
+	if (keep)
+		return cgroup_create(child, session->err);
+	rmdir(child);
+	return 0;
+}
+
+static int apply_guard(struct session *session, const char *dir, const struct guard *guard)
+{
+	if (cgroup_is_within(guard->vendor_cgroup, dir) && keep_vendor_cgroup(session, true) < 0)
+		return -1;
+	return guard_apply(dir, guard, session->err);
+}
+
 static int set_guards(struct session *session, const struct lease *pending,
 		      const struct device_list *retired, bool remove)
 {
 	CLEANUP(guard_plan_done) struct guard_plan plan = { 0 };
 	char lines[sizeof(session->node.guards)] = "", dir[CGROUP_PATH_SIZE];
+	const struct config *config = session->config;
+	const char *written;
 
-	if (session->config->guard.count == 0 && !*session->node.guards)
+	if (!config_guard(config, 0) && !*session->node.guards)
 		return 0;
 	if (plan_guard(session, pending, &plan) < 0)
 		return -1;
@@ -148,19 +190,33 @@ static int set_guards(struct session *session, const struct lease *pending,
 			       retired ? *retired : (struct device_list){ 0 },
 			       vendor_cgroup(session->vendor) };
 
-	EACH (written, session->config->guard) {
-		if (cgroup_locate(&session->hierarchy, *written, dir, session->err) < 0)
+	for (size_t i = 0; (written = config_guard(config, i)); i++) {
+		struct error why;
+
+		if (cgroup_locate(&session->hierarchy, written, dir, session->err) < 0)
 			return -1;
-		if (access(dir, F_OK) < 0)
+		if (access(dir, F_OK) < 0 || has_line(lines, dir))
+			continue;
+
+		int skipped = i < config->guard.count
+				      ? 0
+				      : guards_auto_is_skipped(session, dir, &guard, &why);
+
+		if (skipped < 0) {
+			*session->err = why;
+			return -1;
+		}
+		if (skipped)
 			continue;
 		if (remove ? !fences_guard_is_on_record(session, dir) &&
 				     guard_remove(dir, &guard, session->err) < 0
-			   : cgroup_create(guard.vendor_cgroup, session->err) < 0 ||
-				     guard_apply(dir, &guard, session->err) < 0)
+			   : apply_guard(session, dir, &guard) < 0)
 			return -1;
 		if (!remove && strlen(lines) + strlen(dir) + 2 <= sizeof(lines))
 			TEXT_APPEND(lines, "%s\n", dir);
 	}
+	if (remove)
+		keep_vendor_cgroup(session, false);
 	return drop_guards(session, &guard, lines);
 }
 

@@ -42,16 +42,24 @@ static void comment(struct draft *draft, const char *format, ...)
 	}
 }
 
-static void write_list(struct draft *draft, const char *key, char *const *items, size_t count)
+static void write_items(struct draft *draft, char *const *items, size_t count)
 {
-	for (size_t i = 0; i < count && items[i]; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const char *quote = strchr(items[i], '"')        ? "'"
 				    : strpbrk(items[i], " ,;#'") ? "\""
 								 : "";
 
-		fprintf(draft->out, "%s%s%s%s%s%s", i ? "" : key, i ? ", " : " = ", quote, items[i],
-			quote, i + 1 == count ? "\n" : "");
+		fprintf(draft->out, "%s%s%s%s", i ? ", " : "", quote, items[i], quote);
 	}
+	fputc('\n', draft->out);
+}
+
+static void write_list(struct draft *draft, const char *key, char *const *items, size_t count)
+{
+	if (count == 0)
+		return;
+	fprintf(draft->out, "%s = ", key);
+	write_items(draft, items, count);
 }
 
 static void write_unless(struct draft *draft, const char *key, char *value, const char *usual)
@@ -86,9 +94,9 @@ static void write_places(struct draft *draft)
 
 static void write_guard(struct draft *draft)
 {
-	static const char *const usual[] = { "user.slice", "system.slice/slurmstepd.scope",
-					     "slurm",      "system.slice/condor.service",
-					     "htcondor",   "hadoop-yarn" };
+	static const char *const schedulers[] = { "system.slice/slurmstepd.scope", "slurm",
+						  "system.slice/condor.service", "htcondor",
+						  "hadoop-yarn" };
 	const struct config *config = draft->session->config;
 	char dir[CGROUP_PATH_SIZE], parent[CGROUP_PATH_SIZE], found[256] = "";
 	struct hierarchy hierarchy = { 0 };
@@ -96,25 +104,28 @@ static void write_guard(struct draft *draft)
 	bool known = hierarchy_find(config->cgroup_version, &hierarchy, &ignored) == 0 &&
 		     cgroup_locate(&hierarchy, config->cgroup_parent, parent, &ignored) == 0;
 
-	for (size_t i = 0; known && i < COUNT_OF(usual); i++)
-		if (cgroup_locate(&hierarchy, usual[i], dir, &ignored) == 0 &&
+	for (size_t i = 0; known && i < COUNT_OF(schedulers); i++)
+		if (cgroup_locate(&hierarchy, schedulers[i], dir, &ignored) == 0 &&
 		    access(dir, F_OK) == 0 &&
 		    (hierarchy.version == CGROUP_V2 || !cgroup_is_within(parent, dir)))
-			TEXT_APPEND(found, "%s%s", *found ? ", " : "", usual[i]);
+			TEXT_APPEND(found, ", %s", schedulers[i]);
 	fputc('\n', draft->out);
 	comment(draft, "A guard closes the boards to everything beneath these cgroups but their "
-		       "holders. Without one, only a node's mode keeps logins from a board.");
+		       "holders. The default, auto, guards " LOGIN_CGROUP ", so that a login needs "
+		       "a lease. With none, only a node's mode keeps logins from a board.");
 	if (hierarchy.version == CGROUP_V1)
 		comment(draft, "On cgroup v1, as here, a board leased from a login is open to all "
 			       "logins in the same cgroup: keep the nodes' mode at 0600. Keep "
 			       "cgroup_parent outside the guard.");
-	if (config->guard.count)
-		write_list(draft, "guard", config->guard.items, config->guard.count);
-	else if (*found)
-		fprintf(draft->out, ";guard = %s\n", found);
-	else
-		comment(draft,
-			"None of the usual ones suits here. With systemd: guard = user.slice");
+	if (config->guard.count == 0 && config->auto_guard != AUTO_GUARD_OFF) {
+		fprintf(draft->out, ";guard = auto%s\n", found);
+		return;
+	}
+	fprintf(draft->out, "guard = %s",
+		config->auto_guard == AUTO_GUARD_ON ? "auto, "
+		: config->guard.count               ? ""
+						    : "none");
+	write_items(draft, config->guard.items, config->guard.count);
 }
 
 /* Whether `allowed` reads the text as one part of that form, as it does not an id such as "a+b". */

@@ -177,19 +177,24 @@ def test_the_present_places_are_kept(node):
 
 def test_the_suggested_guard_exists_and_works(node, plugins):
     plugins.add("one", "a 0 M")
-    assert ";guard" not in node.ok("init")["config"]
-    logins = CGROUPS / "user.slice"
-    logins.mkdir()
+    assert ";guard = auto\n" in node.ok("init")["config"]
+    jobs = CGROUPS / "slurm"
+    jobs.mkdir()
     try:
         text = node.ok("init")["config"]
-        assert ";guard = user.slice\n" in text
+        assert ";guard = auto, slurm\n" in text
         assert ("On cgroup v1" in text) == (VIEW == "v1")
-        node.configure("", plugin_dir=plugins.dir, cgroup_parent="user.slice/leases")
-        assert (";guard" in node.ok("init")["config"]) == (VIEW == "v2")
+        node.configure("", plugin_dir=plugins.dir, cgroup_parent="slurm/leases")
+        assert (";guard = auto, slurm" in node.ok("init")["config"]) == (VIEW == "v2")
         node.config.write_text(text.replace(";guard", "guard"))
         node.ok("bootstrap")
-        login = node.tenant(logins)
-        assert not login.can_open(node.device("120:0"))
-        login.end()
+        job = node.tenant(jobs)
+        assert not job.can_open(node.device("120:0"))
+        job.end()
     finally:
-        logins.rmdir()
+        jobs.rmdir()
+
+
+@pytest.mark.parametrize("guard", ["none", "auto, a, b", "a"])
+def test_the_present_guard_is_kept(node, guard):
+    assert sections(node.configure("", guard=guard).ok("init")["config"])["fpga"]["guard"] == guard

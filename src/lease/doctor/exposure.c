@@ -7,8 +7,6 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#define LOGINS "user.slice"
-
 struct open_nodes {
 	size_t boards;
 	char example[BOARD_ID_SIZE + NODE_PATH_SIZE + 64];
@@ -55,7 +53,7 @@ static bool logins_are_guarded(const struct doctor *doctor, bool *share_a_v1_cgr
 	struct error ignored;
 	struct stat st;
 
-	if (!doctor->has_hierarchy || cgroup_locate(hierarchy, LOGINS, dir, &ignored) < 0 ||
+	if (!doctor->has_hierarchy || cgroup_locate(hierarchy, LOGIN_CGROUP, dir, &ignored) < 0 ||
 	    stat(dir, &st) < 0)
 		return doctor->config->guard.count > 0;
 	*share_a_v1_cgroup = hierarchy->version == CGROUP_V1;
@@ -66,7 +64,10 @@ static bool logins_are_guarded(const struct doctor *doctor, bool *share_a_v1_cgr
 			if (text_starts_with(entry->d_name, "user-"))
 				*share_a_v1_cgroup = false;
 	}
-	return fences_guard_covers(doctor->session, dir);
+	/* Once bootstrap has run, a guard that the kernel could not apply is not on record. */
+	return fences_guard_covers(doctor->session, dir) &&
+	       (!doctor->current || doctor->config->auto_guard == AUTO_GUARD_OFF ||
+		fences_guard_is_on_record(doctor->session, dir));
 }
 
 void check_logins(struct doctor *doctor)
@@ -90,7 +91,9 @@ void check_logins(struct doctor *doctor)
 			   : "without a lease",
 		   open.example);
 	doctor_advise(doctor, "%sgive the nodes owner root and mode 0600 by a udev rule",
-		      guarded ? "" : "set guard = " LOGINS " in [fpga] and " RUN_BOOTSTRAP ", or ");
+		      guarded ? ""
+			      : "have `guard` in [fpga] cover the logins' cgroup, as guard = auto "
+				"does for " LOGIN_CGROUP ", and " RUN_BOOTSTRAP ", or ");
 }
 
 static void check_scrub_ip(struct doctor *doctor, const struct type_config *type,

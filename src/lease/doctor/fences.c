@@ -2,8 +2,8 @@
 /* Whether the kernel still enforces each fence and guard. */
 #include "lease/fences.h"
 
-#include "cgroup/guard.h"
 #include "lease/doctor/doctor.h"
+#include "lease/guards.h"
 #include "lease/lifecycle.h"
 #include "util/clock.h"
 #include "vendor/place.h"
@@ -130,7 +130,9 @@ static bool is_held_beneath(const struct doctor *doctor, const struct device *de
 	return false;
 }
 
-static int ask_guard(struct doctor *doctor, const char *dir, const char *vendor_cgroup)
+/* Fills in the guard's rules, for the caller to free. */
+static int list_rules(struct doctor *doctor, const char *dir, struct guard *guard,
+		      struct guard_rule **ret)
 {
 	CLEANUP(device_list_done) struct device_list managed = { 0 };
 	struct session *session = doctor->session;
@@ -138,19 +140,40 @@ static int ask_guard(struct doctor *doctor, const char *dir, const char *vendor_
 	if (fences_list_managed(session, &managed) < 0)
 		return -1;
 
-	AUTO_FREE struct guard_rule *rules = calloc(managed.count + 1, sizeof(*rules));
-	struct guard guard = { .rules = rules, .vendor_cgroup = vendor_cgroup };
+	struct guard_rule *rules = calloc(managed.count + 1, sizeof(*rules));
 
+	guard->rules = *ret = rules;
 	if (!rules)
 		return error_oom(session->err);
 	EACH (device, managed)
 		if (session->hierarchy.version == CGROUP_V2 ||
 		    !is_held_beneath(doctor, device, dir))
-			rules[guard.rule_count++].device = *device;
-	return guard_verify(dir, &guard, session->err);
+			rules[guard->rule_count++].device = *device;
+	return 0;
 }
 
-static void verify_guard(struct doctor *doctor, const char *dir, const char *vendor_cgroup)
+/* Returns whether `guard = auto` puts a guard on the logins' cgroup here. */
+static bool report_auto(struct doctor *doctor, const char *dir, const struct guard *guard)
+{
+	struct error why;
+
+	if (access(dir, F_OK) < 0)
+		return false;
+	if (doctor->root && guards_auto_is_skipped(doctor->session, dir, guard, &why) > 0) {
+		error_fill_prefix(&why, "logins are open, and only a node's mode keeps them from a "
+					"board");
+		doctor_relay(doctor, LEVEL_WARNING, &why, "set guard = none");
+		return false;
+	}
+	if (doctor->config->auto_guard == AUTO_GUARD_BY_DEFAULT)
+		doctor_say(
+			doctor, LEVEL_OK,
+			"the file has no `guard`, so logins (" LOGIN_CGROUP ") need a lease to "
+			"open a board: use fpgalease run, or opt out with guard = none in [fpga]");
+	return true;
+}
+
+static void verify_guard(struct doctor *doctor, const char *dir, const struct guard *guard)
 {
 	if (access(dir, F_OK) < 0) {
 		doctor_say(doctor, LEVEL_WARNING, "%s does not exist, so it is not guarded", dir);
@@ -165,7 +188,7 @@ static void verify_guard(struct doctor *doctor, const char *dir, const char *ven
 	if (doctor_lacks_root(doctor, "whether a guard is in force"))
 		return;
 
-	int result = ask_guard(doctor, dir, vendor_cgroup);
+	int result = guard_verify(dir, guard, doctor->session->err);
 
 	if (result < 0) {
 		doctor_relay(doctor, LEVEL_WARNING, doctor->session->err, "try again");
@@ -208,17 +231,27 @@ static void verify_guards(struct doctor *doctor)
 {
 	const struct hierarchy *hierarchy = &doctor->session->hierarchy;
 	char dir[CGROUP_PATH_SIZE], vendor_cgroup[CGROUP_PATH_SIZE];
+	const char *written;
 	struct error err;
 
 	/* check_cgroups() has reported it. */
 	if (place_locate(doctor->config, hierarchy, vendor_cgroup, &err) < 0)
 		return;
-	EACH (written, doctor->config->guard) {
-		if (cgroup_locate(hierarchy, *written, dir, &err) < 0) {
+	for (size_t i = 0; (written = config_guard(doctor->config, i)); i++) {
+		struct guard guard = { .vendor_cgroup = vendor_cgroup };
+		AUTO_FREE struct guard_rule *rules = NULL;
+
+		if (cgroup_locate(hierarchy, written, dir, &err) < 0) {
 			doctor_relay(doctor, LEVEL_ERROR, &err, "correct `guard`");
 			continue;
 		}
-		verify_guard(doctor, dir, vendor_cgroup);
+		if (list_rules(doctor, dir, &guard, &rules) < 0) {
+			doctor_relay(doctor, LEVEL_WARNING, doctor->session->err, "try again");
+			continue;
+		}
+		if (i == doctor->config->guard.count && !report_auto(doctor, dir, &guard))
+			continue;
+		verify_guard(doctor, dir, &guard);
 		look_for_engines(doctor, dir);
 		if (hierarchy->version == CGROUP_V2 || !cgroup_is_within(vendor_cgroup, dir))
 			continue;

@@ -79,7 +79,10 @@ char *describe(const struct config *config)
 	text(out, "plugin_dir", config->plugin_dir);
 	number(out, "cgroup_version", config->cgroup_version);
 	text(out, "cgroup_parent", config->cgroup_parent);
-	list(out, "guard", &config->guard);
+	fputs("guard=", out);
+	for (size_t i = 0; config_guard(config, i); i++)
+		fprintf(out, "<%s>", i < config->guard.count ? config_guard(config, i) : "auto");
+	fputc('\n', out);
 	text(out, "executor_group", config->executor_group);
 	number(out, "start_timeout", config->start_timeout_ms);
 	number(out, "history_size", config->history_size);

@@ -25,6 +25,10 @@ static const struct {
 	{ FPGA "cgroup_version = V2", "cgroup_version=2" },
 	{ FPGA "cgroup_parent = a//b/", "cgroup_parent=<a/b>" },
 	{ FPGA "guard = /sys/fs/cgroup/a b.slice", "guard=</sys/fs/cgroup/a><b.slice>" },
+	{ "", "guard=<auto>" },
+	{ FPGA "guard =", "guard=<auto>" },
+	{ FPGA "guard = None", "guard=" },
+	{ FPGA "guard = AUTO, a\\x2db.slice", "guard=<a\\x2db.slice><auto>" },
 	{ FPGA "executor_group = \"domain users\"", "executor_group=<domain users>" },
 
 	{ FPGA "history_size = 010", "history_size=10" },

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What `guard = auto` decides. Applying the guards is in fences.h. */
+#pragma once
+
+#include "cgroup/guard.h"
+#include "lease/session.h"
+
+/* 1, with the reason in *err, if `auto` leaves the logins' cgroup `dir` alone; else 0 or -1. */
+int guards_auto_is_skipped(const struct session *session, const char *dir,
+			   const struct guard *guard, struct error *err);
