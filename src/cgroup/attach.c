@@ -7,9 +7,9 @@
  */
 #include "cgroup/attach.h"
 
-#include "cgroup/libraries.h"
 #include "cgroup/program.h"
 
+#include <bpf/bpf.h>
 #include <sys/xattr.h>
 
 #define MAX_PROGRAMS 1024 /* 64 on each cgroup */
@@ -25,8 +25,8 @@ static int query(const struct cgroup_dir *dir, uint32_t scope, struct attached *
 {
 	ret->count = MAX_PROGRAMS;
 	ret->flags = 0;
-	if (libbpf.prog_query(dir->fd, BPF_CGROUP_DEVICE, scope, &ret->flags, ret->ids,
-			      &ret->count) < 0)
+	if (bpf_prog_query(dir->fd, BPF_CGROUP_DEVICE, scope, &ret->flags, ret->ids, &ret->count) <
+	    0)
 		return -1;
 	return 0;
 }
@@ -44,7 +44,7 @@ static uint32_t occurrences(const struct attached *attached, uint32_t id)
 static int next_named(const struct attached *attached, uint32_t *at, const char *name)
 {
 	while (*at < attached->count) {
-		AUTO_CLOSE int program = libbpf.prog_get_fd_by_id(attached->ids[(*at)++]);
+		AUTO_CLOSE int program = bpf_prog_get_fd_by_id(attached->ids[(*at)++]);
 
 		if (program < 0 && errno != ENOENT)
 			return -1;
@@ -68,7 +68,7 @@ static int classify(const struct attached *attached, struct filters *ret)
 {
 	*ret = (struct filters){ 0 };
 	for (uint32_t i = 0; i < attached->count; i++) {
-		AUTO_CLOSE int program = libbpf.prog_get_fd_by_id(attached->ids[i]);
+		AUTO_CLOSE int program = bpf_prog_get_fd_by_id(attached->ids[i]);
 
 		if (program < 0)
 			return -1;
@@ -124,8 +124,8 @@ int attach_is_barred(const struct cgroup_dir *dir, bool child)
 
 static int detach(const struct cgroup_dir *dir, int program)
 {
-	return libbpf.prog_detach2(program, dir->fd, BPF_CGROUP_DEVICE) < 0 && errno != ENOENT ? -1
-											       : 0;
+	return bpf_prog_detach2(program, dir->fd, BPF_CGROUP_DEVICE) < 0 && errno != ENOENT ? -1
+											    : 0;
 }
 
 /* `old` may be -1. */
@@ -136,13 +136,13 @@ static int attach(const struct cgroup_dir *dir, int program, int old)
 		    .replace_prog_fd = old);
 
 	if (old >= 0) {
-		if (libbpf.prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &instead) == 0)
+		if (bpf_prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &instead) == 0)
 			return 0;
 		/* Before Linux 5.6 both judge for an instant, which opens nothing. */
 		if (errno != EINVAL)
 			return -1;
 	}
-	if (libbpf.prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &beside) < 0)
+	if (bpf_prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &beside) < 0)
 		return -1;
 	return old >= 0 ? detach(dir, old) : 0;
 }
@@ -159,8 +159,8 @@ static uint32_t kept_id(const struct cgroup_dir *dir, const struct attached *own
 /* Puts the program `id` in place of the kept one, `old`. Either may be 0. */
 static int keep(const struct cgroup_dir *dir, uint32_t id, uint32_t old)
 {
-	AUTO_CLOSE int previous = old ? libbpf.prog_get_fd_by_id(old) : -1;
-	AUTO_CLOSE int program = id ? libbpf.prog_get_fd_by_id(id) : -1;
+	AUTO_CLOSE int previous = old ? bpf_prog_get_fd_by_id(old) : -1;
+	AUTO_CLOSE int program = id ? bpf_prog_get_fd_by_id(id) : -1;
 
 	if ((old && previous < 0) || (id && program < 0))
 		return -1;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Our programs on a v2 cgroup, as guests beside those of others. Call libbpf_load() first. */
+/* Our programs on a v2 cgroup, as guests beside those of others. */
 #pragma once
 
 #include "cgroup/tree.h"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cgroup/cgroup.h"
 
-#include "cgroup/libraries.h"
 #include "cgroup/tree.h"
+#include "cgroup/v1.h"
 #include "util/file.h"
 
 #include <fcntl.h>
@@ -51,12 +51,13 @@ static int create_once(const char *path)
 
 	if (!*missing)
 		return 0;
-	/* A lease's own cgroup is one mkdir, which does not repay loading libcgroup. */
-	if (above.version == CGROUP_V1 && strchr(missing + 1, '/') && libcgroup_create(path)) {
-		make_readable(path, strlen(nearest));
-		return 0;
-	}
-	return file_make_directories(path, 0755);
+	if (above.version != CGROUP_V1 || !v1_reaches(path))
+		return file_make_directories(path, 0755);
+	/* libcgroup loses the reason when mkdir fails, so ask for the usual reasons first. */
+	if (faccessat(above.fd, ".", W_OK, AT_EACCESS) < 0 || v1_create(path) < 0)
+		return -1;
+	make_readable(path, strlen(nearest));
+	return 0;
 }
 
 int cgroup_create(const char *path, struct error *err)
@@ -85,10 +86,10 @@ int cgroup_join(const char *path, pid_t pid, struct error *err)
 		pid = 0;
 	TEXT_FORMAT(number, "%d", pid);
 
-	/* Only a thread that moves itself is spared a lock that waits for an RCU grace period. */
-	bool alone = dir.version == CGROUP_V1 && pid == 0 && is_single_threaded();
+	bool one_thread = dir.version == CGROUP_V1 && pid == 0 && is_single_threaded();
 
-	if (cgroup_dir_write(&dir, alone ? "tasks" : "cgroup.procs", number) == 0)
+	if (one_thread && v1_reaches(path) ? v1_enter(path) == 0
+					   : cgroup_dir_write(&dir, "cgroup.procs", number) == 0)
 		return 0;
 	return error_set(err, FPGALEASE_FENCE, "cannot move process %d into the cgroup %s: %m; %s",
 			 pid ? pid : getpid(), path,

@@ -2,6 +2,7 @@
 /* Emptying and removing cgroups. */
 #include "cgroup/hierarchy.h"
 #include "cgroup/tree.h"
+#include "cgroup/v1.h"
 #include "util/clock.h"
 #include "util/file.h"
 
@@ -34,6 +35,8 @@ static int remove_child(const struct cgroup_dir *child, const char *name, void *
 static bool remove_empty(struct cgroup_dir *dir)
 {
 	cgroup_dir_each_child(dir, remove_child, dir);
+	if (dir->version == CGROUP_V1 && v1_reaches(dir->path))
+		return v1_remove(dir->path) == 0;
 	return rmdir(dir->path) == 0 || cgroup_vanished();
 }
 

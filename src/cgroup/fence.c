@@ -3,7 +3,6 @@
 
 #include "cgroup/attach.h"
 #include "cgroup/ledger.h"
-#include "cgroup/libraries.h"
 #include "cgroup/probe.h"
 #include "cgroup/program.h"
 #include "cgroup/rules.h"
@@ -102,8 +101,6 @@ static int check_v2(const struct cgroup_dir *dir, const char *cgroup, bool exist
 {
 	struct filters filters;
 
-	if (libbpf_load(err) < 0)
-		return -1;
 	if (attach_count(dir, &filters) < 0)
 		return cannot_query(cgroup, err);
 	if (filters.others && !fence->guarded) {
@@ -175,8 +172,7 @@ static int apply_v1(const struct cgroup_dir *dir, const struct fence *fence,
 static int apply_v2(const struct cgroup_dir *dir, const struct fence *fence,
 		    const struct fence_sets *sets, struct error *err)
 {
-	AUTO_CLOSE int program =
-		libbpf_load(err) < 0 ? -1 : program_load_fence(&fence->closed, err);
+	AUTO_CLOSE int program = program_load_fence(&fence->closed, err);
 	struct filters filters;
 
 	if (program < 0)
@@ -210,10 +206,6 @@ static int verify_by_program(const struct cgroup_dir *dir, const struct fence *f
 			     struct device *leak, struct error *err)
 {
 	struct filters filters;
-
-	if (libbpf_load(err) < 0)
-		return -1;
-
 	AUTO_CLOSE int program = attach_find(dir, FENCE_PROGRAM);
 
 	if (program >= 0)
@@ -240,7 +232,7 @@ int fence_verify(const char *cgroup, const struct fence *fence, struct device *l
 			return verify_by_program(&dir, fence, leak, err);
 		return error_set(err, FPGALEASE_FENCE,
 				 "cannot try the devices from inside the cgroup %s: %m; that needs "
-				 "root with CAP_MKNOD, and Linux 5.2",
+				 "root with CAP_MKNOD",
 				 cgroup);
 	}
 	for (size_t i = 0; i < fence->closed.count; i++) {

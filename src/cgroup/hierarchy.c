@@ -2,6 +2,7 @@
 #include "cgroup/hierarchy.h"
 
 #include "cgroup/tree.h"
+#include "cgroup/v1.h"
 #include "util/file.h"
 
 #include <fcntl.h>
@@ -198,7 +199,9 @@ int hierarchy_find(enum cgroup_version wanted, struct hierarchy *ret, struct err
 	if (!table)
 		return error_set(err, FPGALEASE_FENCE,
 				 "cannot read " MOUNT_TABLE ": %m; check that /proc is mounted");
-	return hierarchy_choose(table, mount_is_visible, wanted, ret, err);
+	if (hierarchy_choose(table, mount_is_visible, wanted, ret, err) < 0)
+		return -1;
+	return ret->version == CGROUP_V1 ? v1_start(err) : 0;
 }
 
 bool hierarchy_find_freezer(struct hierarchy *ret)

@@ -6,9 +6,9 @@
  */
 #include "cgroup/program.h"
 
-#include "cgroup/libraries.h"
 #include "cgroup/tree.h"
 
+#include <bpf/bpf.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -118,14 +118,14 @@ static int cannot_load(const char *what, struct error *err)
 static int load(const char *name, struct code *code)
 {
 	EMIT(code, RETURN(0));
-	return libbpf.prog_load(BPF_PROG_TYPE_CGROUP_DEVICE, name, "Apache-2.0", code->items,
-				code->count, NULL);
+	return bpf_prog_load(BPF_PROG_TYPE_CGROUP_DEVICE, name, "Apache-2.0", code->items,
+			     code->count, NULL);
 }
 
 static int make_map(size_t entries)
 {
-	return libbpf.map_create(BPF_MAP_TYPE_HASH, NULL, sizeof(struct key), sizeof(uint32_t),
-				 entries + 1, NULL);
+	return bpf_map_create(BPF_MAP_TYPE_HASH, NULL, sizeof(struct key), sizeof(uint32_t),
+			      entries + 1, NULL);
 }
 
 static struct key key_of(const struct device *device, uint64_t cgroup)
@@ -136,7 +136,7 @@ static struct key key_of(const struct device *device, uint64_t cgroup)
 
 static int put(int map, struct key key, uint32_t value)
 {
-	return libbpf.map_update_elem(map, &key, &value, BPF_ANY);
+	return bpf_map_update_elem(map, &key, &value, BPF_ANY);
 }
 
 int program_load_fence(const struct device_list *closed, struct error *err)
@@ -224,7 +224,7 @@ bool program_is_named(int program, const char *name)
 	struct bpf_prog_info info = { 0 };
 	uint32_t size = sizeof(info);
 
-	return libbpf.obj_get_info_by_fd(program, &info, &size) == 0 && text_equal(info.name, name);
+	return bpf_obj_get_info_by_fd(program, &info, &size) == 0 && text_equal(info.name, name);
 }
 
 bool program_covers(int program, const struct device_list *devices, struct device *missing)
@@ -232,14 +232,13 @@ bool program_covers(int program, const struct device_list *devices, struct devic
 	uint32_t id = 0, value;
 	struct bpf_prog_info info = { .nr_map_ids = 1, .map_ids = (uintptr_t)&id };
 	uint32_t size = sizeof(info);
-	AUTO_CLOSE int map = libbpf.obj_get_info_by_fd(program, &info, &size) < 0
-				     ? -1
-				     : libbpf.map_get_fd_by_id(id);
+	AUTO_CLOSE int map =
+		bpf_obj_get_info_by_fd(program, &info, &size) < 0 ? -1 : bpf_map_get_fd_by_id(id);
 
 	for (size_t i = 0; i < devices->count; i++) {
 		struct key key = key_of(&devices->items[i], 0);
 
-		if (map < 0 || libbpf.map_lookup_elem(map, &key, &value) < 0) {
+		if (map < 0 || bpf_map_lookup_elem(map, &key, &value) < 0) {
 			*missing = devices->items[i];
 			return false;
 		}

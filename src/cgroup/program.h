@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The v2 device programs. Call libbpf_load() first. */
+/* The v2 device programs. */
 #pragma once
 
 #include "cgroup/guard.h"

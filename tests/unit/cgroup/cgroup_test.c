@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cgroup/v1.h"
 #include "unit/cgroup/scene.h"
 #include "util/clock.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -54,14 +54,36 @@ START_TEST(makes_missing_parents_readable_by_all)
 }
 END_TEST
 
-START_TEST(libcgroup_is_loaded_only_to_make_v1_parents)
+/* A process may enter between the check that a cgroup is empty and its removal. */
+START_TEST(removing_moves_no_process)
 {
-	struct cgroup_ref ref = identify(make("c"));
+	pid_t pid = start_sleeper(make("c"));
+
+	ck_assert(v1_reaches(path_of("c")) == view_is_v1());
+	if (view_is_v1())
+		ck_assert_int_eq(v1_remove(path_of("c")), -1);
+	assert_ok(cgroup_of_process(&hierarchy, pid, found, &err));
+	ck_assert_str_eq(found, path_of("c"));
+}
+END_TEST
+
+START_TEST(works_through_a_second_mount)
+{
+	char second[] = "/run/second-XXXXXX", path[CGROUP_PATH_SIZE];
+
+	ck_assert(unshare(CLONE_NEWNS) == 0 && mkdtemp(second));
+	ck_assert_int_eq(mount(make("top"), second, NULL, MS_BIND, NULL), 0);
+	TEXT_FORMAT(path, "%s/parent/c", second);
+	assert_ok(cgroup_create(path, &err));
+	assert_ok(cgroup_join(path, 0, &err));
+	assert_ok(cgroup_of_process(&hierarchy, 0, found, &err));
+	ck_assert_str_eq(found, path_of("top/parent/c"));
+	assert_ok(cgroup_join(path_of("top"), 0, &err));
+
+	struct cgroup_ref ref = identify(path);
 
 	ck_assert(cgroup_remove(&ref));
-	ck_assert(!dlopen("libcgroup.so", RTLD_LAZY | RTLD_NOLOAD));
-	make("parent/c");
-	ck_assert(!dlopen("libcgroup.so", RTLD_LAZY | RTLD_NOLOAD) == !view_is_v1());
+	ck_assert_int_eq(access(path_of("top/parent/c"), F_OK), -1);
 }
 END_TEST
 
@@ -263,7 +285,8 @@ void add_tests(TCase *tests)
 	scene_use(tests);
 	tcase_add_test(tests, finds_the_hierarchy_of_this_view);
 	tcase_add_test(tests, makes_missing_parents_readable_by_all);
-	tcase_add_test(tests, libcgroup_is_loaded_only_to_make_v1_parents);
+	tcase_add_test(tests, removing_moves_no_process);
+	tcase_add_test(tests, works_through_a_second_mount);
 	tcase_add_test(tests, makes_a_cgroup_while_another_removes_its_parent);
 	tcase_add_test(tests, joining_moves_every_thread);
 	tcase_add_test(tests, moves_and_finds_another_process);
