@@ -4,10 +4,21 @@
 #include "util/suggest.h"
 #include "util/text.h"
 
+#include <assert.h>
+#include <getopt.h>
 #include <string.h>
 
 #define MAX_WORDS 4096 /* of ours; a program's own arguments do not count */
 #define NAME_SIZE 64
+#define MAX_FLAGS 64   /* of one command, with the global ones */
+#define FIRST_FLAG 256 /* what getopt_long() returns for it; lower numbers are letters */
+
+/* The flags that may be given, and the same in the form that getopt_long() takes. */
+struct flag_table {
+	const struct flag *flags[MAX_FLAGS];
+	struct option options[MAX_FLAGS + 1];
+	int count;
+};
 
 bool command_in_group(const struct command *command, const char *group)
 {
@@ -36,10 +47,6 @@ static int take_command(struct arguments *arguments, const char *word, struct er
 	char name[NAME_SIZE];
 	struct suggestion suggestion = { .typed = name };
 
-	if (!arguments->group && text_equal(word, "help")) {
-		arguments->help = true;
-		return 0;
-	}
 	TEXT_FORMAT(name, "%s%s%s", arguments->group ?: "", arguments->group ? " " : "", word);
 	for (const struct command *command = commands; command->name; command++) {
 		if (text_equal(command->name, name)) {
@@ -79,67 +86,72 @@ static int take_operand(struct arguments *arguments, const char *word, struct er
 	return add_given(arguments, operand, word, err);
 }
 
-static const struct flag *find_flag(const struct command *command, const char *name,
-				    struct suggestion *suggestion)
+static void add_flag(struct flag_table *table, const struct flag *flag)
 {
-	for (const struct flag *const *flag = command ? command->flags : NULL; flag && *flag;
-	     flag++) {
-		if (text_equal((*flag)->name, name))
-			return *flag;
-		if (suggestion)
-			suggestion_consider(suggestion, (*flag)->name);
-	}
-	for (const struct flag *flag = global_flags; flag->name; flag++) {
-		if (text_equal(flag->name, name))
-			return flag;
-		if (suggestion)
-			suggestion_consider(suggestion, flag->name);
-	}
-	return NULL;
+	assert(table->count < MAX_FLAGS);
+	table->flags[table->count] = flag;
+	table->options[table->count] =
+		(struct option){ flag->name, flag->value ? required_argument : no_argument, NULL,
+				 FIRST_FLAG + table->count };
+	table->count++;
 }
 
-static int unknown_flag(const struct arguments *arguments, const char *word, const char *name,
-			struct error *err)
+static void list_flags(const struct command *command, struct flag_table *table)
+{
+	for (const struct flag *const *flag = command ? command->flags : NULL; flag && *flag;
+	     flag++)
+		add_flag(table, *flag);
+	for (const struct flag *flag = global_flags; flag->name; flag++)
+		add_flag(table, flag);
+}
+
+static int unknown_flag(const struct arguments *arguments, const struct flag_table *table,
+			const char *word, const char *name, struct error *err)
 {
 	struct suggestion suggestion = { .typed = name };
-	const struct flag *exact = find_flag(arguments->command, name, &suggestion);
 	int shown = strnlen(word, NAME_SIZE) < strcspn(word, "=") ? NAME_SIZE : strcspn(word, "=");
 
-	if (exact || suggestion_is_close(&suggestion))
+	for (int i = 0; i < table->count; i++)
+		suggestion_consider(&suggestion, table->flags[i]->name);
+	if (suggestion_is_close(&suggestion))
 		return error_set(err, FPGALEASE_USAGE, "there is no flag %.*s; did you mean --%s?",
-				 shown, word, exact ? name : suggestion.nearest);
+				 shown, word, suggestion.nearest);
 	if (!arguments->command)
 		return misuse(arguments, err, "there is no flag %.*s before the command", shown,
 			      word);
 	return misuse(arguments, err, "%s has no flag %.*s", arguments->command->name, shown, word);
 }
 
-/* Moves *next past the flag's value. */
-static int take_flag(struct arguments *arguments, const char *word, char *const **next,
-		     struct error *err)
+/* Reads the flag in the word before *next, and moves *next past its value. */
+static int take_flag(struct arguments *arguments, char *const **next, struct error *err)
 {
-	char name[NAME_SIZE];
-	const char *value = strchr(word, '=');
-	bool is_long = word[1] == '-';
+	char *word = (*next)[-1], name[NAME_SIZE];
+	struct flag_table table = { 0 };
+	/* getopt_long() would take a following flag for the value, so it is not shown one. */
+	bool has_more = **next && !text_starts_with(**next, "--");
+	char *const words[] = { "fpgalease", word, has_more ? **next : NULL, NULL };
 
-	TEXT_COPY(name, word + 1 + is_long);
+	TEXT_COPY(name, word + 1 + (word[1] == '-'));
 	name[strcspn(name, "=")] = '\0';
+	list_flags(arguments->command, &table);
+	optind = 0;
 
-	const struct flag *flag = is_long ? find_flag(arguments->command, name, NULL) : NULL;
+	int found = getopt_long(2 + has_more, words, "+:", table.options, NULL);
+	int index = (found < FIRST_FLAG ? optopt : found) - FIRST_FLAG;
 
-	if (!flag)
-		return unknown_flag(arguments, word, name, err);
-	if (value && !flag->value)
+	/* Abbreviations are refused, because a flag that is added later would break them. */
+	if (index < 0 || !text_equal(table.flags[index]->name, name))
+		return unknown_flag(arguments, &table, word, name, err);
+
+	const struct flag *flag = table.flags[index];
+
+	if (found == '?')
 		return misuse(arguments, err, "--%s takes no value", name);
-	if (!flag->value)
-		value = "true";
-	else if (value)
-		value++;
-	else if (**next && !text_starts_with(**next, "--"))
-		value = *(*next)++;
-	else
+	if (found == ':')
 		return misuse(arguments, err, "--%s needs a value, %s", name, flag->value);
+	*next += optind - 2;
 
+	const char *value = flag->value ? optarg : "true";
 	const char *earlier = arguments_value(arguments, name);
 
 	if (earlier && !flag->repeats && !text_equal(earlier, value))
@@ -161,8 +173,7 @@ static int take_words(char *const argv[], struct arguments *arguments, struct er
 		if (is_flag && text_equal(word, "--")) {
 			flags_ended = true;
 		} else if (is_flag) {
-			status = take_flag(arguments, text_equal(word, "-h") ? "--help" : word,
-					   &next, err);
+			status = take_flag(arguments, &next, err);
 		} else if (!arguments->command) {
 			status = take_command(arguments, word, err);
 		} else if (arguments->command->executes) {
