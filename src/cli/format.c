@@ -66,99 +66,55 @@ struct words format_time(int64_t time_ms, const char *format)
 
 struct words format_rfc3339(int64_t time_ms)
 {
-	time_t seconds = time_ms / 1000;
-	struct words words = { "" };
-	struct tm tm;
+	struct words words;
 
-	if (gmtime_r(&seconds, &tm))
-		TEXT_FORMAT(words.text, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", tm.tm_year + 1900,
-			    tm.tm_mon + 1, tm.tm_mday, tm.tm_hour, tm.tm_min, tm.tm_sec,
-			    (int)(time_ms % 1000));
+	text_from_time(time_ms, words.text, sizeof(words.text));
 	return words;
 }
 
-static bool take_one_of(const char **text, const char *characters)
+/* Each take_ function returns the rest of the text, or NULL if it does not start as it should. */
+static const char *take_date(const char *text, struct tm *tm)
 {
-	bool found = **text && strchr(characters, **text);
-
-	*text += found;
-	return found;
-}
-
-static bool take_digits(const char **text, size_t count, int max, int *ret)
-{
-	if (strspn(*text, DIGITS) < count)
-		return false;
-	for (*ret = 0; count--; (*text)++)
-		*ret = *ret * 10 + (**text - '0');
-	return *ret <= max;
-}
-
-static bool take_date(const char **text, struct tm *tm)
-{
-	if (!take_digits(text, 4, 9999, &tm->tm_year) || !take_one_of(text, "-") ||
-	    !take_digits(text, 2, 12, &tm->tm_mon) || !take_one_of(text, "-") ||
-	    !take_digits(text, 2, 31, &tm->tm_mday) || tm->tm_mon == 0)
-		return false;
-	tm->tm_year -= 1900;
-	tm->tm_mon--;
-
-	/* timegm() would turn 30 February into a day of March. */
+	const char *rest = strptime(text, "%F", tm);
 	struct tm normal = *tm;
+	char written[16];
 
+	/* strptime() also takes 30 February, and takes 25-03-01 for a day in the year 25. */
 	timegm(&normal);
-	return normal.tm_mday == tm->tm_mday;
+	strftime(written, sizeof(written), "%04Y-%m-%d", &normal);
+	return text_starts_with(text, written) ? rest : NULL;
 }
 
-static bool take_time_of_day(const char **text, struct tm *tm, int *ms)
+static const char *take_time_of_day(const char *text, struct tm *tm, int64_t *ms)
 {
-	if (!take_digits(text, 2, 23, &tm->tm_hour) || !take_one_of(text, ":") ||
-	    !take_digits(text, 2, 59, &tm->tm_min))
-		return false;
-	if (!take_one_of(text, ":"))
-		return true;
-	if (!take_digits(text, 2, 60, &tm->tm_sec))
-		return false;
-	if (!take_one_of(text, ".,"))
-		return true;
+	const char *rest = strchr("Tt ", *text) ? strptime(text + 1, "%T", tm) : NULL;
+	char fraction[sizeof(".123")];
 
-	size_t digits = strspn(*text, DIGITS);
+	if (!rest || *rest != '.')
+		return rest;
 
-	for (size_t i = 0; i < 3; i++)
-		*ms = *ms * 10 + (i < digits ? (*text)[i] - '0' : 0);
-	*text += digits;
-	return digits > 0;
-}
+	int length = 1 + (int)strspn(rest + 1, DIGITS);
 
-static bool take_zone(const char **text, int *seconds_east)
-{
-	int sign = **text == '-' ? -1 : 1, hours, minutes;
-
-	if (take_one_of(text, "Zz"))
-		return true;
-	if (!take_one_of(text, "+-") || !take_digits(text, 2, 23, &hours))
-		return false;
-	take_one_of(text, ":");
-	if (!take_digits(text, 2, 59, &minutes))
-		return false;
-	*seconds_east = sign * (hours * 3600 + minutes * 60);
-	return true;
+	TEXT_FORMAT(fraction, "%.*s", length, rest);
+	return text_to_milliseconds(fraction, ms) ? rest + length : NULL;
 }
 
 bool parse_time(const char *text, int64_t *ret)
 {
-	struct tm tm = { .tm_isdst = -1 };
-	int ms = 0, seconds_east = 0;
+	struct tm tm = { .tm_isdst = -1 }, zone = { 0 };
+	const char *rest = take_date(text, &tm);
+	int64_t ms = 0;
 
-	if (!take_date(&text, &tm) ||
-	    (*text && !(take_one_of(&text, "Tt ") && take_time_of_day(&text, &tm, &ms))))
+	if (rest && *rest)
+		rest = take_time_of_day(rest, &tm, &ms);
+
+	bool local = rest && !*rest;
+
+	if (rest && *rest)
+		rest = *rest == 'z' ? rest + 1 : strptime(rest, "%z", &zone);
+	if (!rest || *rest)
 		return false;
-
-	bool local = !*text;
-
-	if (!local && (!take_zone(&text, &seconds_east) || *text))
-		return false;
-	*ret = ((int64_t)(local ? mktime(&tm) : timegm(&tm)) - seconds_east) * 1000 + ms;
+	*ret = ((int64_t)(local ? mktime(&tm) : timegm(&tm)) - zone.tm_gmtoff) * 1000 + ms;
 	return true;
 }
 
@@ -171,13 +127,11 @@ static bool parse_age(const char *text, int64_t *ret)
 	for (*ret = 0; *text && parts < 5; parts++) {
 		size_t digits = strspn(text, DIGITS);
 		const char *unit = text[digits] ? strchr(units, text[digits]) : NULL;
-		int count;
 
-		if (!unit || digits < 1 || digits > 9 ||
-		    !take_digits(&text, digits, INT32_MAX, &count))
+		if (!unit || digits < 1 || digits > 9)
 			return false;
-		*ret += count * unit_ms[unit - units];
-		text++;
+		*ret += strtoll(text, NULL, 10) * unit_ms[unit - units];
+		text += digits + 1;
 	}
 	return parts > 0 && !*text;
 }

@@ -25,7 +25,7 @@ struct words format_count(size_t count, const char *noun);
 struct words format_time(int64_t time_ms, const char *format);
 struct words format_rfc3339(int64_t time_ms);
 
-/* RFC 3339, whose zone (then local), seconds or whole time of day may be left out. */
+/* An RFC 3339 time, or a date, which means its start. Without a zone, it is in local time. */
 bool parse_time(const char *text, int64_t *ret);
 /* That, or an age such as "2h" or "1h30m" before `now_ms`. Never before the epoch. */
 bool parse_time_or_age(const char *text, int64_t now_ms, int64_t *ret);

@@ -112,18 +112,9 @@ void put_real(struct builder *builder, json_object *parent, const char *key, dou
 /* By hand, since gmtime_r() reads the time zone's file. Days count from 1 March of year 0. */
 void put_time(struct builder *builder, json_object *parent, const char *key, int64_t at)
 {
-	int64_t day = at / 86400000 + 719468, ms = at % 86400000;
-	int64_t century = (4 * day + 3) / 146097;
-	int64_t day_of_century = day - 146097 * century / 4;
-	int64_t year = (4 * day_of_century + 3) / 1461;
-	int day_of_year = day_of_century - 1461 * year / 4;
-	int month = (5 * day_of_year + 2) / 153;
 	char text[64] = "";
 
 	if (at > 0)
-		TEXT_FORMAT(text, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ",
-			    (int)(100 * century + year + (month >= 10)), (month + 2) % 12 + 1,
-			    day_of_year - (153 * month + 2) / 5 + 1, (int)(ms / 3600000),
-			    (int)(ms / 60000 % 60), (int)(ms / 1000 % 60), (int)(ms % 1000));
+		text_from_time(at, text, sizeof(text));
 	put_text(builder, parent, key, text);
 }

@@ -3,8 +3,10 @@
 
 #include <stdarg.h>
 #include <string.h>
+#include <time.h>
 
-#define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+#define DIGITS "0123456789"
+#define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS
 
 bool text_copy(char *to, size_t size, const char *from)
 {
@@ -50,6 +52,16 @@ bool text_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool text_has_word(const char *list, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = list; at; at = strchr(at, ','), at = at ? at + 1 : NULL)
+		if (strncmp(at, word, length) == 0 && (at[length] == ',' || !at[length]))
+			return true;
+	return false;
+}
+
 bool text_is_id(const char *text)
 {
 	size_t length = strspn(text, LETTERS_AND_DIGITS "_.+-");
@@ -59,16 +71,14 @@ bool text_is_id(const char *text)
 
 bool text_to_unsigned(const char *text, uint64_t max, uint64_t *ret)
 {
-	uint64_t value = 0;
-
-	if (!*text)
+	/* strtoull() alone would also take blanks and a sign. */
+	if (!*text || text[strspn(text, DIGITS)])
 		return false;
-	for (; *text; text++) {
-		if (*text < '0' || *text > '9' || __builtin_mul_overflow(value, 10, &value) ||
-		    __builtin_add_overflow(value, *text - '0', &value))
-			return false;
-	}
-	if (value > max)
+	errno = 0;
+
+	uint64_t value = strtoull(text, NULL, 10);
+
+	if (errno == ERANGE || value > max)
 		return false;
 	*ret = value;
 	return true;
@@ -76,18 +86,29 @@ bool text_to_unsigned(const char *text, uint64_t max, uint64_t *ret)
 
 bool text_to_milliseconds(const char *seconds, int64_t *ret)
 {
-	size_t whole = strspn(seconds, "0123456789");
+	size_t whole = strspn(seconds, DIGITS);
 	const char *fraction = seconds + whole + (seconds[whole] == '.');
-	int64_t value = 0;
 
-	if (whole > 10 || fraction[strspn(fraction, "0123456789")] || (!whole && !*fraction))
+	if (whole > 10 || fraction[strspn(fraction, DIGITS)] || (!whole && !*fraction))
 		return false;
-	for (size_t i = 0; i < whole; i++)
-		value = value * 10 + (seconds[i] - '0');
+
+	int64_t value = strtoll(seconds, NULL, 10);
+
 	for (int i = 0; i < 3; i++)
 		value = value * 10 + (*fraction ? *fraction++ - '0' : 0);
 	*ret = value;
 	return true;
+}
+
+void text_from_time(int64_t time_ms, char *to, size_t size)
+{
+	time_t seconds = time_ms / 1000;
+	struct tm tm;
+
+	if (gmtime_r(&seconds, &tm) && strftime(to, size, "%FT%T", &tm))
+		text_append(to, size, ".%03dZ", (int)(time_ms % 1000));
+	else
+		*to = '\0';
 }
 
 /* The length of the printable character at `text`, or 0. */

@@ -21,6 +21,8 @@ bool text_append(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3, 
 /* NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
+/* Whether `word` is an item of the comma-separated `list`. An empty list has the word "". */
+bool text_has_word(const char *list, const char *word);
 
 /* 1 to 255 of A-Z a-z 0-9 _ . + -, starting with a letter or digit. */
 bool text_is_id(const char *text);
@@ -30,6 +32,8 @@ bool text_is_id(const char *text);
 bool text_to_unsigned(const char *text, uint64_t max, uint64_t *ret);
 /* Digits with an optional fraction, whatever the locale; the result is in milliseconds. */
 bool text_to_milliseconds(const char *seconds, int64_t *ret);
+/* Writes milliseconds since the epoch as an RFC 3339 time in UTC. */
+void text_from_time(int64_t time_ms, char *to, size_t size);
 
 /* In place: line breaks and tabs become spaces; other controls and invalid UTF-8 become '?'. */
 void text_make_printable(char *text);
