@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 ssize_t file_read_small(const char *path, char *buffer, size_t size)
 {
@@ -102,4 +101,48 @@ int file_make_directories(const char *path, mode_t mode)
 		*slash = '/';
 	}
 	return make_directory(path, mode);
+}
+
+static int open_draft(const char *path, const char *fixed, char draft[PATH_MAX])
+{
+	const char *slash = strrchr(path, '/');
+	int directory = slash ? (int)(slash + 1 - path) : 0;
+
+	if (!(fixed ? text_copy(draft, PATH_MAX, fixed)
+		    : text_format(draft, PATH_MAX, "%.*s.fpgalease-XXXXXX", directory, path))) {
+		errno = ENAMETOOLONG;
+		return -1;
+	}
+	if (!fixed)
+		return mkostemp(draft, O_CLOEXEC);
+	if (unlink(draft) < 0 && errno != ENOENT)
+		return -1;
+	return open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+static int fill_draft(int fd, const char *text, const struct replacement *how)
+{
+	/* Only root can give a file away; anyone else's file becomes their own. */
+	if (how->owner && fchown(fd, how->owner->st_uid, how->owner->st_gid) < 0 && errno != EPERM)
+		return -1;
+	if (fchmod(fd, how->mode) < 0 || file_write_all(fd, text, strlen(text)) < 0)
+		return -1;
+	return how->sync ? fsync(fd) : 0;
+}
+
+int file_replace(const char *path, const char *text, struct replacement how)
+{
+	char draft[PATH_MAX];
+	AUTO_CLOSE int fd = open_draft(path, how.draft, draft);
+
+	if (fd < 0)
+		return -1;
+	if (fill_draft(fd, text, &how) == 0 && close(take_fd(&fd)) == 0 && rename(draft, path) == 0)
+		return 0;
+
+	int cause = errno;
+
+	unlink(draft);
+	errno = cause;
+	return -1;
 }
