@@ -131,20 +131,13 @@ static int detach(const struct cgroup_dir *dir, int program)
 /* `old` may be -1. */
 static int attach(const struct cgroup_dir *dir, int program, int old)
 {
-	LIBBPF_OPTS(bpf_prog_attach_opts, beside, .flags = BPF_F_ALLOW_MULTI);
-	LIBBPF_OPTS(bpf_prog_attach_opts, instead, .flags = BPF_F_ALLOW_MULTI | BPF_F_REPLACE,
-		    .replace_prog_fd = old);
+	LIBBPF_OPTS(bpf_prog_attach_opts, options, .flags = BPF_F_ALLOW_MULTI);
 
 	if (old >= 0) {
-		if (bpf_prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &instead) == 0)
-			return 0;
-		/* Before Linux 5.6 both judge for an instant, which opens nothing. */
-		if (errno != EINVAL)
-			return -1;
+		options.flags |= BPF_F_REPLACE;
+		options.replace_prog_fd = old;
 	}
-	if (bpf_prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &beside) < 0)
-		return -1;
-	return old >= 0 ? detach(dir, old) : 0;
+	return bpf_prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &options) < 0 ? -1 : 0;
 }
 
 /* The id of the program that we keep here, or 0. */

@@ -116,8 +116,7 @@ static void kill_batch(const struct cgroup_dir *dir, const pid_t *batch, size_t 
 		if (!known ||
 		    !bsearch(&batch[i], still.items, still.count, sizeof(pid_t), compare_pids))
 			continue;
-		if ((fd >= 0 ? syscall(SYS_pidfd_send_signal, fd, SIGKILL, NULL, 0)
-			     : kill(batch[i], SIGKILL)) == 0)
+		if (syscall(SYS_pidfd_send_signal, fd, SIGKILL, NULL, 0) == 0)
 			thaw(batch[i], sweep);
 	}
 }

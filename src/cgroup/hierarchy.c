@@ -3,7 +3,7 @@
 
 #include "cgroup/tree.h"
 #include "cgroup/v1.h"
-#include "util/file.h"
+#include "util/process.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -24,16 +24,6 @@ struct candidate {
 	size_t cost; /* 0: none yet */
 	uint64_t mount_id;
 };
-
-static bool list_has(const char *list, const char *word)
-{
-	size_t length = strlen(word);
-
-	for (const char *at = list; at; at = strchr(at, ','), at = at ? at + 1 : NULL)
-		if (strncmp(at, word, length) == 0 && (at[length] == ',' || !at[length]))
-			return true;
-	return false;
-}
 
 /* The kernel writes blanks and backslashes in octal. */
 static void unescape(char *text)
@@ -85,7 +75,8 @@ static dev_t parse_device(char *text)
 /* Best is a writable mount within our cgroup namespace that shows the most of the hierarchy. */
 static size_t mount_cost(const struct mount_line *line)
 {
-	return strlen(line->root) + (list_has(line->options, "ro") ? 2 * CGROUP_PATH_SIZE : 0) +
+	return strlen(line->root) +
+	       (text_has_word(line->options, "ro") ? 2 * CGROUP_PATH_SIZE : 0) +
 	       (cgroup_is_within(line->root, "/..") ? CGROUP_PATH_SIZE : 0);
 }
 
@@ -115,22 +106,20 @@ static bool is_unbeatable(const struct candidate *best)
 
 	return best->cost == LEAST_COST &&
 	       statx(AT_FDCWD, best->hierarchy.mount, 0, STATX_MNT_ID, &st) == 0 &&
-	       st.stx_mask & STATX_MNT_ID && st.stx_mnt_id == best->mount_id;
+	       st.stx_mnt_id == best->mount_id;
 }
 
-/* The kernel lists v2 last. */
-static bool kernel_has_only_v2(void)
+static bool kernel_has_v1_devices(void)
 {
-	char first[8];
+	char name[PATH_MAX];
 
-	return file_read_small("/proc/self/cgroup", first, sizeof(first)) > 0 &&
-	       text_starts_with(first, "0::");
+	return process_cgroup(0, "devices", name) == 0 || errno != ENODATA;
 }
 
 static bool is_decided(enum cgroup_version wanted, const struct candidate *v1,
 		       const struct candidate *v2)
 {
-	if (wanted == CGROUP_V2 || (wanted == CGROUP_AUTO && !v1->cost && kernel_has_only_v2()))
+	if (wanted == CGROUP_V2 || (wanted == CGROUP_AUTO && !v1->cost && !kernel_has_v1_devices()))
 		return is_unbeatable(v2);
 	return is_unbeatable(v1);
 }
@@ -153,7 +142,7 @@ static int scan(FILE *table, mount_test *visible, enum cgroup_version wanted,
 		if (text_equal(line.type, "cgroup2"))
 			consider(&line, visible, v2);
 		else if (text_equal(line.type, "cgroup") &&
-			 list_has(line.super_options, controller))
+			 text_has_word(line.super_options, controller))
 			consider(&line, visible, v1);
 	}
 	return feof(table) ? 0 : -1;
@@ -238,8 +227,8 @@ static bool append_names(char path[CGROUP_PATH_SIZE], const char *tail)
 	return true;
 }
 
-static int place(const struct hierarchy *hierarchy, const char *name, char path[CGROUP_PATH_SIZE],
-		 struct error *err)
+int hierarchy_place(const struct hierarchy *hierarchy, const char *name,
+		    char path[CGROUP_PATH_SIZE], struct error *err)
 {
 	*path = '\0';
 	if (cgroup_is_within(name, hierarchy->root) && append_names(path, hierarchy->mount) &&
@@ -256,46 +245,25 @@ static int place(const struct hierarchy *hierarchy, const char *name, char path[
 			 name, hierarchy->mount);
 }
 
-int hierarchy_place(const struct hierarchy *hierarchy, FILE *membership,
-		    char path[CGROUP_PATH_SIZE], struct error *err)
-{
-	AUTO_FREE char *line = NULL;
-	size_t size = 0;
-
-	while (getline(&line, &size, membership) >= 0) {
-		char *rest = line;
-
-		line[strcspn(line, "\n")] = '\0';
-		strsep(&rest, ":");
-
-		const char *controllers = strsep(&rest, ":");
-
-		if (rest && (hierarchy->version == CGROUP_V1 ? list_has(controllers, "devices")
-							     : !*controllers))
-			return place(hierarchy, rest, path, err);
-	}
-	return error_set(err, FPGALEASE_FENCE, "it is in no cgroup of %s; check that it still runs",
-			 hierarchy->mount);
-}
-
 int cgroup_of_process(const struct hierarchy *hierarchy, pid_t pid, char path[CGROUP_PATH_SIZE],
 		      struct error *err)
 {
-	char file[64] = "/proc/self/cgroup";
+	char name[PATH_MAX];
 
-	if (pid)
-		TEXT_FORMAT(file, "/proc/%d/cgroup", pid);
-
-	AUTO_FCLOSE FILE *membership = fopen(file, "re");
-
-	if (!membership && (errno == ENOENT || errno == ESRCH))
+	if (process_cgroup(pid, hierarchy->version == CGROUP_V1 ? "devices" : "", name) == 0) {
+		if (hierarchy_place(hierarchy, name, path, err) == 0)
+			return 0;
+	} else if (errno == ESRCH) {
 		return error_set(err, FPGALEASE_USAGE,
 				 "there is no process %d; give the pid of one that runs", pid);
-	if (!membership)
-		return error_set(err, FPGALEASE_FENCE, "cannot read %s: %m; run as root", file);
-	if (hierarchy_place(hierarchy, membership, path, err) < 0)
-		return error_prefix(err, "process %d", pid ? pid : getpid());
-	return 0;
+	} else if (errno == ENODATA) {
+		error_fill(err, FPGALEASE_FENCE,
+			   "it is in no cgroup of %s; check that it still runs", hierarchy->mount);
+	} else {
+		error_fill(err, FPGALEASE_FENCE,
+			   "cannot read its cgroup in /proc: %m; run as root");
+	}
+	return error_prefix(err, "process %d", pid ? pid : getpid());
 }
 
 /* Follows the links in the part of `path` that exists, so that one cgroup has one name. */

@@ -10,8 +10,8 @@ typedef bool mount_test(const char *mount, dev_t device);
 /* hierarchy_find() for text in the form of /proc/PID/mountinfo. `visible` may be NULL. */
 int hierarchy_choose(FILE *table, mount_test *visible, enum cgroup_version wanted,
 		     struct hierarchy *ret, struct error *err);
-/* cgroup_of_process() for text in the form of /proc/PID/cgroup. */
-int hierarchy_place(const struct hierarchy *hierarchy, FILE *membership,
+/* The directory of the cgroup that /proc/PID/cgroup calls `name`. */
+int hierarchy_place(const struct hierarchy *hierarchy, const char *name,
 		    char path[CGROUP_PATH_SIZE], struct error *err);
 /* False if the v1 freezer is not mounted. */
 bool hierarchy_find_freezer(struct hierarchy *ret);

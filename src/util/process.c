@@ -44,3 +44,43 @@ bool process_belongs_to(const struct process *process, uid_t uid)
 	return file_read_small(path, status, sizeof(status)) > 0 && strstr(status, line) &&
 	       process_is_alive(process);
 }
+
+int process_cgroup_parse(FILE *file, const char *controller, char ret[PATH_MAX])
+{
+	AUTO_FREE char *line = NULL;
+	size_t size = 0;
+
+	/* Tenants name cgroups, so read whole lines, or the end of a name could pass for a line. */
+	while (getline(&line, &size, file) >= 0) {
+		char *rest = line;
+
+		line[strcspn(line, "\n")] = '\0';
+		strsep(&rest, ":");
+
+		const char *controllers = strsep(&rest, ":");
+
+		if (!rest || *rest != '/' || !text_has_word(controllers, controller))
+			continue;
+		if (text_copy(ret, PATH_MAX, rest))
+			return 0;
+		errno = ENAMETOOLONG;
+		return -1;
+	}
+	if (feof(file))
+		errno = ENODATA;
+	return -1;
+}
+
+int process_cgroup(pid_t pid, const char *controller, char ret[PATH_MAX])
+{
+	char path[40] = "/proc/self/cgroup";
+
+	if (pid)
+		TEXT_FORMAT(path, "/proc/%d/cgroup", pid);
+
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+
+	if (!file && errno == ENOENT)
+		errno = ESRCH;
+	return file ? process_cgroup_parse(file, controller, ret) : -1;
+}

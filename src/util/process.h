@@ -4,6 +4,7 @@
 
 #include "util/base.h"
 
+#include <limits.h>
 #include <sys/types.h>
 
 struct process {
@@ -16,3 +17,12 @@ bool process_find(pid_t pid, struct process *ret);
 bool process_is_alive(const struct process *process);
 /* Whether its real, effective and saved user ids are all `uid`. */
 bool process_belongs_to(const struct process *process, uid_t uid);
+
+/*
+ * The cgroup that a process is in, as /proc/PID/cgroup names it, for a v1 controller or for v2 if
+ * `controller` is "". A pid of 0 is the caller. Returns -1 with errno set: ESRCH if there is no
+ * such process, and ENODATA if no hierarchy has that controller.
+ */
+int process_cgroup(pid_t pid, const char *controller, char ret[PATH_MAX]);
+/* The same for a file that is already open. */
+int process_cgroup_parse(FILE *file, const char *controller, char ret[PATH_MAX]);

@@ -1,7 +1,8 @@
 # These need nothing of Slurm, so they are tested wherever the project builds.
 slurm_text = declare_dependency(include_directories: internal_include,
   link_with: static_library('slurm-text', 'gres.c', 'ip_choice.c', 'job_cgroup.c',
-    '../../util/base.c', '../../util/error.c', '../../util/file.c', '../../util/text.c',
+    '../../util/base.c', '../../util/error.c', '../../util/file.c', '../../util/process.c',
+    '../../util/text.c',
     include_directories: internal_include, pic: true))
 
 if cc.has_header('slurm/spank.h', required: get_option('slurm'))

@@ -3,6 +3,7 @@
 #include "cgroup/hierarchy.h"
 #include "cgroup/wildcard.h"
 #include "support/fuzz.h"
+#include "util/process.h"
 
 #include <string.h>
 
@@ -12,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_FCLOSE FILE *file = size ? fmemopen((void *)data, size, "r") : NULL;
 	AUTO_RULES struct rule_list rules = { 0 };
 	struct hierarchy hierarchy = { CGROUP_V2, "/m", "/" };
-	char path[CGROUP_PATH_SIZE];
+	char name[PATH_MAX], path[CGROUP_PATH_SIZE];
 	struct error err;
 
 	if (!text || !file)
@@ -20,7 +21,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	rule_list_parse(text, &rules);
 	hierarchy_choose(file, NULL, CGROUP_AUTO, &hierarchy, &err);
 	rewind(file);
-	if (hierarchy_place(&hierarchy, file, path, &err) == 0 && strstr(path, "/../"))
+	if (process_cgroup_parse(file, "", name) == 0 &&
+	    hierarchy_place(&hierarchy, name, path, &err) == 0 && strstr(path, "/../"))
 		abort();
 	return 0;
 }

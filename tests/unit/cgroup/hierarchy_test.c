@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cgroup/hierarchy.h"
 #include "support/unit.h"
+#include "util/process.h"
 
 #include <string.h>
 
@@ -103,11 +104,13 @@ static const struct {
 START_TEST(places_a_process_beneath_the_mount)
 {
 	AUTO_FCLOSE FILE *membership = as_file(places[_i].membership);
-	char path[CGROUP_PATH_SIZE];
+	const struct hierarchy *hierarchy = &places[_i].hierarchy;
+	const char *controller = hierarchy->version == CGROUP_V1 ? "devices" : "";
+	char name[PATH_MAX], path[CGROUP_PATH_SIZE];
+	bool placed = process_cgroup_parse(membership, controller, name) == 0 &&
+		      hierarchy_place(hierarchy, name, path, &err) == 0;
 
-	ck_assert_pstr_eq(hierarchy_place(&places[_i].hierarchy, membership, path, &err) < 0 ? NULL
-											     : path,
-			  places[_i].path);
+	ck_assert_pstr_eq(placed ? path : NULL, places[_i].path);
 }
 END_TEST
 
