@@ -129,8 +129,10 @@ A-Z a-z 0-9 \_ . + - and start with a letter or digit.
 *doctor*
 	Check the node without changing it. Exits 69 if something is broken.
 
-*init*
-	Print a *node-resource.ini*(5) for the boards found here.
+*init* [*--write*]
+	Print a *node-resource.ini*(5) for the boards found here. *--write* saves it
+	as the configuration file instead, if there is none or only the untouched
+	sample. It never replaces a file that has been edited.
 
 *export* _FORMAT_ [*--output* _FILE_] [*--per-type*]
 	Describe the boards as *cdi*, *slurm-gres*, *yarn-resources* or
@@ -193,7 +195,7 @@ any failure
 	healthy, findings [{level, check, message, remedy}]
 
 *init*
-	config
+	config, path, types
 
 *ip add*
 	ip, path, sha256, size

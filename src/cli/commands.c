@@ -206,7 +206,11 @@ const struct command commands[] = {
 	},
 	{
 		.name = "init",
-		.summary = "Print a node-resource.ini for the boards found here",
+		.synopsis = "[--write]",
+		.summary = "Print or write a node-resource.ini for the boards found here",
+		.flags = FLAGS(FLAG("write", NULL,
+				    "save it as the configuration file, if there is none or only "
+				    "the untouched sample")),
 		.show = show_init,
 	},
 	{

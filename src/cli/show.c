@@ -74,7 +74,19 @@ int show_board(struct call *call, const struct fpgalease_result *board)
 
 int show_init(struct call *call, const struct fpgalease_result *result)
 {
-	fputs(text_or(result, "config", ""), call->out);
+	const char *path = fpgalease_result_text(result, "path");
+
+	if (!path)
+		fputs(text_or(result, "config", ""), call->out);
+	else if (fpgalease_result_number(result, "types"))
+		print_line(call->out, "Wrote %s. Next: fpgalease bootstrap, then fpgalease doctor.",
+			   path);
+	else
+		print_line(
+			call->out,
+			"Wrote %s, but found no board. Fill in the section [type.LAB] at its end "
+			"for a tool of your own, then run fpgalease doctor.",
+			path);
 	return 0;
 }
 

@@ -171,7 +171,8 @@ int config_load(const char *path, bool optional, struct config **ret, struct err
 		if (optional)
 			return config_parse(path, "", 0, ret, err);
 		return error_set(err, FPGALEASE_CONFIG,
-				 "%s; write one with fpgalease init, or name another with --config",
+				 "%s; write one with fpgalease init --write, or name another with "
+				 "--config",
 				 err->message);
 	}
 

@@ -10,6 +10,11 @@ iniparser_options.set10('INIPARSER_LOADS_STREAMS',
   cc.has_function('iniparser_load_file', dependencies: iniparser))
 configure_file(output: 'iniparser_options.h', configuration: iniparser_options)
 
+# So that `init --write` can tell the installed sample from a file that has been edited.
+sample = import('fs').read(meson.project_source_root() / 'etc/node-resource.ini')
+sample = sample.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+configure_file(output: 'sample.h', configuration: {'SAMPLE_TEXT': '"' + sample + '"'})
+
 core_deps += iniparser
 core_sources += files('allowed.c', 'config.c', 'decode.c', 'ini.c', 'keys.c', 'list.c',
-  'normalise.c', 'place.c', 'repeats.c', 'syntax.c', 'value.c')
+  'normalise.c', 'place.c', 'repeats.c', 'syntax.c', 'value.c', 'write.c')

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Writes a node-resource.ini for what the plugins find. Lines to be switched on begin with ';'. */
+#include "config/write.h"
 #include "lease/doctor/probe.h"
 #include "lease/operations.h"
 #include "paths.h"
@@ -269,11 +270,32 @@ static void write_types(struct draft *draft, const struct probed_plugin *plugin)
 	}
 }
 
+/* Its lines begin with '#', since they do not work until the operator has filled them in. */
+static void write_command_template(struct draft *draft)
+{
+	comment(draft, "No board was found: check that its driver is loaded. If a tool of your own "
+		       "programs it, remove the # from the lines below, and put in your devices "
+		       "and tools. Commas separate boards, and + joins the nodes of one. Only "
+		       "plugin, allowed and program are required. loaded prints the id of the IP "
+		       "on the board, and scrub removes what its last user left.");
+	comment(draft, "Then set ip_repository above, and try: fpgalease ip add GEMM.bin; "
+		       "fpgalease run --request LAB=1:GEMM -- PROGRAM");
+	fputs("#[type.LAB]\n"
+	      "#plugin = command\n"
+	      "#allowed = /dev/lab0, /dev/lab1\n"
+	      "#program = /usr/local/bin/lab-load {device} {image}\n"
+	      "#loaded = /usr/local/bin/lab-which {device}\n"
+	      "#scrub = /usr/local/bin/lab-wipe {device}\n"
+	      "#extension = bin\n\n",
+	      draft->out);
+}
+
 static void write_file(struct draft *draft)
 {
 	comment(draft,
-		"Written by fpgalease init; node-resource.ini(5) has every key. Save it as %s, "
-		"then run fpgalease bootstrap and fpgalease doctor.",
+		"Written by fpgalease init; node-resource.ini(5) has every key. With --write it is "
+		"saved as %s, unless that file has been edited. After a change, run fpgalease "
+		"bootstrap and fpgalease doctor.",
 		draft->session->config->path);
 	comment(draft, "Remove the ; before a line to use it.");
 	if (!draft->plugins->idle)
@@ -294,26 +316,29 @@ static void write_file(struct draft *draft)
 	if (draft->type_count)
 		return;
 	fputc('\n', draft->out);
-	comment(draft, "No board was found: check that its driver is loaded, or use the plugin "
-		       "`command` with your own tool. These simulated boards have a real fence:");
+	write_command_template(draft);
+	comment(draft, "To try it with no hardware, these simulated boards have a real fence:");
 	fputs(";[type.SIM]\n;plugin = sim\n;boards = 2\n", draft->out);
 }
 
-int op_init(struct session *session, UNUSED const struct fpgalease_request *request,
-	    json_object **ret)
+int op_init(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
 	CLEANUP(probe_result_done) struct probe_result plugins = { 0 };
 	struct draft draft = { session, &plugins };
-	bool readable = session->config != NULL;
+	const char *path = session->handle->config_path;
+	bool readable = session->config != NULL, write = false;
+	struct error unreadable = *session->err;
 	AUTO_FREE char *text = NULL;
 	struct builder builder;
 	size_t size;
 
+	if (request_switch(request, "write", &write, session->err) < 0 ||
+	    (write && config_check_unedited(path, session->err) < 0))
+		return -1;
 	if (!readable) {
 		session_log(session, LOG_WARNING, "the present file is ignored: %s",
-			    session->err->message);
-		if (config_parse(session->handle->config_path, "", 0, &session->config,
-				 session->err) < 0)
+			    unreadable.message);
+		if (config_parse(path, "", 0, &session->config, session->err) < 0)
 			return -1;
 	}
 	if (probe_plugins(session, readable, &plugins) < 0)
@@ -327,9 +352,13 @@ int op_init(struct session *session, UNUSED const struct fpgalease_request *requ
 
 	if (fclose(draft.out) != 0 || failed || !text)
 		return error_oom(session->err);
+	if (write && config_write(path, text, session->err) < 0)
+		return -1;
 
 	json_object *root = builder_begin(&builder);
 
 	put_string(&builder, root, "config", text);
+	put_text(&builder, root, "path", write ? path : NULL);
+	put_int(&builder, root, "types", (int64_t)draft.type_count);
 	return builder_finish(&builder, ret, session->err);
 }

@@ -33,7 +33,7 @@ static const struct operation {
 	{ "metrics", op_metrics, "", FOR_ALL },
 	{ "settings", op_settings, "", FOR_ALL },
 	{ "doctor", op_doctor, "", FOR_ALL | FILE_MAY_BE_BROKEN },
-	{ "init", op_init, "", FOR_ALL | FILE_OPTIONAL | FILE_MAY_BE_BROKEN },
+	{ "init", op_init, "write", FOR_ALL | FILE_OPTIONAL | FILE_MAY_BE_BROKEN },
 	{ "drain", op_drain, "board reason", 0 },
 	{ "resume", op_resume, "board", 0 },
 	{ "ip add", op_ip_add, "file ip type force", 0 },

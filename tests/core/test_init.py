@@ -1,14 +1,20 @@
 """init: what it prints must load, and lease a board."""
 
 import configparser
+import os
 import re
 import shutil
+import socket
 import subprocess
 
 import pytest
-from support.paths import CGROUPS, PROGRAMS, VIEW
-from support.users import as_user
+from support.node import Node
+from support.paths import CGROUPS, PROGRAMS, SOURCE, VIEW
+from support.users import HELPER, as_user
 from vendors.xrt.alveo import SHELL, Alveos
+
+SAMPLE = (SOURCE / "etc/node-resource.ini").read_bytes()
+OLD_SAMPLE = (SOURCE / "tests/core/samples/node-resource-0.1.1.ini").read_bytes()
 
 
 class Plugins:
@@ -73,6 +79,93 @@ def test_the_sim_example_works(node):
     tenant = node.start("c0", "--request", "SIM=1:X")
     assert tenant.can_open(tenant.lease["boards"][0]["devices"][0]["path"])
     assert node.ok("doctor")["healthy"]
+
+
+def test_the_command_template_works_once_filled_in(node):
+    text = re.sub(r"(?m)^#(?! )", "", node.configure("").ok("init")["config"])
+    tools = {"load": 'cp "$2" "$1.ip"', "which": 'cat "$1.ip" || true', "wipe": 'rm -f "$1.ip"'}
+    for name, script in tools.items():
+        (node.dir / f"lab-{name}").write_text(f"#!/bin/sh\n{script}\n")
+        (node.dir / f"lab-{name}").chmod(0o755)
+    for minor in range(2):
+        text = text.replace(f"/dev/lab{minor}", str(node.device(f"120:{minor}")))
+    node.config.write_text(text.replace("/usr/local/bin", str(node.dir)))
+    node.add_ip("GEMM", content=b"GEMM")
+    assert node.ok("doctor")["healthy"]
+    tenant = node.start("c0", "--request", "LAB=1:GEMM")
+    assert [tenant.can_open(node.device(f"120:{minor}")) for minor in range(2)] == [True, False]
+
+
+@pytest.fixture
+def unconfigured(scratch):
+    """No teardown runs on this one, since the file that init writes has the default state_dir."""
+    node = Node(scratch)
+    node.config = scratch / "etc/fpgalease/node-resource.ini"
+    yield node
+    node.cgroups.rmdir()
+
+
+@pytest.mark.parametrize("present", [None, SAMPLE, OLD_SAMPLE], ids=["none", "sample", "0.1.1"])
+def test_write_replaces_nothing_or_the_sample(unconfigured, present):
+    node = unconfigured
+    if present:
+        node.config.parent.mkdir(parents=True)
+        node.config.write_bytes(present)
+    result = node.ok("init", "--write", umask=0o077)
+    assert result["path"] == str(node.config) and node.config.read_text() == result["config"]
+    assert sections(result["config"])["fpga"]["enabled"] == "true"
+    assert [path.stat().st_mode & 0o777 for path in (node.config, node.config.parent)] == [
+        0o644, 0o755]
+    assert list(node.config.parent.iterdir()) == [node.config]
+    node.fails("refused", "init", "--write")
+
+
+@pytest.mark.parametrize("text", [
+    SAMPLE + b"# ours\n", SAMPLE.replace(b"enabled = false", b"enabled = true "), SAMPLE + b"\0x",
+    OLD_SAMPLE.replace(b";guard", b"guard"), b"[fpga]\nenabeld = true\n", b"",
+], ids=range(6))
+def test_write_keeps_an_edited_file(unconfigured, text):
+    node = unconfigured
+    node.config.parent.mkdir(parents=True)
+    node.config.write_bytes(text)
+    assert "edited" in node.fails("refused", "init", "--write")["message"]
+    assert node.config.read_bytes() == text
+
+
+def test_write_follows_no_link_and_uses_no_place_that_others_can_change(unconfigured):
+    node = unconfigured
+    node.config.parent.mkdir(parents=True)
+    node.config.symlink_to(node.dir / "managed.ini")
+    node.fails("refused", "init", "--write")
+    node.config.unlink()
+    node.config.parent.chmod(0o777)
+    assert "not trusted" in node.fails("config", "init", "--write")["message"]
+    assert os.listdir(node.config.parent) == [] and not (node.dir / "managed.ini").exists()
+
+
+def test_write_on_a_full_disk_keeps_the_sample(unconfigured):
+    node = unconfigured
+    node.config.parent.mkdir(parents=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4k,mode=755", "tmpfs", node.config.parent],
+                   check=True)
+    try:
+        node.config.write_bytes(OLD_SAMPLE)
+        node.fails("io", "init", "--write")
+        assert [path.read_bytes() for path in node.config.parent.iterdir()] == [OLD_SAMPLE]
+    finally:
+        subprocess.run(["umount", node.config.parent], check=True)
+
+
+def test_write_needs_root_also_through_the_helper(shared_node):
+    node = shared_node
+    node.config.write_bytes(SAMPLE)
+    assert "sudo" in node.fails("refused", "init", "--write", **as_user("executor"))["message"]
+    ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    with ours, theirs:
+        subprocess.run([HELPER, "init", "write=true"], stdin=theirs, **as_user("executor"))
+        assert b"needs root" in ours.recv(4096)
+    assert node.config.read_bytes() == SAMPLE
+    node.configure("")
 
 
 def test_alveo_cards_are_found_and_leased(node):

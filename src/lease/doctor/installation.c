@@ -37,7 +37,7 @@ void check_configuration(struct doctor *doctor)
 
 	if (!config && access(path, F_OK) < 0 && errno == ENOENT) {
 		doctor_say(doctor, LEVEL_ERROR, "there is no file %s", path);
-		doctor_advise(doctor, "write one: fpgalease init > %s", path);
+		doctor_advise(doctor, "write one with fpgalease init --write");
 		return;
 	}
 	if (!config) {
