@@ -3,6 +3,7 @@
  * `enter`, and `run`. The child of `run` takes the lease for itself and becomes the program, so
  * that the program is never outside its fence. The parent stays outside, to release it.
  */
+#include "cgroup/cgroup.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
@@ -23,6 +24,7 @@
 
 #define EXIT_SIGNALLED 128
 #define GRACE_MS 5000
+#define LOOK_EVERY_MS 10
 
 /* From the child, once pre-start has ended. */
 struct report {
@@ -189,6 +191,26 @@ static int supervise(struct run *run, int signals, int from_child)
 	}
 }
 
+/*
+ * The program may have left processes that are still writing its output, as after `> >(gzip)`.
+ * They get a little time before the release kills them, unless a signal asks `run` to end.
+ */
+static void await_leftovers(const struct run *run, int signals)
+{
+	int64_t deadline_ms = clock_boot_ms() + GRACE_MS;
+	struct signalfd_siginfo info;
+	struct cgroup_ref cgroup;
+	struct error ignored;
+
+	if (!*run->report.cgroup || cgroup_identify(run->report.cgroup, &cgroup, &ignored) < 0)
+		return;
+	while (cgroup_state(&cgroup) == CGROUP_POPULATED && clock_boot_ms() < deadline_ms)
+		if (poll(&(struct pollfd){ signals, POLLIN }, 1, LOOK_EVERY_MS) > 0 &&
+		    read(signals, &info, sizeof(info)) == sizeof(info) &&
+		    info.ssi_signo != SIGCHLD && info.ssi_signo != SIGWINCH)
+			return;
+}
+
 static int release(const struct run *run)
 {
 	struct call *call = run->call;
@@ -226,6 +248,7 @@ static int be_parent(struct run *run, int signals, int from_child)
 
 	call->exit_status =
 		WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+	await_leftovers(run, signals);
 	if (may_hold && release(run) < 0) {
 		message_failure(run->container, call->err.message);
 		call->exit_status = call->exit_status ?: EXIT_RUN_FAILED;

@@ -119,7 +119,12 @@ static int prepare(struct fpgalease *handle, const struct fpgalease_request *req
 	    enter_view(handle, request, user ? &account : NULL) < 0 ||
 	    entry_set_environment(&handle->entry, err) < 0)
 		return -1;
-	return user ? account_become(&account, err) : 0;
+	if (!user)
+		return 0;
+	if (setenv("HOME", account.home, true) < 0 || setenv("USER", account.name, true) < 0 ||
+	    setenv("LOGNAME", account.name, true) < 0)
+		return error_oom(err);
+	return account_become(&account, err);
 }
 
 void program_execute(char *const argv[], struct error *err)

@@ -43,6 +43,7 @@ static int look_up(const char *name, uid_t uid, struct account *ret, struct erro
 	}
 	*ret = (struct account){ .uid = entry.pw_uid, .gid = entry.pw_gid };
 	TEXT_COPY(ret->name, entry.pw_name);
+	TEXT_COPY(ret->home, entry.pw_dir);
 	return 0;
 }
 

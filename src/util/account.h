@@ -13,6 +13,7 @@ struct account {
 	gid_t gid;
 	gid_t *groups; /* gid among them */
 	size_t group_count;
+	char home[1024];
 };
 
 /*

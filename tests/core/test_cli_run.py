@@ -1,6 +1,7 @@
 """`run` and `enter`: the fence around a program, its exit status, and its signals."""
 
 import os
+import pwd
 import re
 import signal
 import subprocess
@@ -104,6 +105,27 @@ def test_what_the_program_leaves_running_is_killed(node):
     # The output's pipe would stay open for as long as the sleep lived.
     assert node.run("run", "--request", "MCP=1", "sh", "-c", "sleep 600 &").returncode == 0
     assert_nothing_is_left(node)
+
+
+def test_what_the_program_leaves_running_may_finish_its_work_first(node):
+    node.configure()
+    output = node.dir / "out"
+    script = f"echo all of it > >(sleep 0.5; cat {node.device('120:0')} 2>{output}; cat >>{output})"
+    done = node.run("run", "--board", "120:0", "bash", "-c", script, capture_output=False)
+    assert done.returncode == 0
+    assert output.read_text().endswith("No such device or address\nall of it\n")
+    assert_nothing_is_left(node)
+
+
+@pytest.mark.parametrize("command", ["run", "enter"])
+def test_a_program_that_runs_as_a_user_has_that_users_home_and_name(node, command):
+    node.configure()
+    if command == "enter":
+        node.ok("pre-start", "--container", "c0")
+    done = node.run(command, "--container", "c0", "--user", "1", "sh", "-c",
+                    "echo $HOME $USER $LOGNAME", env={"HOME": "/root", "USER": "root"})
+    account = pwd.getpwuid(1)
+    assert done.stdout.split() == [account.pw_dir, account.pw_name, account.pw_name]
 
 
 def test_a_live_id_is_refused_and_left_alone(node):
