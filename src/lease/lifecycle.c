@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/lifecycle.h"
 
+#include "lease/idle.h"
 #include "store/holders.h"
 #include "store/outages.h"
 #include "util/clock.h"
@@ -62,22 +63,30 @@ struct lease_cgroup *lease_find_cgroup(const struct lease *lease, const char *pa
 	return NULL;
 }
 
+/* An executor's cgroup may be empty for a while: before its job starts, and between two steps. */
+static bool keeps_lease_alive(const struct lease *lease, const struct lease_cgroup *cgroup,
+			      bool in_time)
+{
+	enum cgroup_state state = cgroup_state(&cgroup->ref);
+
+	if (state == CGROUP_GONE || state == CGROUP_UNKNOWN)
+		return state == CGROUP_UNKNOWN;
+	if (!lease->started_at || (cgroup->origin == CGROUP_FOR_PROCESS && !lease->by_reserve))
+		return state == CGROUP_POPULATED;
+	return idle_time_ms(&cgroup->ref, state) < lease->start_timeout || in_time ||
+	       state == CGROUP_POPULATED;
+}
+
 bool lease_is_dead(const struct lease *lease)
 {
 	bool in_time = clock_boot_ms() < lease->idle_until_ms;
+	bool alive = in_time && (lease->by_reserve || lease->unfenced || lease->cgroups.count == 0);
 
 	if (lease->state == LEASE_RELEASING)
 		return true;
-	if (in_time && (lease->by_reserve || lease->unfenced || lease->cgroups.count == 0))
-		return false;
-	EACH (cgroup, lease->cgroups) {
-		enum cgroup_state state = cgroup_state(&cgroup->ref);
-
-		if (state == CGROUP_POPULATED || state == CGROUP_UNKNOWN ||
-		    (state == CGROUP_EMPTY && in_time && cgroup->origin != CGROUP_FOR_PROCESS))
-			return false;
-	}
-	return true;
+	EACH (cgroup, lease->cgroups)
+		alive |= keeps_lease_alive(lease, cgroup, in_time);
+	return !alive;
 }
 
 bool lease_is_overdue(const struct lease *lease)

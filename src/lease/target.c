@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The cgroup that a call puts the fence on. */
 #include "lease/fences.h"
+#include "lease/idle.h"
 #include "lease/lifecycle.h"
 #include "lease/release.h"
 #include "lease/start.h"
@@ -235,7 +236,12 @@ int target_fence(struct start *start)
 	if (start->targeting == TARGET_NONE)
 		return 0;
 	start->fenced = true;
-	return fences_apply(session, &start->lease, &start->target);
+	if (fences_apply(session, &start->lease, &start->target) < 0)
+		return -1;
+	/* So that a cgroup which is never used counts as idle from now on. */
+	if (start->target.origin != CGROUP_FOR_PROCESS)
+		idle_time_ms(&start->target.ref, cgroup_state(&start->target.ref));
+	return 0;
 }
 
 int target_join(struct start *start)
