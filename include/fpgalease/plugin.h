@@ -122,8 +122,13 @@ enum fpgalease_plugin_flag {
 	FPGALEASE_PLUGIN_ANY_DEVICE = 1 << 0,
 	/* Whoever has a tenant node can program the board, whatever tenant_programs says. */
 	FPGALEASE_PLUGIN_TENANT_PROGRAMS = 1 << 1,
-	/* scrub() leaves nothing of the last tenant in the board's memory. */
+	/* scrub() leaves nothing in the board's memory. UNSUPPORTED from it is then a failure. */
 	FPGALEASE_PLUGIN_WIPES_MEMORY = 1 << 2,
+	/*
+	 * The identity that loaded() gives names the very build. Without this flag or a digest from
+	 * loaded(), a board is loaded once per boot, since its flash may hold an older build.
+	 */
+	FPGALEASE_PLUGIN_EXACT_IDENTITY = 1 << 3,
 };
 
 /* Every operation but program() may be NULL. */
@@ -138,7 +143,8 @@ struct fpgalease_plugin {
 	 * Reads the settings. Runs in every child, so it must be cheap and touch no board.
 	 * Facts: "extension" (repeatable; replaces the table's), "tool" (repeatable; a program or
 	 * library that doctor should look for), "hint" (repeatable; a comment for the command
-	 * init).
+	 * init), "unsupported" (repeatable; "loaded", "scrub" or "health": an operation that the
+	 * table has, but that these settings leave out).
 	 */
 	int (*init)(const struct fpgalease_host *host, void **state);
 	/*
@@ -146,7 +152,10 @@ struct fpgalease_plugin {
 	 * It may open boards only when `idle`: at a bootstrap, while none of its cards is in use.
 	 */
 	int (*discover)(const struct fpgalease_host *host, void *state, bool idle);
-	/* Fact: "identity" of the loaded image; none for an empty board. */
+	/*
+	 * Facts: "identity" of the loaded image, none for an empty board; and "sha256", where the
+	 * board can tell the image's digest, as 64 lower-case hex digits.
+	 */
 	int (*loaded)(const struct fpgalease_host *host, void *state,
 		      const struct fpgalease_board *board);
 	/*
@@ -167,6 +176,7 @@ struct fpgalease_plugin {
 	/*
 	 * Removes the last run's state and, if `tenant_design`, the design, which a tenant may have
 	 * supplied. Fact: "emptied", with any value, if the board is left without a design.
+	 * UNSUPPORTED makes the host load an image afresh in place of the scrub.
 	 */
 	int (*scrub)(const struct fpgalease_host *host, void *state,
 		     const struct fpgalease_board *board, bool tenant_design);

@@ -4,6 +4,7 @@
 #include "common/words.h"
 #include "template.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -38,15 +39,17 @@ static int read_step(const struct fpgalease_host *host, enum step step,
 		return host->bad_setting(host, keys[step],
 					 "the plugin `command` needs this key; add a line like "
 					 "program = /usr/local/bin/load-board {device} {image}");
-	if (step != PROGRAM && (!text || !*text))
+	if (step != PROGRAM && (!text || !*text)) {
+		host->report(host, "unsupported", keys[step]);
 		return FPGALEASE_PLUGIN_OK;
+	}
 	if (!template_parse(text, command, problem))
 		return host->bad_setting(host, keys[step], "%s", problem);
-	if (step != PROGRAM && (command->uses[PLACEHOLDER_IP] || command->uses[PLACEHOLDER_IMAGE]))
+	if (step != PROGRAM && (command->uses[PLACEHOLDER_IP] || command->uses[PLACEHOLDER_IMAGE] ||
+				command->uses[PLACEHOLDER_SHA256]))
 		return host->bad_setting(
 			host, keys[step],
-			"only `program` has an {ip} and an {image}; use {board} or "
-			"{device}");
+			"only `program` has {ip}, {image} and {sha256}; use {board} or {device}");
 	host->report(host, "tool", command->words);
 	return FPGALEASE_PLUGIN_OK;
 }
@@ -159,11 +162,10 @@ static int run_step(const struct fpgalease_host *host, const struct site *site, 
 		[PLACEHOLDER_BOARD] = board->id,
 		[PLACEHOLDER_IP] = image ? image->ip : NULL,
 		[PLACEHOLDER_IMAGE] = image ? image->path : NULL,
+		[PLACEHOLDER_SHA256] = image ? image->sha256 : NULL,
 	};
 	char path[PATH_MAX];
 
-	if (!command->words)
-		return FPGALEASE_PLUGIN_UNSUPPORTED;
 	if (command->uses[PLACEHOLDER_DEVICE]) {
 		values[PLACEHOLDER_DEVICE] = device_path(host, board, path);
 		if (!values[PLACEHOLDER_DEVICE])
@@ -186,27 +188,27 @@ static int command_loaded(const struct fpgalease_host *host, void *state,
 			  const struct fpgalease_board *board)
 {
 	const char *output = "";
-	char ip[256];
-	int status = run_step(host, state, LOADED, board, NULL, &output);
+	char ip[256] = "", digest[65] = "";
+	int status = run_step(host, state, LOADED, board, NULL, &output), length = 0;
 
 	if (status)
 		return status;
-	if (strncmp(output, "\xef\xbb\xbf", 3) == 0)
-		output += 3;
-	output += strspn(output, WHITESPACE);
-	size_t length = strlen(output);
-
-	while (length > 0 && strchr(WHITESPACE, output[length - 1]))
-		length--;
-	if (length >= sizeof(ip) || strcspn(output, "\r\n") < length)
+	output = string_after(output, "\xef\xbb\xbf") ?: output;
+	sscanf(output, "%255s%n%*[ \t]%64[0-9a-fA-F]%n", ip, &length, digest, &length);
+	if (output[length + strspn(output + length, WHITESPACE)] ||
+	    (*digest && strlen(digest) < 64))
 		return failed(host,
 			      "the `loaded` command printed more than an IP id for board %s, "
-			      "starting \"%.60s\"; make it print the id alone, or nothing for an "
-			      "empty board",
+			      "starting \"%.60s\"; make it print "
+			      "one line with the IP's id and, if it is known, the 64 hex digits of "
+			      "the image's SHA-256; or nothing for an empty board",
 			      board->id, output);
-	snprintf(ip, sizeof(ip), "%.*s", (int)length, output);
+	for (char *digit = digest; *digit; digit++)
+		*digit = (char)tolower(*digit);
 	if (*ip)
 		host->report(host, "identity", ip);
+	if (*digest)
+		host->report(host, "sha256", digest);
 	return FPGALEASE_PLUGIN_OK;
 }
 

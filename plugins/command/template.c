@@ -11,7 +11,7 @@
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_-"
 #define FIRST_MARK 1
 
-static const char *const names[PLACEHOLDER_COUNT] = { "board", "device", "ip", "image" };
+static const char *const names[PLACEHOLDER_COUNT] = { "board", "device", "ip", "image", "sha256" };
 
 struct parser {
 	const char *in;
@@ -38,23 +38,23 @@ static bool parse_brace(struct parser *parser, bool after_dollar)
 	size_t length = strspn(name, NAME_CHARACTERS);
 	bool named = length > 0 && name[length] == '}';
 
-	for (size_t i = 0; named && i < PLACEHOLDER_COUNT; i++) {
-		if (length != strlen(names[i]) || memcmp(name, names[i], length) != 0)
+	for (size_t i = 0; i < PLACEHOLDER_COUNT; i++) {
+		if (strncmp(name, names[i], strlen(names[i])) != 0 || name[strlen(names[i])] != '}')
 			continue;
 		if (parser->command.count == 0)
 			return reject(parser, "the tool's name holds {%s}; name one fixed tool",
 				      names[i]);
 		parser->command.uses[i] = true;
 		*parser->out++ = FIRST_MARK + i;
-		parser->in = name + length + 1;
+		parser->in = name + strlen(names[i]) + 1;
 		return true;
 	}
 	if (named && !after_dollar)
-		return reject(
-			parser,
-			"{%.*s} is not a placeholder; use {board}, {device}, {ip} or {image}, "
-			"or write \\{ for a brace",
-			length < 64 ? (int)length : 64, name);
+		return reject(parser,
+			      "{%.*s} is not a placeholder; use {board}, {device}, {ip}, {image} "
+			      "or {sha256}, "
+			      "or write \\{ for a brace",
+			      length < 64 ? (int)length : 64, name);
 	*parser->out++ = *parser->in++;
 	return true;
 }

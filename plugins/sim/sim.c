@@ -209,7 +209,8 @@ const struct fpgalease_plugin *fpgalease_plugin(void)
 	static const struct fpgalease_plugin plugin = {
 		.abi = FPGALEASE_PLUGIN_ABI,
 		.size = sizeof(plugin),
-		.flags = FPGALEASE_PLUGIN_ANY_DEVICE,
+		/* A simulated board has no flash, and initial_ip stands for the current build. */
+		.flags = FPGALEASE_PLUGIN_ANY_DEVICE | FPGALEASE_PLUGIN_EXACT_IDENTITY,
 		.keys = keys,
 		.extensions = extensions,
 		.init = sim_init,

@@ -69,10 +69,10 @@ int adopt_holders(struct session *session, bool *adopted)
 	EACH (token, tokens)
 		if (result == 0 && !is_known(session, *token))
 			result = adopt(session, *token, adopted, &set_back);
-	if (set_back)
-		adopt_distrust_boards(session, &tokens);
 	free(tokens.items);
-	return result == 0 && set_back ? adopt_outages(session) : result;
+	if (result < 0 || !set_back)
+		return result;
+	return adopt_distrust_store(session) < 0 ? -1 : adopt_outages(session);
 }
 
 int adopt_strays(struct session *session)

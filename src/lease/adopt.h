@@ -27,5 +27,5 @@ int adopt_outages(struct session *session);
 int adopt_orphans(struct session *session);
 /* Takes it as last used by a stranger who may have programmed it. */
 void adopt_distrust(struct session *session, struct board *board);
-/* What the store lost may have been any use of any board. */
-void adopt_distrust_boards(struct session *session, const struct token_list *holders);
+/* For a store that is new or was set back: what it lacks may have been any use of any board. */
+int adopt_distrust_store(struct session *session);

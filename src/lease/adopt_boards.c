@@ -12,16 +12,34 @@ void adopt_distrust(struct session *session, struct board *board)
 	store_save_board(session->store, board);
 }
 
-void adopt_distrust_boards(struct session *session, const struct token_list *holders)
+int adopt_distrust_store(struct session *session)
 {
+	struct token_list holders = { 0 };
+	int result = holder_list(session->config->state_dir, &holders, session->err);
+
 	EACH (board, session->boards) {
 		bool held = false;
 
-		EACH (token, *holders)
+		EACH (token, holders)
 			held |= board->lease == *token;
-		if (!held)
+		if (!held) {
 			adopt_distrust(session, board);
+			continue;
+		}
+		/* Its holder is still the one on record, but may have loaded another build since.
+		 */
+		board->contents.sha256[0] = '\0';
+		store_save_board(session->store, board);
 	}
+	free(holders.items);
+	if (session->node.serial < session->least_serial) {
+		session_log(
+			session, LOG_WARNING,
+			"the store is older than its last use, so every board will be scrubbed");
+		session->node.serial = session->least_serial;
+		store_save_node(session->store, &session->node);
+	}
+	return result;
 }
 
 /* A board that is missing just now must come back as it was, not as a free one. */

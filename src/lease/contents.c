@@ -5,12 +5,15 @@
 
 void contents_learn(struct contents *contents, const struct vendor_call *call)
 {
-	if (call->status != FPGALEASE_PLUGIN_OK || contents->cut_off ||
-	    text_equal(contents->identity, call->identity))
+	if (call->status != FPGALEASE_PLUGIN_OK || contents->cut_off)
 		return;
-	TEXT_COPY(contents->identity, call->identity);
-	contents->ip[0] = contents->sha256[0] = '\0';
-	contents->from_user = false;
+	if (!text_equal(contents->identity, call->identity)) {
+		TEXT_COPY(contents->identity, call->identity);
+		contents->ip[0] = contents->sha256[0] = '\0';
+		contents->from_user = false;
+	}
+	if (*call->sha256)
+		TEXT_COPY(contents->sha256, call->sha256);
 }
 
 int contents_name(struct session *session, const char *type, struct contents *contents)
@@ -24,9 +27,15 @@ int contents_name(struct session *session, const char *type, struct contents *co
 		       : 0;
 }
 
-static bool is_last_user(const struct contents *contents, const char *user)
+bool contents_last_used_by(const struct contents *contents, const char *user)
 {
 	return *user && text_equal(user, contents->last_user);
+}
+
+void contents_mark_used_by_stranger(struct contents *contents)
+{
+	contents->dirty = true;
+	contents->last_user[0] = '\0';
 }
 
 bool contents_need_scrub(const struct contents *contents, const struct type_config *type,
@@ -34,23 +43,28 @@ bool contents_need_scrub(const struct contents *contents, const struct type_conf
 {
 	return contents->dirty &&
 	       (type->scrub == SCRUB_ALWAYS ||
-		(type->scrub == SCRUB_BETWEEN_USERS && !is_last_user(contents, user)));
+		(type->scrub == SCRUB_BETWEEN_USERS && !contents_last_used_by(contents, user)));
 }
 
-bool contents_will_do(const struct contents *contents, const struct supply *supply,
-		      const char *user)
+bool contents_will_do(const struct session *session, const struct contents *contents,
+		      const struct supply *supply, const char *user)
 {
 	/* An identity can be forged by whoever could program the board. */
 	bool trusted = contents->exposure == EXPOSED_TO_NOBODY || supply->type->assume_unchanged ||
-		       (contents->exposure == EXPOSED_TO_LAST_USER && is_last_user(contents, user));
+		       (contents->exposure == EXPOSED_TO_LAST_USER &&
+			contents_last_used_by(contents, user));
 
+	/* Builds can share an identity, so without a digest the plugin must vouch for it. */
+	if (!*contents->sha256)
+		trusted &= vendor_has_flag(session->vendor, supply->type,
+					   FPGALEASE_PLUGIN_EXACT_IDENTITY);
 	if (contents->cut_off || !trusted)
 		return false;
 	if (!supply->ready)
 		return *contents->ip && text_equal(contents->ip, wanted_image(supply->wanted).ip);
 	if (!text_equal(contents->identity, supply->identity))
 		return false;
-	/* And by whoever made the image, so a user's own is known by its digest alone. */
+	/* Whoever makes an image chooses its identity, so a user's own needs its digest. */
 	if (!*contents->sha256)
 		return !supply->image.from_user && !contents->from_user;
 	return text_equal(contents->sha256, supply->image.sha256);

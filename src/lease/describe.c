@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/describe.h"
 
+#include "lease/caller.h"
 #include "lease/lifecycle.h"
 #include "lease/start.h"
 #include "lease/survey.h"
 #include "util/clock.h"
+#include "util/file.h"
+#include "vendor/failure_log.h"
 
 #include <string.h>
 #include <strings.h>
@@ -37,12 +40,27 @@ static void add_temperature(struct builder *builder, json_object *object, const 
 		put_null(builder, object, "temperature_c");
 }
 
+void describe_reason(const struct session *session, const struct board *board, char *text,
+		     size_t size)
+{
+	char log[PATH_MAX], words[512];
+
+	text_copy(text, size, board->reason);
+	failure_log_of_health(session->config->state_dir, board->hardware.id, log);
+	if (caller_uid(session) == 0 && strstr(board->reason, log) &&
+	    file_read_small(log, words, sizeof(words)) > 0)
+		text_format(text, size, "its health check failed: %.*s", (int)strcspn(words, "\n"),
+			    words);
+}
+
 void describe_board(struct builder *builder, json_object *object, const struct session *session,
 		    const struct board *board)
 {
 	const struct type_config *type = session_type_of(session, board);
 	struct board shown = *board;
+	char reason[1024];
 
+	describe_reason(session, board, reason, sizeof(reason));
 	if (!board->lease)
 		shown.programmable = type && type->tenant_programs;
 	put_text(builder, object, "id", board->hardware.id);
@@ -59,7 +77,7 @@ void describe_board(struct builder *builder, json_object *object, const struct s
 		put_null(builder, object, "numa_node");
 	put_text(builder, object, "user", board->user);
 	put_time(builder, object, "since", board->since_at);
-	put_text(builder, object, "reason", board->reason);
+	put_text(builder, object, "reason", reason);
 	add_temperature(builder, object, board->temperature);
 }
 

@@ -8,6 +8,9 @@
 struct slot_list;
 
 /* Adds the fields of BOARD to the object. */
+/* Why the board is out of service. Only root is told what a failed health check printed. */
+void describe_reason(const struct session *session, const struct board *board, char *text,
+		     size_t size);
 void describe_board(struct builder *builder, json_object *object, const struct session *session,
 		    const struct board *board);
 /* Asks the plugins what their runtimes need to find the slots' boards. */

@@ -44,7 +44,7 @@ void job_fail(struct job *job, const struct error *why)
 	job->failed = true;
 	job->error = *why;
 	job->swappable = why->code == FPGALEASE_VENDOR || why->code == FPGALEASE_BAD_IMAGE ||
-			 why->code == FPGALEASE_BUSY;
+			 why->code == FPGALEASE_BUSY || why->code == FPGALEASE_REFUSED;
 }
 
 void job_note(struct job_list *jobs, const struct job *job, const char *event,
@@ -53,7 +53,8 @@ void job_note(struct job_list *jobs, const struct job *job, const char *event,
 	session_note(jobs->session, event,
 		     (struct note){ jobs->lease, job->board.hardware.id,
 				    call->op == VENDOR_LOADED ? NULL : call->image.ip,
-				    vendor_failed(call) ? call->error.message : call->identity,
+				    vendor_failed(call) ? error_for_everyone(&call->error)
+							: call->identity,
 				    true, call->duration_ms });
 }
 
@@ -86,6 +87,9 @@ int step_call(struct job_list *jobs, enum vendor_op op, outcome_fn *outcome)
 							     has_tenant_design(job) &&
 							     !job->type->scrub_ip,
 						     .data = job };
+		/* A scrub or a read-back may tell of the board's last user. */
+		if (op == VENDOR_CHECK || op == VENDOR_PROGRAM)
+			calls[count].log_reader = jobs->lease->owner;
 		if (supply)
 			calls[count].image =
 				(struct fpgalease_image){ supply->image.path, supply->image.ip,
@@ -167,17 +171,23 @@ static void was_confirmed(struct job_list *jobs, struct job *job, const struct v
 	struct contents *contents = &job->board.contents;
 	struct error why = call->error;
 	bool wrong = call->status == FPGALEASE_PLUGIN_OK &&
-		     !text_equal(call->identity, supply->identity);
+		     (!text_equal(call->identity, supply->identity) ||
+		      (*call->sha256 && !text_equal(call->sha256, supply->image.sha256)));
 
 	if (call->status != FPGALEASE_PLUGIN_UNSUPPORTED)
 		job_note(jobs, job, "read-back", call);
-	if (wrong)
-		error_fill(
-			&why, FPGALEASE_VENDOR,
-			"programming board %s failed: it reads back %s instead of %s, although the "
-			"vendor's step succeeded; check the image and the board",
-			job->board.hardware.id, *call->identity ? call->identity : "nothing",
-			supply->identity);
+	if (wrong) {
+		bool by_digest = text_equal(call->identity, supply->identity);
+
+		error_fill(&why, FPGALEASE_VENDOR,
+			   "programming board %s failed: it reads back %s instead of %s, although "
+			   "the vendor's step succeeded; check the image and the board",
+			   job->board.hardware.id,
+			   by_digest         ? call->sha256
+			   : *call->identity ? call->identity
+					     : "nothing",
+			   by_digest ? supply->image.sha256 : supply->identity);
+	}
 	if (wrong || vendor_failed(call)) {
 		load_failed(jobs, job, &why);
 		return;
@@ -189,6 +199,9 @@ static void was_confirmed(struct job_list *jobs, struct job *job, const struct v
 	contents->from_user = supply->image.from_user;
 	contents->exposure = EXPOSED_TO_NOBODY;
 	contents->strikes = 0;
+	if (job->needs_load)
+		contents->dirty = contents->from_user;
+	job->needs_load = false;
 	job->programmed = true;
 	session_count(jobs->session, "programmings", job->type->name, "done", 1);
 	observer_progress(&jobs->session->observer, "programming", job->board.hardware.id, 1, 1);
@@ -210,8 +223,12 @@ static int mark_cut_off(struct job_list *jobs)
 		contents->ip[0] = contents->identity[0] = contents->sha256[0] = '\0';
 		contents->programmed_ms = clock_boot_ms();
 		if (job->loading->image.from_user) {
+			/* If the load fails, what another user left is still there. */
+			bool mixed = contents->dirty &&
+				     !contents_last_used_by(contents, jobs->lease->user);
+
 			contents->from_user = contents->dirty = true;
-			TEXT_COPY(contents->last_user, jobs->lease->user);
+			TEXT_COPY(contents->last_user, mixed ? "" : jobs->lease->user);
 		}
 	}
 	store_save_lease(session->store, jobs->lease);

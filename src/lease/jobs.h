@@ -22,6 +22,8 @@ struct job {
 	} read;
 	const struct supply *loading;
 	bool programmed;
+	bool scrubbing;  /* in the scrub that is under way */
+	bool needs_load; /* its scrub left something of the last user, which only a load removes */
 
 	bool failed;
 	struct error error;
@@ -57,8 +59,11 @@ int jobs_record(struct job_list *jobs);
 void contents_learn(struct contents *contents, const struct vendor_call *call);
 /* In a transaction: names an IP that was read back. */
 int contents_name(struct session *session, const char *type, struct contents *contents);
-/* Going by the record alone. */
+/* So that it is scrubbed whoever comes next. */
+void contents_mark_used_by_stranger(struct contents *contents);
+/* These three go by the record alone. */
+bool contents_last_used_by(const struct contents *contents, const char *user);
 bool contents_need_scrub(const struct contents *contents, const struct type_config *type,
 			 const char *user);
-bool contents_will_do(const struct contents *contents, const struct supply *supply,
-		      const char *user);
+bool contents_will_do(const struct session *session, const struct contents *contents,
+		      const struct supply *supply, const char *user);

@@ -25,10 +25,11 @@ static bool needs_programming(const struct job_list *jobs, const struct job *job
 {
 	if (job->done || job->failed || !job->supply)
 		return false;
-	if (jobs->reprogram || job->read == READ_FAILED ||
+	if (jobs->reprogram || job->needs_load || job->read == READ_FAILED ||
 	    (job->read == READ_IMPOSSIBLE && !job->type->assume_unchanged))
 		return true;
-	return !contents_will_do(&job->board.contents, job->supply, jobs->lease->user);
+	return !contents_will_do(jobs->session, &job->board.contents, job->supply,
+				 jobs->lease->user);
 }
 
 static void check_interval(struct job *job)
@@ -53,6 +54,20 @@ static void skip(struct job_list *jobs, struct job *job)
 	session_count(jobs->session, "programmings", job->type->name, "avoided", 1);
 }
 
+static void refuse_unscrubbed(const struct job_list *jobs, struct job *job)
+{
+	struct error why;
+
+	if (job->failed || !job->needs_load || job->supply ||
+	    contents_last_used_by(&job->board.contents, jobs->lease->user))
+		return;
+	error_fill(&why, FPGALEASE_REFUSED,
+		   "board %s still has what its last user left, which only a fresh load removes; "
+		   "ask for an IP, or have the operator give type %s a scrub_ip or scrub = never",
+		   job->board.hardware.id, job->type->name);
+	job_fail(job, &why);
+}
+
 /*
  * The scrub goes first where the record says that nothing will be programmed: there is then no
  * image to refuse, and one read-back after it is enough.
@@ -71,6 +86,8 @@ static int check_and_scrub(struct job_list *jobs)
 		job->chosen = needs_scrub(jobs, job);
 	if (step_scrub(jobs) < 0)
 		return -1;
+	EACH (job, *jobs)
+		refuse_unscrubbed(jobs, job);
 	return any_failed(jobs);
 }
 

@@ -44,7 +44,7 @@ int jobs_record(struct job_list *jobs)
 		board->contents = job->board.contents;
 		board->reprogrammed = job->programmed;
 		if (job->quarantine && !board->quarantined)
-			board_quarantine(session, board, job->error.message);
+			board_quarantine(session, board, error_for_everyone(&job->error));
 		else
 			store_save_board(session->store, board);
 	}

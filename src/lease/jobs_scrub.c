@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The scrub: the vendor's own, then the type's scrub_ip. */
+/*
+ * The scrub: the vendor's own, then the type's scrub_ip. Where the vendor has none, or it leaves a
+ * user's own design in place, a fresh load stands in for it.
+ */
 #include "lease/jobs_steps.h"
 
 /* Whether a design that a scrub has unloaded could go unnoticed: any read-back may be unsupported.
  */
 static bool trusts_record_alone(const struct job_list *jobs, const struct job *job)
 {
-	const struct plugin_info *plugin = vendor_plugin(jobs->session->vendor, job->type);
-
-	return job->type->assume_unchanged && plugin && plugin->operations & 1u << VENDOR_SCRUB;
+	return job->type->assume_unchanged &&
+	       vendor_can(jobs->session->vendor, job->type, VENDOR_SCRUB);
 }
 
 /* In case the scrub is cut off. The job remembers the design, and records it again afterwards. */
@@ -34,62 +36,102 @@ static int forget_designs(struct job_list *jobs)
 	return 0;
 }
 
+static void forget_design(struct contents *contents)
+{
+	contents->ip[0] = contents->identity[0] = contents->sha256[0] = '\0';
+}
+
 static void was_scrubbed(struct job_list *jobs, struct job *job, const struct vendor_call *call)
 {
 	struct contents *contents = &job->board.contents;
 
-	if (call->status != FPGALEASE_PLUGIN_UNSUPPORTED) {
-		job_note(jobs, job, "scrub", call);
-		session_count(jobs->session, "scrubs", job->type->name, "", 1);
-	}
-	if (vendor_failed(call))
-		job_fail(job, &call->error);
-	if (call->emptied || (call->status == FPGALEASE_PLUGIN_OK && contents->from_user) ||
-	    (vendor_failed(call) && (call->error.blameless || trusts_record_alone(jobs, job))))
-		contents->ip[0] = contents->identity[0] = contents->sha256[0] = '\0';
+	job->needs_load = call->status == FPGALEASE_PLUGIN_UNSUPPORTED;
 	if (contents->exposure != EXPOSED_TO_NOBODY)
 		contents->exposure = EXPOSED_TO_ANYONE;
+	if (job->needs_load)
+		return;
+	job_note(jobs, job, "scrub", call);
+	session_count(jobs->session, "scrubs", job->type->name, "", 1);
+	if (vendor_failed(call))
+		job_fail(job, &call->error);
+	if (call->emptied ||
+	    (vendor_failed(call) && (call->error.blameless || trusts_record_alone(jobs, job))))
+		forget_design(contents);
 }
 
-static int load_wiping_design(struct job_list *jobs)
+static void own_design_was_read(UNUSED struct job_list *jobs, struct job *job,
+				const struct vendor_call *call)
 {
+	struct contents *contents = &job->board.contents;
+
+	job->needs_load = vendor_failed(call) || text_equal(call->identity, contents->identity);
+	if (!job->needs_load)
+		forget_design(contents);
+}
+
+/* A scrub that only resets the board succeeds, and leaves a user's own design on it. */
+static int look_for_own_designs(struct job_list *jobs)
+{
+	EACH (job, *jobs)
+		job->chosen = job->scrubbing && !job->needs_load && !job->type->scrub_ip &&
+			      job->board.contents.from_user && *job->board.contents.identity;
+	return step_call(jobs, VENDOR_LOADED, own_design_was_read);
+}
+
+/* Makes the IP the job's next load. */
+static int fetch_for(struct job_list *jobs, struct job *job, const char *ip)
+{
+	struct supply *supply = supply_peek(jobs->session, job->type, ip, NULL);
+
+	if (!supply || supply_fetch(jobs->session, supply, jobs->lease) < 0)
+		return -1;
+	job->loading = supply;
+	job->chosen = true;
+	return 0;
+}
+
+/* Loads scrub_ip. A board that needs a load, and is to get no other, gets its own IP again. */
+static int load_afresh(struct job_list *jobs)
+{
+	struct session *session = jobs->session;
+
 	EACH (job, *jobs) {
-		job->chosen &= job->type->scrub_ip != NULL;
-		if (!job->chosen || job->failed)
+		const struct contents *contents = &job->board.contents;
+
+		job->chosen = false;
+		if (!job->scrubbing || job->failed)
 			continue;
-
-		struct supply *wiper =
-			supply_peek(jobs->session, job->type, job->type->scrub_ip, NULL);
-
-		if (!wiper || supply_fetch(jobs->session, wiper, jobs->lease) < 0)
-			return error_prefix(jobs->session->err, "scrub_ip of type %s",
-					    job->type->name);
-		job->loading = wiper;
+		if (job->type->scrub_ip) {
+			if (fetch_for(jobs, job, job->type->scrub_ip) < 0)
+				return error_prefix(session->err, "scrub_ip of type %s",
+						    job->type->name);
+		} else if (job->needs_load && !job->supply && text_is_id(contents->ip) &&
+			   fetch_for(jobs, job, contents->ip) < 0) {
+			session_log(session, LOG_WARNING, "cannot load board %s afresh: %s",
+				    job->board.hardware.id, session->err->message);
+		}
 	}
-	return step_check(jobs) < 0 ? -1 : step_program(jobs);
+	return session_check_cancel(session) < 0 || step_check(jobs) < 0 ? -1 : step_program(jobs);
 }
 
 int step_scrub(struct job_list *jobs)
 {
-	AUTO_FREE bool *scrubbed = calloc(jobs->count + 1, sizeof(*scrubbed));
-
-	if (!scrubbed)
-		return error_oom(jobs->session->err);
-	for (size_t i = 0; i < jobs->count; i++)
-		scrubbed[i] = jobs->items[i].chosen && !jobs->items[i].failed;
+	EACH (job, *jobs)
+		job->scrubbing = job->chosen && !job->failed;
 
 	int served = forget_designs(jobs) < 0 ? -1 : step_call(jobs, VENDOR_SCRUB, was_scrubbed);
 
-	if (served < 0 || (served && step_look_again(jobs) < 0) || load_wiping_design(jobs) < 0)
+	if (served < 0 || (served && step_look_again(jobs) < 0) || look_for_own_designs(jobs) < 0 ||
+	    load_afresh(jobs) < 0)
 		return -1;
-	for (size_t i = 0; i < jobs->count; i++) {
-		struct job *job = &jobs->items[i];
-
-		job->chosen = scrubbed[i] && !job->failed;
-		if (!scrubbed[i])
+	EACH (job, *jobs) {
+		job->chosen = job->scrubbing && !job->failed;
+		if (!job->scrubbing)
 			continue;
-		job->board.contents.dirty = job->failed;
-		job->quarantine = job->failed && error_blames_board(&job->error);
+		job->board.contents.dirty = job->failed || job->needs_load;
+		/* Any other IP than scrub_ip may fail through no fault of the board's. */
+		job->quarantine = job->failed && error_blames_board(&job->error) &&
+				  (job->type->scrub_ip || !job->needs_load);
 		job->load_failed = job->programmed = false;
 	}
 	return 0;

@@ -11,7 +11,7 @@ core_sources += files(
   'fences.c', 'frozen.c', 'guards.c', 'jobs.c', 'jobs_prepare.c', 'jobs_record.c', 'jobs_scrub.c',
   'lifecycle.c', 'order.c', 'placement.c', 'prepare.c', 'queue.c', 'reconcile.c', 'release.c',
   'session.c', 'slots.c', 'start.c', 'supply.c', 'survey.c', 'target.c', 'turn.c', 'wanted.c',
-  'idle.c',
+  'idle.c', 'openers.c',
 )
 # doctor and init.
 core_sources += files(

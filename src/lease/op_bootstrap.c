@@ -40,7 +40,7 @@ static int record_probe(struct probe *probe, const struct vendor_call *health)
 		return -1;
 	TEXT_COPY(board->temperature, health->temperature);
 	if (vendor_failed(health) && error_blames_board(&health->error))
-		board_quarantine(session, board, health->error.message);
+		board_quarantine(session, board, error_for_everyone(&health->error));
 	else
 		store_save_board(session->store, board);
 	return 0;
@@ -58,10 +58,10 @@ static bool probed(struct vendor_call *call)
 		return true;
 	}
 	if (vendor_failed(&probe->loaded) && probe->loaded.error.code != FPGALEASE_CANCELLED)
-		session_log(session, LOG_WARNING, "%s", probe->loaded.error.message);
+		session_log(session, LOG_WARNING, "%s", error_for_everyone(&probe->loaded.error));
 	if (vendor_failed(call) && call->error.code != FPGALEASE_CANCELLED &&
 	    !error_blames_board(&call->error))
-		session_log(session, LOG_WARNING, "%s", call->error.message);
+		session_log(session, LOG_WARNING, "%s", error_for_everyone(&call->error));
 	if (session_begin(session, vendor_failed(call) ? STORE_WRITE_DURABLY : STORE_WRITE) < 0 ||
 	    session_end(session, record_probe(probe, call)) < 0)
 		session_log(session, LOG_WARNING, "%s", session->err->message);

@@ -4,6 +4,7 @@
 #include "lease/fences.h"
 #include "lease/lifecycle.h"
 #include "lease/operations.h"
+#include "lease/survey.h"
 #include "store/outages.h"
 #include "util/clock.h"
 
@@ -50,12 +51,42 @@ static int change(struct session *session, const char *name, const char *reason,
 	return builder_finish(&builder, ret, session->err);
 }
 
+/* No lease can begin on a board that is out of service, and one that is leased is never checked. */
+static int check_health(struct session *session, const char *name)
+{
+	if (reconcile_afresh(session, false) < 0)
+		return -1;
+
+	const struct board *board = find_board(session, name);
+
+	if (!board)
+		return -1;
+
+	CLEANUP(vendor_call_done)
+	struct vendor_call call = { VENDOR_HEALTH, session_type_of(session, board),
+				    &board->hardware, 1 };
+
+	if (!call.type || board->lease || !board->hardware.present ||
+	    !(board->drained || board->quarantined))
+		return 0;
+	if (session_lock(session, LOCK_BOARD, board->hardware.id, false) < 0 ||
+	    vendor_clear_board(session->vendor, board->hardware.id, session->err) < 0)
+		return -1;
+	vendor_run(session->vendor, &call, 1);
+	vendor_rest(session->vendor);
+	if (!vendor_failed(&call))
+		return 0;
+	*session->err = call.error;
+	return error_prefix(session->err, "not resumed");
+}
+
 static int serve(struct session *session, const struct fpgalease_request *request,
 		 const char *reason, json_object **ret)
 {
 	if (request_require(request, "board", session->err) < 0 ||
 	    request_label(request, "reason", &reason, session->err) < 0 ||
 	    require_enabled(session) < 0 || bootstrap_if_due(session) < 0 ||
+	    (!reason && check_health(session, request_text(request, "board")) < 0) ||
 	    session_begin(session, STORE_WRITE_DURABLY) < 0)
 		return -1;
 	return session_end(session, change(session, request_text(request, "board"), reason, ret));

@@ -2,6 +2,7 @@
 /* Puts the store's boards, the quota and the queue before the allocator, and acts on its choice. */
 #include "allocator/allocator.h"
 #include "lease/lifecycle.h"
+#include "lease/openers.h"
 #include "lease/start.h"
 #include "policy/admission.h"
 #include "util/clock.h"
@@ -69,6 +70,13 @@ static bool is_claimed(const struct placing *placing, const struct board *board)
 	return false;
 }
 
+static bool is_on_offer(const struct start *start, const struct placing *placing,
+			const struct board *board)
+{
+	return board_is_free(board) && !is_claimed(placing, board) &&
+	       openers_check(start->session, board, NULL) == 0;
+}
+
 /* How long ago it was programmed; very long if it never was. */
 static int64_t rested_ms(const struct board *board)
 {
@@ -79,13 +87,16 @@ static int64_t rested_ms(const struct board *board)
 bool placement_would_skip(const struct start *start, const struct board *board,
 			  const struct slot *slot)
 {
-	const struct plugin_info *plugin = vendor_plugin(start->session->vendor, slot->type);
+	const struct session *session = start->session;
+	const struct type_config *type = slot->type;
 	const char *user = start->lease.user;
+	bool scrubs_by_loading = type->scrub_ip || !vendor_can(session->vendor, type, VENDOR_SCRUB);
 
-	return slot->supply && plugin && !start->lease.reprogram &&
-	       (plugin->operations & 1u << VENDOR_LOADED || slot->type->assume_unchanged) &&
-	       !(slot->type->scrub_ip && contents_need_scrub(&board->contents, slot->type, user)) &&
-	       contents_will_do(&board->contents, slot->supply, user);
+	return slot->supply && !start->lease.reprogram &&
+	       (vendor_can(session->vendor, type, VENDOR_LOADED) || type->assume_unchanged) &&
+	       !(scrubs_by_loading && !start->lease.started_at &&
+		 contents_need_scrub(&board->contents, type, user)) &&
+	       contents_will_do(session, &board->contents, slot->supply, user);
 }
 
 struct tally {
@@ -105,7 +116,7 @@ static struct tally count_type(const struct start *start, const struct placing *
 		tally.present += board->hardware.offered && board->hardware.present;
 		tally.missing += board->hardware.offered && !board->hardware.present;
 		tally.usable += board_is_usable(board);
-		tally.free += board_is_free(board) && !is_claimed(placing, board);
+		tally.free += is_on_offer(start, placing, board);
 		tally.held += board->lease && text_equal(board->user, start->lease.user);
 	}
 	EACH (claim, *placing->claims)
@@ -182,6 +193,11 @@ static int check_room(struct start *start, const struct placing *placing, const 
 		return error_set(err, FPGALEASE_BUSY, "board %s is %s%s; try later, or use --wait",
 				 slot->board, board->lease ? "held by container " : "waited for",
 				 board->container);
+	EACH (other, start->session->boards)
+		if ((board ? other == board
+			   : tally.wanted > tally.free && is_of_type(other, slot->type)) &&
+		    openers_check(start->session, other, err) < 0)
+			return -1;
 	if (tally.wanted + tally.claimed > tally.free)
 		return error_set(
 			err, FPGALEASE_BUSY,
@@ -216,7 +232,7 @@ static struct candidate describe(const struct start *start, const struct placing
 	struct image_name carried = board_coming_image(board);
 	struct candidate candidate = {
 		.type = type ? type_index(start->session, type) : 0,
-		.free = type && board_is_free(board) && !is_claimed(placing, board),
+		.free = type && is_on_offer(start, placing, board),
 		.image = type && board_is_usable(board) && *carried.ip ? text_hash(carried.ip) : 0,
 		.spared = type && rested_ms(board) < type->min_reprogram_interval_ms,
 		.numa_node = board->hardware.numa_node,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Gets the images onto a lease's boards, on other boards if need be. */
 #include "lease/lifecycle.h"
+#include "lease/openers.h"
 #include "lease/start.h"
 #include "util/clock.h"
 
@@ -17,6 +18,8 @@ static int add_jobs(struct start *start, const struct slot_list *slots)
 			return -1;
 		start->contended = false;
 	}
+	if (!start->lease.started_at && openers_scan(session, start->lease.token) < 0)
+		return -1;
 	EACH (slot, *slots) {
 		const struct board *board = session_board(session, slot->board);
 		struct job *job = board ? jobs_add(&start->jobs, board, slot->supply) : NULL;
@@ -30,6 +33,8 @@ static int add_jobs(struct start *start, const struct slot_list *slots)
 			error_fill(&job->error, FPGALEASE_UNAVAILABLE,
 				   "board %s has become %s; see fpgalease status", slot->board,
 				   board->hardware.present ? "quarantined" : "missing");
+		} else if (openers_check(session, board, &job->error) < 0) {
+			job->failed = job->swappable = true;
 		}
 	}
 	return 0;
@@ -71,8 +76,11 @@ static struct slot *slot_of(const struct start *start, const struct job *job)
 	return NULL;
 }
 
-/* The failed boards stay with the lease until it runs, so that they are not chosen again. */
-static int try_elsewhere(struct start *start)
+/*
+ * Gives the lease other boards for those that failed, or keeps the error. The failed boards stay
+ * with the lease until it runs, so that they are not chosen again.
+ */
+static int replace_failed(struct start *start)
 {
 	struct session *session = start->session;
 	struct slot_list others = { 0 };
@@ -80,15 +88,18 @@ static int try_elsewhere(struct start *start)
 	int result = start->lease.named || start->lease.started_at ? -1 : 0;
 
 	EACH (job, start->jobs) {
-		struct slot *other = job->failed ? APPEND(others.items, others.count) : NULL;
+		if (!job->failed || job->replaced)
+			continue;
+
+		struct slot *other = APPEND(others.items, others.count);
 		const struct slot *slot = slot_of(start, job);
 
-		if (job->failed && (!other || !slot || !job->swappable))
+		if (!other || !slot || !job->swappable) {
 			result = -1;
-		if (other && slot) {
-			*other = *slot;
-			other->board[0] = '\0';
+			break;
 		}
+		*other = *slot;
+		other->board[0] = '\0';
 	}
 	if (result == 0)
 		result = queue_replace(start, &others);
@@ -104,7 +115,7 @@ static int try_elsewhere(struct start *start)
 		start->slots.items[other->position] = *other;
 	result = add_jobs(start, &others);
 	free(others.items);
-	return result < 0 || jobs_prepare(&start->jobs) != 0 ? -1 : 0;
+	return result;
 }
 
 int prepare_boards(struct start *start)
@@ -121,7 +132,10 @@ int prepare_boards(struct start *start)
 	if (fetch(start) < 0 || add_jobs(start, &start->slots) < 0)
 		return -1;
 
-	int result = jobs_prepare(&start->jobs);
+	int failed;
 
-	return result > 0 ? try_elsewhere(start) : result;
+	while ((failed = jobs_prepare(&start->jobs)) > 0)
+		if (replace_failed(start) < 0)
+			return -1;
+	return failed;
 }

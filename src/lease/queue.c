@@ -4,6 +4,7 @@
  * later requests may have only what those claims leave over.
  */
 #include "lease/lifecycle.h"
+#include "lease/openers.h"
 #include "lease/release.h"
 #include "lease/start.h"
 #include "lease/survey.h"
@@ -12,6 +13,7 @@
 #define LOOK_EVERY_MS 10     /* at the store, which is cheap while it has not changed */
 #define RECLAIM_EVERY_MS 100 /* at cgroups, the clock and other waiters */
 #define SURVEY_EVERY_MS 5000 /* for boards that have come back */
+#define OPENERS_EVERY_MS 500 /* for boards that a process has closed */
 #define RIVAL_RECLAIM_MS 300
 
 struct waiter {
@@ -127,9 +129,14 @@ static int grant(struct waiter *waiter)
 /* Returns 1 if the boards are busy, having joined the queue if `queueing`. */
 static int attempt(struct waiter *waiter, bool queueing)
 {
-	struct session *session = waiter->start->session;
+	struct start *start = waiter->start;
+	struct session *session = start->session;
+	/* Any other request learns of open boards as it prepares them, and takes others then. */
+	bool avoids_open_boards =
+		start->slots.count && (start->order->wait_ms || start->goal == GOAL_RESERVE);
 
-	if (session_begin(session, STORE_WRITE) < 0)
+	if ((avoids_open_boards && openers_scan(session, 0) < 0) ||
+	    session_begin(session, STORE_WRITE) < 0)
 		return -1;
 
 	int result = reconcile(session, false) < 0 ? -1 : choose(waiter);
@@ -246,7 +253,7 @@ static int watch(struct waiter *waiter, int64_t deadline_ms)
 
 		if (session_check_cancel(session) < 0)
 			return -1;
-		if (now - began >= SURVEY_EVERY_MS)
+		if (now - began >= (session->openers.count ? OPENERS_EVERY_MS : SURVEY_EVERY_MS))
 			return 0;
 		if (thorough) {
 			int gone = reclaim(waiter, &elsewhere);
@@ -340,7 +347,7 @@ int queue_acquire(struct start *start)
 		if (result > 0)
 			error_prefix(&why, "gave up after %g s", start->order->wait_ms / 1000.0);
 		if (session_begin(session, STORE_WRITE) == 0) {
-			leave_queue(&waiter, why.message);
+			leave_queue(&waiter, error_for_everyone(&why));
 			session_end(session, 0);
 		}
 		*session->err = why;

@@ -30,21 +30,30 @@ static bool is_outdated(const struct session *session)
 	       !has_rebooted(session) && session->node.stamped_us > session->config_read_us;
 }
 
+static bool was_set_back(const struct session *session)
+{
+	return session->node.serial < session->least_serial;
+}
+
 bool reconcile_is_due(const struct session *session)
 {
-	return has_rebooted(session) ||
+	return has_rebooted(session) || was_set_back(session) ||
 	       (session->node.config_stamp != (int64_t)session->config->stamp &&
 		!is_outdated(session));
 }
 
-/* The digest stays, to contradict a board that kept an older image of that identity. */
+/*
+ * For a board that may have lost power, and started some build from its flash. Where an identity is
+ * exact the digest stays, to contradict a board that kept an image which has since been replaced.
+ */
 static void forget_design(struct session *session, struct board *board)
 {
 	const struct type_config *type = session_type_of(session, board);
-	const struct plugin_info *plugin = type ? vendor_plugin(session->vendor, type) : NULL;
 
-	if (!plugin || !(plugin->operations & 1u << VENDOR_LOADED) || type->assume_unchanged)
+	if (!vendor_can(session->vendor, type, VENDOR_LOADED) || type->assume_unchanged)
 		board->contents.ip[0] = board->contents.identity[0] = '\0';
+	if (!vendor_has_flag(session->vendor, type, FPGALEASE_PLUGIN_EXACT_IDENTITY))
+		board->contents.sha256[0] = '\0';
 }
 
 static int end_last_boot(struct session *session)
@@ -298,8 +307,9 @@ int reconcile(struct session *session, bool renew)
 		node->surveyed_us = session->survey->began_us;
 		store_save_node(session->store, node);
 	}
-	if (is_new && holder_was_written(session->config->state_dir))
-		adopt_distrust_boards(session, &(struct token_list){ 0 });
+	if ((was_set_back(session) || (is_new && holder_was_written(session->config->state_dir))) &&
+	    adopt_distrust_store(session) < 0)
+		return -1;
 	if (renew && adopt_orphans(session) < 0)
 		return -1;
 	/* A request has looked already, as it took its turn. */

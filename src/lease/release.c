@@ -5,6 +5,7 @@
 #include "lease/fences.h"
 #include "lease/jobs.h"
 #include "lease/lifecycle.h"
+#include "lease/openers.h"
 #include "lease/survey.h"
 
 #define DYING_MS 10000
@@ -110,10 +111,11 @@ static int scrub(struct ending *ending)
 {
 	struct session *session = ending->session;
 
-	if (reconcile_afresh(session, false) < 0)
+	if (reconcile_afresh(session, false) < 0 || openers_scan(session, ending->lease->token) < 0)
 		return -1;
 	EACH (board, session->boards) {
-		if (!scrubs_now(ending, board))
+		/* Whoever still has it open could write to it after the scrub. */
+		if (!scrubs_now(ending, board) || openers_check(session, board, NULL) < 0)
 			continue;
 		if (session_lock(session, LOCK_BOARD, board->hardware.id, false) < 0 ||
 		    vendor_clear_board(session->vendor, board->hardware.id, session->err) < 0 ||

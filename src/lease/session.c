@@ -3,6 +3,8 @@
 
 #include "lease/supply.h"
 #include "lease/survey.h"
+#include "store/boots.h"
+#include "store/serial.h"
 #include "util/clock.h"
 #include "util/file.h"
 
@@ -85,6 +87,10 @@ int session_open_store(struct session *session)
 		return error_set(session->err, FPGALEASE_IO,
 				 "cannot read the boot id: %m; mount /proc");
 	session->boot_id[strcspn(session->boot_id, "\n")] = '\0';
+	/* Before the store is read, so that the store can only be ahead of it. */
+	session->least_serial = serial_read(config->state_dir);
+	if (boots_check(config->state_dir, session->boot_id, session->err) < 0)
+		return -1;
 	if (session->read_only)
 		return store_open(config->state_dir, session->boot_id, true, &session->store,
 				  session->err);
@@ -96,6 +102,7 @@ int session_open_store(struct session *session)
 		return error_oom(session->err);
 	if (locks_prepare(config->state_dir, session->err) < 0)
 		return -1;
+	boots_record(config->state_dir, session->boot_id);
 	session->locks = locks_open(config->state_dir, session->err);
 	if (session->locks < 0)
 		return -1;
@@ -116,6 +123,7 @@ void session_close(struct session *session)
 	supplies_drop(session);
 	survey_free(session->survey);
 	board_list_done(&session->boards);
+	free(session->openers.items);
 	free(session->events);
 	free(session->counters.items);
 	config_free(session->config);
@@ -133,6 +141,11 @@ int session_begin(struct session *session, enum store_access access)
 	    (store_load_node(session->store, &session->node, session->err) < 0 ||
 	     store_load_boards(session->store, &session->boards, session->err) < 0))
 		return session_end(session, -1);
+	/* See store/serial.h. A store that was set back must stay behind until that is noticed. */
+	if (access == STORE_WRITE_DURABLY && session->node.serial >= session->least_serial) {
+		session->node.serial++;
+		store_save_node(session->store, &session->node);
+	}
 	return 0;
 }
 

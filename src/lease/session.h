@@ -14,6 +14,13 @@
 struct survey;
 struct supply;
 
+/* A process that has a board open without holding it. */
+struct opener {
+	char board[BOARD_ID_SIZE];
+	pid_t pid;
+	uid_t uid;
+};
+
 struct session {
 	struct fpgalease *handle;
 	struct error *err;
@@ -28,6 +35,7 @@ struct session {
 	bool will_survey; /* set before the store is opened, to have the workers ready */
 	int locks;
 	char boot_id[BOOT_ID_SIZE];
+	int64_t least_serial; /* a store with a lower serial number has been set back */
 
 	/* As of the latest transaction. Pointers to boards last until the next one begins. */
 	struct node_record node;
@@ -35,6 +43,10 @@ struct session {
 
 	struct survey *survey;
 	struct supply *supplies;
+	struct {
+		struct opener *items;
+		size_t count;
+	} openers;
 	struct error fence_failure; /* the first fence of a live lease that could not be renewed */
 
 	const char *container; /* whose turn this call has */

@@ -244,13 +244,17 @@ static int finish(struct start *start)
 {
 	CLEANUP(text_list_done) struct text_list env = { 0 };
 	struct session *session = start->session;
+	/* A board on its own power supply keeps its user's state through a crash of the host. */
+	bool hands_over =
+		start->goal == GOAL_START && !start->lease.started_at && start->slots.count;
 
 	session->shown = NULL;
 	if ((start->dated && survey_take(session) < 0) ||
 	    describe_ask_environment(session, &start->slots, &env) < 0)
 		return -1;
 	vendor_rest(session->vendor);
-	if (session_check_cancel(session) < 0 || session_begin(session, STORE_WRITE) < 0 ||
+	if (session_check_cancel(session) < 0 ||
+	    session_begin(session, hands_over ? STORE_WRITE_DURABLY : STORE_WRITE) < 0 ||
 	    session_end(session, settle(start, &env)) < 0)
 		return -1;
 	start->fenced = false;
@@ -264,7 +268,7 @@ static void note_refusal(struct start *start, const struct error *why)
 		return;
 	session_note(start->session,
 		     why->code == FPGALEASE_BUSY || *why->rule ? "refused" : "failed",
-		     (struct note){ .lease = &start->lease, .detail = why->message });
+		     (struct note){ .lease = &start->lease, .detail = error_for_everyone(why) });
 	if (*why->rule || why->code == FPGALEASE_BUSY)
 		session_count(start->session, "refusals", "",
 			      *why->rule ? why->rule : "no_free_board", 1);
@@ -296,7 +300,8 @@ static void undo(struct start *start, bool was_running)
 	if (start->stored && !was_running && (!start->existing || start->committed) &&
 	    start->goal != GOAL_REACQUIRE &&
 	    session_read_lease(session, start->lease.container, start->lease.token, &stored) == 0 &&
-	    lease_is_live(&stored) && release_lease(session, &stored, true, why.message) < 0)
+	    lease_is_live(&stored) &&
+	    release_lease(session, &stored, true, error_for_everyone(&why)) < 0)
 		session_log(session, LOG_WARNING, "the next call will reclaim the boards: %s",
 			    session->err->message);
 	session->uncancellable--;

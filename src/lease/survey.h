@@ -28,7 +28,7 @@ int survey_check(struct session *session, const struct type_config *type);
 /* By id, or else as hardware_answers_to() does. */
 const struct sighting *survey_find(const struct survey *survey, const char *name);
 
-/* Whether the store is new, the node has rebooted or the file has changed. */
+/* Whether the store is new or was set back, the node has rebooted or the file has changed. */
 bool reconcile_is_due(const struct session *session);
 /*
  * In a write transaction: records the survey, unless a later one is on record. Where device numbers

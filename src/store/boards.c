@@ -68,6 +68,7 @@ int store_load_node(struct store *store, struct node_record *ret, struct error *
 
 void store_save_node(struct store *store, const struct node_record *node)
 {
+	store->saved_serial = node->serial;
 	sql_run(store, "REPLACE INTO node VALUES(1" NODE_COLUMNS(COLUMN_MARK) ")", "r",
 		node_columns, node);
 }

@@ -51,7 +51,7 @@ struct node_record {
 /* What is on a board. */
 struct contents {
 	char ip[ID_SIZE], identity[ID_SIZE];
-	char sha256[SHA256_HEX_SIZE]; /* only if we loaded it */
+	char sha256[SHA256_HEX_SIZE]; /* only if we loaded it, or read the digest back */
 	bool cut_off;                 /* programming began and was not confirmed */
 	bool from_user;
 	enum exposure exposure;

@@ -13,13 +13,15 @@
 struct store {
 	sqlite3 *db;
 	char *path;
+	const char *state_dir; /* borrowed */
 	char boot_id[BOOT_ID_SIZE];
 	bool read_only;
 	int write_lock; /* a descriptor; see locks.h */
 	bool in_transaction, writing, durable;
 	bool stale; /* a transaction was undone */
 	unsigned int data_version;
-	struct files files; /* that it is connected to */
+	int64_t saved_serial; /* in this transaction; 0 if the node was not saved */
+	struct files files;   /* that it is connected to */
 	int wal_frames;
 	struct error failure; /* the first of this transaction */
 	struct {

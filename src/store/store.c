@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Opening the store, and transactions. */
 #include "store/locks.h"
+#include "store/serial.h"
 #include "store/sql.h"
 #include "util/text.h"
 
@@ -108,6 +109,7 @@ int store_open(const char *state_dir, const char *boot_id, bool read_only, struc
 		return error_oom(err);
 	store->write_lock = -1;
 	store->read_only = read_only;
+	store->state_dir = state_dir;
 	store->stale = true;
 	TEXT_COPY(store->boot_id, boot_id);
 	if (asprintf(&store->path, "%s/" STORE_FILE, state_dir) < 0) {
@@ -139,6 +141,7 @@ static void finish(struct store *store)
 	if (store->writing)
 		lock_drop(store->write_lock, LOCK_STORE, "");
 	store->in_transaction = store->writing = store->durable = false;
+	store->saved_serial = 0;
 	store->failure.code = FPGALEASE_OK;
 }
 
@@ -195,6 +198,8 @@ int store_commit(struct store *store, struct error *err)
 		store_rollback(store);
 		return -1;
 	}
+	if (store->durable && store->saved_serial > serial_read(store->state_dir))
+		serial_write(store->state_dir, store->saved_serial);
 	if (store->writing && store->wal_frames >= CHECKPOINT_FRAMES) {
 		/* If a reader is in the way, a later call does it. */
 		sqlite3_busy_timeout(store->db, 0);

@@ -13,13 +13,21 @@ struct error {
 	char message[1024];   /* printable, whatever went into it */
 	double retry_after_s; /* 0 where not known */
 	char rule[32];        /* the admission rule that refused, or "" */
-	bool blameless;       /* a vendor's tool never got to judge the board */
+	/* What every user may read, where `message` quotes a vendor's tool; otherwise "". */
+	char redacted[512];
+	bool blameless; /* a vendor's tool never got to judge the board */
 };
 
 /* Both keep errno, and may be given err->message itself. */
 void error_fill(struct error *err, enum fpgalease_code code, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 void error_fill_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* For the history and all else that is kept in the store, which every user can read. */
+static inline const char *error_for_everyone(const struct error *err)
+{
+	return *err->redacted ? err->redacted : err->message;
+}
 
 static inline bool error_blames_board(const struct error *err)
 {

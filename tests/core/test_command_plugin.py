@@ -128,7 +128,7 @@ def test_a_bad_setting_is_explained(node, site, key, value, says):
 def test_a_board_is_skipped_only_if_it_can_be_read_back(site):
     site.configure()
     assert [site.cycle()["reprogrammed"] for _ in range(2)] == [True, True]
-    site.configure(loaded="TOOL loaded {board}")
+    site.configure(loaded="TOOL loaded {board}", scrub="never")
     site.cycle()
     assert not site.cycle()["reprogrammed"]
     assert site.arguments("loaded") == ["120:0"]

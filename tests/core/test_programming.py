@@ -21,13 +21,13 @@ def test_only_the_leased_board_is_programmed_and_only_once(node):
     assert rig.cycle("--board", "A", "--ip", "X", "--reprogram")["reprogrammed"]
 
 
-def test_an_ip_that_is_there_at_bootstrap_is_found_and_used(node):
+def test_an_ip_that_is_there_at_bootstrap_is_found_and_its_board_chosen(node):
     rig = Rig(node)
     rig.set("ip-B", "Y")
     assert {board["id"]: board["ip"] for board in node.ok("bootstrap")["boards"]} == {
         "A": None, "B": "Y"
     }
-    assert rig.cycle("--request", "MCP=1:Y")["id"] == "B" and rig.calls("program") == []
+    assert rig.cycle("--request", "MCP=1:Y")["id"] == "B"
 
 
 @pytest.mark.parametrize("first", ["programmed", "found there"])
@@ -50,7 +50,7 @@ def test_a_board_that_was_changed_behind_our_back_is_programmed(node):
 
 @pytest.mark.parametrize("assume, loads", [("false", 2), ("true", 1)])
 def test_without_read_back_every_request_programs(node, assume, loads):
-    rig = Rig(node, "A", f"assume_unchanged = {assume}", verbs=())
+    rig = Rig(node, "A", f"assume_unchanged = {assume}", verbs=["scrub"])
     for _ in range(2):
         rig.cycle("--request", "MCP=1:X")
     assert len(rig.calls("program")) == loads
@@ -96,7 +96,7 @@ def test_a_failed_load_is_not_remembered_as_any_image(node, then):
     assert rig.cycle("--request", f"MCP=1:{then}")["reprogrammed"]
 
 
-def test_a_failure_is_tried_once_on_another_board(node):
+def test_a_failure_is_tried_on_another_board(node):
     rig = Rig(node, "ABC")
     rig.set("fail-program-A")
     tenant = node.start("c0", "--request", "MCP=2:X")
@@ -106,11 +106,11 @@ def test_a_failure_is_tried_once_on_another_board(node):
     assert [board["reprogrammed"] for board in tenant.lease["boards"]] == [True, True]
 
 
-def test_it_is_tried_no_more_than_once(node):
+def test_each_free_board_is_tried_once(node):
     rig = Rig(node, "ABC")
     rig.set("fail-program")
     node.fails("vendor", "pre-start", "--container", "c0", "--request", "MCP=1:X")
-    assert len(rig.calls("program")) == 2
+    assert sorted(rig.calls("program")) == ["A X", "B X", "C X"]
     assert_untouched(node)
 
 
@@ -133,7 +133,7 @@ def test_a_board_that_keeps_failing_good_images_is_quarantined(node):
         assert states(node)["A"] == "free"
         assert rig.cycle("--request", f"MCP=1:{ip}")["id"] == "B"
     assert states(node) == {"A": "quarantined", "B": "free"}
-    assert "the program went wrong" in node.boards()["A"]["reason"]
+    assert "failed in a row: programming board A failed" in node.boards()["A"]["reason"]
 
 
 def test_a_bad_image_takes_no_board_out_of_service(node):

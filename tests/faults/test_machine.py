@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import uuid
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from faults.world import ROWS, World, error_of, mounted
+from faults.world import ROWS, World, error_of
 from supply.web import Web
+from support.machine import mounted, reboot
 from support.node import cgroup_of, wait_until
 from support.paths import PROGRAMS
 from support.rig import Rig, Unruly, assert_untouched, states
@@ -177,26 +177,6 @@ def test_a_reused_pid_neither_keeps_a_lease_nor_dies_with_it(node):
     assert rig.opens(node.start("c1", "--board", "A")) == "A"
     node.ok("post-complete", "--container", "c0")
     assert stranger.ask("read", "/dev/null") == "ok"
-
-
-def reboot(node):
-    """Ends every process and cgroup of the node, and gives a block with another boot id."""
-    for process in node.processes:
-        process.kill()
-        process.wait()
-
-    def removed():
-        for cgroup in sorted(node.cgroups.rglob("*/"), reverse=True):
-            for pid in cgroup.is_dir() and (cgroup / "cgroup.procs").read_text().split() or []:
-                with suppress(ProcessLookupError):
-                    os.kill(int(pid), 9)
-            with suppress(OSError):
-                cgroup.rmdir()
-        return not any(path.is_dir() for path in node.cgroups.iterdir())
-
-    wait_until(removed, "the cgroups to go")
-    (node.dir / "boot_id").write_text(f"{uuid.uuid4()}\n")
-    return mounted("--bind", node.dir / "boot_id", "/proc/sys/kernel/random/boot_id")
 
 
 @pytest.mark.parametrize("first", [["bootstrap"], ["status"], ["pre-start", "--container", "new"],

@@ -5,8 +5,6 @@ import itertools
 import json
 import os
 import random
-import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 from support.paths import VIEW
@@ -24,15 +22,6 @@ cd {} || exit
 
 def seeded(*name):
     return random.Random(" ".join(map(str, (SEED, VIEW, *name))))
-
-
-@contextmanager
-def mounted(*arguments):
-    subprocess.run(["mount", *arguments], check=True)
-    try:
-        yield
-    finally:
-        subprocess.run(["umount", "-l", arguments[-1]], check=True)
 
 
 def error_of(done):

@@ -2,7 +2,8 @@
 /*
  * A plugin that does as the files in its `orders` directory say. "boards" lists "ID MINOR" for each
  * board, whose tenant node is 120:MINOR, programming node 121:MINOR and management node 122:MINOR.
- * A file named after an operation, or OPERATION-ID, holds "crash", "hang", "exit" or "fail".
+ * A file named after an operation, or OPERATION-ID, holds "crash", "hang", "exit", "fail" or
+ * "unsupported".
  */
 #include <fpgalease/plugin.h>
 #include <limits.h>
@@ -49,6 +50,8 @@ static int misbehave(const struct fpgalease_host *host, const char *operation, c
 		for (;;)
 			pause();
 	}
+	if (strcmp(word, "unsupported") == 0)
+		return FPGALEASE_PLUGIN_UNSUPPORTED;
 	if (strcmp(word, "fail") == 0)
 		return host->fail(host, FPGALEASE_PLUGIN_FAILED, "%s was told to fail", operation);
 	return FPGALEASE_PLUGIN_OK;
@@ -96,6 +99,13 @@ static int program(const struct fpgalease_host *host, void *state,
 	return status;
 }
 
+static int scrub(const struct fpgalease_host *host, void *state,
+		 const struct fpgalease_board *board, bool tenant_design)
+{
+	(void)state, (void)tenant_design;
+	return misbehave(host, "scrub", board->id);
+}
+
 static int health(const struct fpgalease_host *host, void *state,
 		  const struct fpgalease_board *board)
 {
@@ -115,11 +125,15 @@ static const struct fpgalease_plugin table = {
 #else
 	.size = sizeof(table),
 #endif
+#ifdef WIPING
+	.flags = FPGALEASE_PLUGIN_WIPES_MEMORY,
+#endif
 	.keys = (const char *const[]){ "orders", NULL },
 	.extensions = (const char *const[]){ "bin", NULL },
 	.discover = discover,
 	.loaded = loaded,
 	.program = program,
+	.scrub = scrub,
 	.health = health,
 };
 

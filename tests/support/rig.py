@@ -4,7 +4,7 @@ from support.node import wait_until
 from support.paths import PROGRAMS
 
 TOOL = """#!/bin/sh
-# tool VERB BOARD [IP IMAGE]
+# tool VERB BOARD [IP IMAGE [SHA256]]
 cd "$(dirname "$0")" || exit 9
 echo "$1 $2 $3" >>log
 while [ -e "hold-$1-$2" ] || [ -e "hold-$1" ]; do
@@ -17,8 +17,9 @@ if [ -e "fail-$1-$2" ] || [ -e "fail-$1" ] || grep -qs broken "${4:-/dev/null}";
     exit 3
 fi
 case $1 in
-program) [ -e "lie-$2" ] || { echo "$3" >"ip-$2" && cp "$4" "image-$2"; } ;;
+program) [ -e "lie-$2" ] || { echo "$3${5:+ $5}" >"ip-$2" && cp "$4" "image-$2"; } ;;
 loaded) cat "ip-$2" 2>/dev/null ;;
+scrub) [ -e "unload-$2" ] && : >"ip-$2" ;;
 esac
 exit 0
 """
@@ -27,11 +28,13 @@ exit 0
 class Rig:
     """Boards A, B, … of type MCP on the `command` plugin, with the nodes 120:0, 120:1, …
 
-    A file named hold-VERB[-BOARD] stalls the tool, fail-VERB[-BOARD] fails it, and lie-BOARD makes
-    it succeed without programming.
+    A file named hold-VERB[-BOARD] stalls the tool, fail-VERB[-BOARD] fails it, lie-BOARD makes it
+    succeed without programming, and unload-BOARD makes a scrub remove the design. With `digests`
+    the tool is told each image's digest, and reads it back.
     """
 
-    def __init__(self, node, boards="AB", keys="", verbs=("loaded", "scrub", "health"), **fpga):
+    def __init__(self, node, boards="AB", keys="", verbs=("loaded", "scrub", "health"),
+                 digests=False, **fpga):
         self.node = node
         self.dir = node.dir / "rig"
         self.dir.mkdir(exist_ok=True)
@@ -42,7 +45,7 @@ class Rig:
         allowed = ", ".join(f"{board}+{number}" for board, number in self.numbers.items())
         node.configure(
             f"[type.MCP]\nplugin = command\nallowed = {allowed}\n{keys}\n"
-            f"program = {tool} program {{board}} {{ip}} {{image}}\n"
+            f"program = {tool} program {{board}} {{ip}} {{image}}{' {sha256}' * digests}\n"
             + "".join(f"{verb} = {tool} {verb} {{board}}\n" for verb in verbs), **fpga
         )
         if not (node.repository / "X.bin").exists():

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The boards on record, held against those that the plugins find now. */
+#include "lease/describe.h"
 #include "lease/doctor/doctor.h"
 #include "lease/lifecycle.h"
 
@@ -46,9 +47,12 @@ static bool check_recorded(struct doctor *doctor, const struct board *board,
 	if (!there && !board->drained) {
 		report_missing(doctor, LEVEL_ERROR, id, type);
 	} else if (board->quarantined || board->drained) {
+		char reason[1024];
+
+		describe_reason(doctor->session, board, reason, sizeof(reason));
 		doctor_say(doctor, board->drained ? LEVEL_WARNING : LEVEL_ERROR,
 			   "board %s is %s: %s", id, board->quarantined ? "quarantined" : "drained",
-			   board->reason);
+			   reason);
 		doctor_advise(doctor, "when it is fit for use, run fpgalease resume %s", id);
 	}
 	return there && board_is_usable(board);

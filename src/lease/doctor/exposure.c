@@ -137,6 +137,17 @@ void check_scrubs(struct doctor *doctor)
 			doctor_advise(doctor, "set scrub = between-users in [type.%s]", type->name);
 		} else if (type->scrub_ip) {
 			check_scrub_ip(doctor, type, plugin);
+		} else if (!vendor_can(vendor, type, VENDOR_SCRUB)) {
+			doctor_say(
+				doctor, LEVEL_WARNING,
+				"type %s has no scrub, so each new user's image is loaded afresh; "
+				"one who names no IP is refused a used board whose IP is unknown",
+				type->name);
+			doctor_advise(
+				doctor,
+				"give [type.%s] a scrub command or a scrub_ip; or, if its users "
+				"trust each other, scrub = never",
+				type->name);
 		} else if (!(plugin->flags & FPGALEASE_PLUGIN_WIPES_MEMORY)) {
 			doctor_say(doctor, LEVEL_WARNING,
 				   "type %s: no scrub is known to wipe the boards' memory, so a "

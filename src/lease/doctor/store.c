@@ -2,6 +2,7 @@
 /* The store, and the leases in it that should have ended. */
 #include "lease/doctor/doctor.h"
 #include "lease/lifecycle.h"
+#include "store/boots.h"
 #include "store/holders.h"
 #include "util/clock.h"
 #include "util/trust.h"
@@ -55,6 +56,12 @@ static void check_state_dir(struct doctor *doctor)
 	} else if (doctor->root && access(existing, W_OK | X_OK) < 0) {
 		doctor_say(doctor, LEVEL_ERROR, "state_dir: cannot write in %s: %m", existing);
 		doctor_advise(doctor, "set state_dir to a directory on a disk that can be written");
+	} else if (is_on_network_file_system(existing)) {
+		doctor_say(doctor, LEVEL_WARNING,
+			   "state_dir %s is on a network file system, but must be local: nodes "
+			   "that share a store are refused",
+			   state_dir);
+		doctor_advise(doctor, "set state_dir to a directory on a local disk");
 	}
 }
 
