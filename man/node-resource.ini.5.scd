@@ -8,11 +8,12 @@ node-resource.ini - the FPGA boards of a node, for fpgalease
 
 *fpgalease*(1) reads this file at every call. It is the one that *--config* or
 *FPGALEASE_CONFIG* names, else _/etc/fpgalease/node-resource.ini_ under the
-default layout. It is refused if other users could replace it.
+default layout. It is refused if other users could replace it, or if it holds a
+password and every user can read it. *fpgalease init --write* writes a first one.
 
 Lines are _key_ = _value_ beneath a [_section_]; *;* or *#* starts a comment.
 Lists are split by commas or spaces. Times are in seconds, and sizes take K, M,
-G or T. Defaults are in parentheses.
+G or T. The file is UTF-8, unless a byte-order mark says otherwise. Defaults are in parentheses.
 
 # [fpga]
 
@@ -46,7 +47,7 @@ G or T. Defaults are in parentheses.
 
 *ip_credentials*, *ip_ca_file*, *ip_proxy*, *ip_stall_timeout* (30)
 	For downloads: a root-only file of secrets, the site's CA, a proxy, and the
-	longest pause.
+	longest pause. The proxy's password goes in the file of secrets.
 
 *cache_size* (20G), *cache_ttl* (0), *max_image_size* (2G)
 	The cache's size, the time between checks of a downloaded image, and the
@@ -67,6 +68,8 @@ G or T. Defaults are in parentheses.
 *allowed* (auto), *count* (all)
 	The boards to offer, and how many: ids, device paths or globs, or
 	_major_:_minor_. *+* joins the nodes of one board. The rest stay fenced.
+	Each match of a glob is a board, except that the nodes of one device in
+	sysfs make one. In a path, write \\+ for a +, and ? for a space or comma.
 
 *scrub* (between-users), *scrub_ip*
 	always, between-users or never, and an IP to load as the scrub.

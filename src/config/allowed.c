@@ -36,6 +36,11 @@ static bool spell_pci_address(char word[NODE_PATH_SIZE])
 /* Whether the word is major:minor or a failed try at it, unlike host:port or 1-2:1.0. */
 static bool is_meant_as_number(const char *word)
 {
+	size_t range = strspn(word, DIGITS "-");
+
+	/* 120-123:0. USB has a dot in such a name. */
+	if (word[range] == ':' && !strchr(word, '.'))
+		return true;
 	word += *word == '-';
 	if (word[0] == '0' && syntax_among(word[1], "xX"))
 		return word[2 + strspn(word + 2, HEX)] == ':';
@@ -73,12 +78,46 @@ static int read_number(const struct value *value, char word[NODE_PATH_SIZE], str
 	return 0;
 }
 
+/* Refuses what a shell would expand, since here it would match nothing. Turns \+ into +. */
+static int read_path(const struct value *value, char *path, struct error *err)
+{
+	char *out = path;
+
+	if (strpbrk(path, "{}()|$`") || strstr(path, "**"))
+		return place_error(&value->at, err,
+				   "%s is not expanded; list the paths, or use a glob with *, ? or "
+				   "[0-3]",
+				   SHOW(path));
+	/* udev writes a space in a link's name as \x20. */
+	for (const char *at = path; (at = strchr(at, '\\')); at++)
+		if (at[1] != '+' && (at[1] != 'x' || strspn(at + 2, HEX) < 2))
+			return place_error(
+				&value->at, err,
+				"the \\ in %s escapes nothing; write ? in place of an odd "
+				"character",
+				SHOW(path));
+	for (const char *in = path; *in; in++)
+		if (in[0] != '\\' || in[1] != '+')
+			*out++ = *in;
+	*out = '\0';
+	syntax_tidy_path(path);
+	return value_check_glob(value, path, err);
+}
+
+/* As an id, each of these would be a board with no node, while the real nodes stayed open. */
+static bool is_mistaken_for_id(const char *word)
+{
+	return text_starts_with(word, "dev/") || strstr(word, "..") ||
+	       syntax_compare(word, "all") == 0 || syntax_compare(word, "none") == 0;
+}
+
 static int read_part(const struct value *value, char word[NODE_PATH_SIZE],
 		     struct allowed_part *part, struct error *err)
 {
 	if (*word == '/' && word[strspn(word, "/")] && !strchr(word, ';')) {
 		part->form = ALLOWED_PATH;
-		syntax_tidy_path(word);
+		if (read_path(value, word, err) < 0)
+			return -1;
 	} else if (spell_pci_address(word)) {
 		part->form = ALLOWED_ID;
 	} else if (is_meant_as_number(word)) {
@@ -86,11 +125,13 @@ static int read_part(const struct value *value, char word[NODE_PATH_SIZE],
 		if (read_number(value, word, &part->device, err) < 0)
 			return -1;
 	} else if (strlen(word) >= BOARD_ID_SIZE || !syntax_among(*word, LETTERS DIGITS) ||
-		   word[strspn(word, LETTERS DIGITS "_.-:/@")] || syntax_scheme_length(word)) {
-		return place_error(&value->at, err,
-				   "%s is not valid; write a board id, an absolute path or "
-				   "major:minor",
-				   SHOW(word));
+		   word[strspn(word, LETTERS DIGITS "_.-:/@")] || syntax_scheme_length(word) ||
+		   is_mistaken_for_id(word)) {
+		return place_error(
+			&value->at, err,
+			"%s is not valid; write auto, or a board id, an absolute path or "
+			"major:minor",
+			SHOW(word));
 	}
 	part->text = strdup(word);
 	return part->text ? 0 : error_oom(err);
@@ -108,7 +149,8 @@ static const char *take_word(const char *text, char word[NODE_PATH_SIZE])
 		if (length > 0 &&
 		    ((only_digits && *next == ':') || (after_major && syntax_among(*next, DIGITS))))
 			text = next;
-		if (syntax_among(*text, GAPS ",+"))
+		if (syntax_among(*text, GAPS ",+") &&
+		    !(*text == '+' && length > 0 && word[length - 1] == '\\'))
 			break;
 		if (length == NODE_PATH_SIZE - 1)
 			return NULL;
@@ -151,14 +193,50 @@ static int refuse_plus(const struct value *value, struct error *err)
 			   "a + joins nothing; put it between two nodes of one board");
 }
 
-/* Reads the parts at *cursor that + joins, and moves past them. */
-static int read_entry(const struct value *value, const char **cursor, struct allowed_entry *entry,
+struct cursor {
+	const char *text;
+	/* The part before: its form, and where it ended or NULL. */
+	unsigned int last_form;
+	const char *last_end;
+};
+
+/*
+ * Nearly any word is a valid id, so the rest of a path that has a space, comma or + in it would
+ * pass for one, as would the "to" in "120:0 to 120:3". `start` is where the part's own text begins.
+ */
+static int check_gap(const struct value *value, const struct cursor *cursor, const char *start,
+		     const struct allowed_part *part, struct error *err)
+{
+	const char *gap = cursor->last_end;
+	bool is_id = part->form == ALLOWED_ID, after_id = cursor->last_form == ALLOWED_ID;
+
+	if (!gap || is_id == after_id)
+		return 0;
+	if (cursor->last_form == ALLOWED_PATH && start == gap + 1 && *gap == '+')
+		return place_error(
+			&value->at, err,
+			"the + before %s could join it or be part of the path; write \\+ "
+			"in a path, and spaces around a + that joins an id",
+			SHOW(part->text));
+	if (gap + strspn(gap, GAPS) == start ||
+	    (cursor->last_form == ALLOWED_PATH && start == gap + 1))
+		return place_error(
+			&value->at, err,
+			"%s could be a board or belong to the word before it; put a comma "
+			"and a space between boards, and ? for either within a path",
+			SHOW(part->text));
+	return 0;
+}
+
+/* Reads the parts that + joins, and moves past them. */
+static int read_entry(const struct value *value, struct cursor *cursor, struct allowed_entry *entry,
 		      struct error *err)
 {
-	for (const char *text = *cursor;; text++) {
+	for (;; cursor->text++) {
 		char word[NODE_PATH_SIZE] = "";
+		const char *start = cursor->text + strspn(cursor->text, GAPS);
+		const char *text = take_word(start, word);
 
-		text = take_word(text + strspn(text, GAPS), word);
 		if (!text)
 			return place_error(&value->at, err,
 					   "an item is longer than %d bytes; use a shorter name",
@@ -168,17 +246,19 @@ static int read_entry(const struct value *value, const char **cursor, struct all
 		if (entry->part_count == CONFIG_MAX_PARTS)
 			return place_error(
 				&value->at, err,
-				"+ joins more than %d nodes; separate boards with commas",
+				"+ joins more than %d nodes; give a board's nodes by a glob, as in "
+				"/dev/xdma0_control + /dev/xdma0_*",
 				CONFIG_MAX_PARTS);
 
 		struct allowed_part *part = APPEND(entry->parts, entry->part_count);
 
 		if (!part)
 			return error_oom(err);
-		if (read_part(value, word, part, err) < 0)
+		if (read_part(value, word, part, err) < 0 ||
+		    check_gap(value, cursor, start, part, err) < 0)
 			return -1;
-		*cursor = text += strspn(text, GAPS);
-		if (*text != '+')
+		*cursor = (struct cursor){ text + strspn(text, GAPS), part->form, text };
+		if (*cursor->text != '+')
 			return check_entry(value, entry, err);
 	}
 }
@@ -191,10 +271,28 @@ static bool is_auto(const char *text)
 	return text && !text[strspn(text, GAPS ",")] && syntax_compare(word, "auto") == 0;
 }
 
+/* A dash or comma that only looks like one would name a node that does not exist. */
+static bool has_odd_punctuation_in_path(const char *text)
+{
+	while ((text = strchr(text, '/')))
+		for (; *text && !syntax_among(*text, BLANKS ",;"); text++)
+			/* U+2000 to U+203F, and U+FF00 to U+FF7F */
+			if (text_starts_with(text, "\xe2\x80") ||
+			    text_starts_with(text, "\xef\xbc") ||
+			    text_starts_with(text, "\xef\xbd"))
+				return true;
+	return false;
+}
+
 int value_allowed(struct value *value, void *field, struct error *err)
 {
 	struct type_config *type = field;
 
+	if (has_odd_punctuation_in_path(value->text))
+		return place_error(
+			&value->at, err,
+			"a path holds a typographic or full-width character; type it again, "
+			"or write * in its place");
 	syntax_narrow(value->text);
 	if (value_cut_list_comment(value, err) < 0)
 		return -1;
@@ -209,7 +307,7 @@ int value_allowed(struct value *value, void *field, struct error *err)
 			"count = 0");
 	if (is_auto(text))
 		return 0;
-	for (; *text; text += strspn(text, GAPS ",")) {
+	for (struct cursor at = { text }; *at.text; at.text += strspn(at.text, GAPS ",")) {
 		if (type->allowed_count == CONFIG_MAX_BOARDS)
 			return place_error(&value->at, err, "more than %d boards; list fewer",
 					   CONFIG_MAX_BOARDS);
@@ -218,7 +316,7 @@ int value_allowed(struct value *value, void *field, struct error *err)
 
 		if (!entry)
 			return error_oom(err);
-		if (read_entry(value, &text, entry, err) < 0)
+		if (read_entry(value, &at, entry, err) < 0)
 			return -1;
 	}
 	return 0;

@@ -126,7 +126,8 @@ static int refuse_size(const char *path, struct error *err)
 			 CONFIG_MAX_FILE_SIZE >> 20);
 }
 
-static int parse(const char *path, const char *bytes, size_t size, bool look_at_devices,
+/* `file` is NULL for bytes in memory, whose paths are not looked up. */
+static int parse(const char *path, const char *bytes, size_t size, const struct stat *file,
 		 struct config **ret, struct error *err)
 {
 	CLEANUP(discard_config) struct config *config = new_defaults(path);
@@ -140,6 +141,7 @@ static int parse(const char *path, const char *bytes, size_t size, bool look_at_
 	if (find_directory(path, directory, err) < 0 ||
 	    ini_read(path, size ? bytes : "", size, &ini, err) < 0)
 		return -1;
+	config->is_public = !file || (file->st_mode & S_IROTH);
 	/* Another release may have other defaults, and so read the same text differently. */
 	config->stamp = ini.stamp ^ text_hash(VERSION);
 	for (size_t i = 0; i < ini.section_count; i++)
@@ -148,7 +150,7 @@ static int parse(const char *path, const char *bytes, size_t size, bool look_at_
 	for (size_t i = 0; i < config->type_count; i++)
 		if (locate_plugin(config, &config->types[i], err) < 0)
 			return -1;
-	if (allowed_check_repeats(config, look_at_devices, err) < 0)
+	if (allowed_check_repeats(config, file != NULL, err) < 0)
 		return -1;
 	*ret = TAKE(config);
 	return 0;
@@ -157,7 +159,7 @@ static int parse(const char *path, const char *bytes, size_t size, bool look_at_
 int config_parse(const char *path, const char *bytes, size_t size, struct config **ret,
 		 struct error *err)
 {
-	return parse(path, bytes, size, false, ret, err);
+	return parse(path, bytes, size, NULL, ret, err);
 }
 
 int config_load(const char *path, bool optional, struct config **ret, struct error *err)
@@ -188,7 +190,7 @@ int config_load(const char *path, bool optional, struct config **ret, struct err
 	ssize_t size = opened ? file_read_all(fd, CONFIG_MAX_FILE_SIZE, &bytes) : -1;
 
 	if (size >= 0)
-		return parse(path, bytes, size, true, ret, err);
+		return parse(path, bytes, size, &st, ret, err);
 	if (errno == ENOMEM)
 		return error_oom(err);
 	if (errno == EFBIG)

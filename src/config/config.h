@@ -10,7 +10,7 @@
 #define CONFIG_MAX_BOARDS 1024 /* on one node */
 #define CONFIG_MAX_FILE_SIZE (1 << 20)
 #define CONFIG_MAX_KEYS 64    /* in one section */
-#define CONFIG_MAX_PARTS 16   /* of one entry of `allowed` */
+#define CONFIG_MAX_PARTS 64   /* of one entry of `allowed` */
 #define CONFIG_MAX_GLOBS 128  /* in all of `allowed` */
 #define CONFIG_MAX_ITEMS 4096 /* in any other list */
 
@@ -78,6 +78,7 @@ struct type_config {
 struct config {
 	char *path;
 	uint64_t stamp; /* changes with the file's contents, and with the release that reads them */
+	bool is_public; /* every user can read the file */
 	bool enabled;
 	char *state_dir, *plugin_dir; /* absolute */
 	enum cgroup_version cgroup_version;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * From a file's bytes to its sections and keys: decode.c makes plain UTF-8 of them, normalise.c
+ * From a file's bytes to its sections and keys: decode.c makes text of them, normalise.c
  * rewrites that in the few forms that iniparser reads faithfully, and ini.c has it read them.
  */
 #pragma once
@@ -35,7 +35,7 @@ struct ini {
 int ini_read(const char *path, const char *bytes, size_t size, struct ini *ini, struct error *err);
 void ini_done(struct ini *ini);
 
-/* UTF-8 whose only line break is \n and only blanks are space and tab. The caller frees *ret. */
+/* Text whose only line break is \n. The caller frees *ret. */
 int ini_decode(const char *path, const char *bytes, size_t size, char **ret, struct error *err);
 
 /*

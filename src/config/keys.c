@@ -32,7 +32,7 @@ static const struct key fpga_keys[] = {
 	{ "ip_trusted_keys", value_paths, OF_NODE(ip_trusted_keys) },
 	{ "ip_credentials", value_secrets_path, OF_NODE(ip_credentials) },
 	{ "ip_ca_file", value_path, OF_NODE(ip_ca_file) },
-	{ "ip_proxy", value_text, OF_NODE(ip_proxy) },
+	{ "ip_proxy", value_proxy, OF_NODE(ip_proxy) },
 	{ "ip_stall_timeout", value_timeout, OF_NODE(ip_stall_timeout_ms) },
 	{ "cache_ttl", value_time, OF_NODE(cache_ttl_ms) },
 	{ "cache_size", value_size, OF_NODE(cache_size) },
@@ -105,7 +105,8 @@ static struct value value_of(const struct config *config, const char *directory,
 	return (struct value){ .at = { config->path, entry->line, entry->key },
 			       .text = syntax_trim(entry->value),
 			       .directory = directory,
-			       .comment_lists_items = entry->comment_lists_items };
+			       .comment_lists_items = entry->comment_lists_items,
+			       .is_public = config->is_public };
 }
 
 /*

@@ -118,13 +118,14 @@ static int read_list(struct value *value, const struct list_kind *kind, struct t
 				   !syntax_starts_with_item(item) && list->count > 0 &&
 				   list->items[list->count - 1][0] == '/';
 
-		after_comma = *end == ',';
+		/* In a path, a comma with no blank after it may be part of a name. */
+		after_comma = *end == ',' && (*item != '/' || syntax_among(end[1], BLANKS));
 		text = end + (*end != '\0');
 		*end = '\0';
 		if (second_half)
 			return place_error(&value->at, err,
 					   "%s could be an item or the rest of a path; put a comma "
-					   "before it, or quote the path",
+					   "and a space before it, or quote the path",
 					   SHOW(item));
 		if ((closing ? add_quoted(value, item + 1, kind, list, err)
 			     : add_item(value, item, kind, list, err)) < 0)
@@ -162,7 +163,12 @@ static int add_image(const struct value *value, char *item, struct text_list *li
 		return place_error(&value->at, err,
 				   "%s is not valid; write IP ids, or globs such as GEMM-*",
 				   SHOW(item));
-	return keep(list, item, err);
+	if (!syntax_among(*item, LETTERS DIGITS "*?["))
+		return place_error(&value->at, err,
+				   "%s excludes nothing, and matches no IP; list those that are "
+				   "allowed",
+				   SHOW(item));
+	return value_check_glob(value, item, err) < 0 ? -1 : keep(list, item, err);
 }
 
 static int add_path(const struct value *value, char *item, struct text_list *list,
@@ -218,6 +224,11 @@ static int add_repository(const struct value *value, char *item, struct text_lis
 		return add_path(value, item, list, err);
 	rest[-3] = '\0';
 	syntax_lower(item);
+	if (text_equal(item, "file") && strchr(rest, '%'))
+		return place_error(&value->at, err,
+				   "the %% in item %zu could be an escape or part of a name; write "
+				   "the directory's path, without file://",
+				   list->count + 1);
 	if (text_equal(item, "file") && *rest == '/')
 		return add_path(value, rest, list, err);
 

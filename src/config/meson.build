@@ -17,4 +17,5 @@ configure_file(output: 'sample.h', configuration: {'SAMPLE_TEXT': '"' + sample +
 
 core_deps += iniparser
 core_sources += files('allowed.c', 'config.c', 'decode.c', 'ini.c', 'keys.c', 'list.c',
-  'normalise.c', 'place.c', 'repeats.c', 'syntax.c', 'value.c', 'write.c')
+  'lookalike.c', 'normalise.c', 'place.c', 'repeats.c', 'syntax.c',
+  'value.c', 'write.c')

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Rewrites lines as people type them into lines that iniparser cannot misread. */
 #include "config/ini.h"
-#include "config/place.h"
+#include "config/lookalike.h"
 #include "config/syntax.h"
 
 #include <string.h>
@@ -18,6 +18,7 @@ struct pass {
 	/* The last key, whose value the next line may continue. */
 	struct ini_entry *entry;
 	size_t indent, piece_length;
+	bool ends_in_word; /* its \ touches a word */
 	enum {
 		CLOSED,
 		OPEN_LIST, /* empty so far, or ending in , or + */
@@ -61,14 +62,10 @@ static int add_value(struct pass *pass, char *value, struct error *err)
 	cut_comment(pass->entry, value);
 	value = syntax_trim(value);
 
-	char *end = value;
+	char *end = value + strlen(value);
 
-	for (; *end; end++)
-		if (((unsigned char)*end < ' ' && *end != '\t') || *end == 0x7f)
-			return place_error(&pass->at, err,
-					   "the value holds the control character 0x%02x; type the "
-					   "line again",
-					   *end);
+	if (lookalike_check(&pass->at, value, err) < 0)
+		return -1;
 	/* After a marker the comma may be a comment's, and would draw the next line into it. */
 	bool open =
 		end == value || (syntax_among(end[-1], ",+") && !syntax_find_marker(value, value));
@@ -76,6 +73,7 @@ static int add_value(struct pass *pass, char *value, struct error *err)
 	pass->wrap = open ? OPEN_LIST : CLOSED;
 	if (end > value && end[-1] == '\\') {
 		pass->wrap = OPEN_BACKSLASH;
+		pass->ends_in_word = end - 1 > value && !syntax_among(end[-2], BLANKS ",+");
 		end[-1] = '\0';
 	}
 	write_value(pass, value);
@@ -167,6 +165,8 @@ static int refuse_line(struct pass *pass, char *line, struct error *err)
 {
 	size_t length = strspn(line, LETTERS "_");
 
+	if (lookalike_check(&(struct place){ pass->at.path, pass->at.line }, line, err) < 0)
+		return -1;
 	/* The line is not shown, in case it is a secret. A first word followed by more is a key. */
 	if (length > 0 && length < INI_KEY_SIZE && (!line[length] || line[length] == ' ')) {
 		line[length] = '\0';
@@ -210,6 +210,8 @@ static int start_entry(struct pass *pass, char *line, struct error *err)
 
 static int add_line(struct pass *pass, char *line, unsigned int number, struct error *err)
 {
+	lookalike_replace(line);
+
 	size_t indent = strspn(line, BLANKS);
 
 	line += indent;
@@ -217,6 +219,12 @@ static int add_line(struct pass *pass, char *line, unsigned int number, struct e
 		return 0;
 	if (continues_value(pass, line, indent)) {
 		pass->at.line = number;
+		if (pass->wrap == OPEN_BACKSLASH && pass->ends_in_word && indent == 0 &&
+		    *line == '/')
+			return place_error(
+				&pass->at, err,
+				"the line could start a path or continue the one before; "
+				"indent it, or join the two lines");
 		if (pass->entry->pieces > 0 && (indent > 0 || pass->wrap == OPEN_LIST))
 			write_value(pass, " ");
 		return add_value(pass, line, err);

@@ -105,7 +105,8 @@ static int check_glob(const struct config *config, const struct mention *glob,
 
 		if (other->entry != glob->entry && other->part->form == ALLOWED_PATH &&
 		    !is_glob(other->part) &&
-		    fnmatch(glob->part->text, other->part->text, FNM_PATHNAME | FNM_PERIOD) == 0)
+		    fnmatch(glob->part->text, other->part->text,
+			    FNM_PATHNAME | FNM_PERIOD | FNM_NOESCAPE) == 0)
 			return refuse(config, glob, other, err);
 	}
 	return 0;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "config/syntax.h"
 
+#include "util/text.h"
+
 #include <string.h>
 
 bool syntax_among(char c, const char *set)
@@ -112,6 +114,14 @@ bool syntax_starts_with_item(const char *text)
 	       (digits > 0 && text[digits] == ':' && syntax_among(text[digits + 1], DIGITS));
 }
 
+static bool is_systemd_unit(const char *word, size_t length)
+{
+	const char *dot = memrchr(word, '.', length);
+
+	return dot && (text_starts_with(dot, ".slice") || text_starts_with(dot, ".scope") ||
+		       text_starts_with(dot, ".service"));
+}
+
 bool syntax_only_items(const char *text)
 {
 	bool any = false;
@@ -120,9 +130,14 @@ bool syntax_only_items(const char *text)
 		text += strspn(text, BLANKS ",+");
 		if (!*text || syntax_among(*text, ";#"))
 			return any;
-		if (!syntax_starts_with_item(text))
+
+		size_t length = strcspn(text, BLANKS ",+");
+		const char *next = text + length + strspn(text + length, BLANKS);
+
+		if (!syntax_starts_with_item(text) && !is_systemd_unit(text, length) &&
+		    !(*next == '+' && syntax_starts_with_item(next + 1)))
 			return false;
-		text += strcspn(text, BLANKS ",+");
+		text = next;
 	}
 }
 

@@ -28,7 +28,10 @@ char *syntax_unquote(char *text);
 size_t syntax_scheme_length(const char *text);
 /* Whether the first word is a path, an address or a device number, which prose seldom is. */
 bool syntax_starts_with_item(const char *text);
-/* Whether there are such words and no others, up to any further comment. */
+/*
+ * Whether there are such words and no others, up to any further comment. The name of a systemd
+ * unit counts as one, and so does an id that + joins to one.
+ */
 bool syntax_only_items(const char *text);
 
 /* Drops doubled and final slashes and "." from a path, in place. */

@@ -237,6 +237,56 @@ int value_text(struct value *value, void *field, struct error *err)
 	return *value->text ? store(value->text, field, err) : 0;
 }
 
+int value_proxy(struct value *value, void *field, struct error *err)
+{
+	const char *host = value->text + strspn(value->text, "\"'");
+
+	host += syntax_scheme_length(host);
+
+	const char *colon = *host == '[' ? NULL : strchr(host, ':');
+	/* What follows the colon is no port where a " #" in the password has cut off the rest. */
+	bool has_secret = strchr(host, '@') ||
+			  (colon && !strchr("/\"';#,", colon[1 + strspn(colon + 1, DIGITS)]));
+
+	if (has_secret && value->is_public)
+		return place_error(
+			&value->at, err,
+			"the address holds a user name or password, which every user can "
+			"read; write http://HOST:PORT, and put them in a section of that "
+			"name in the file that ip_credentials names");
+	return value_text(value, field, err);
+}
+
+/* To a glob, [0-11] is one character: 0 to 1, or 1. */
+static bool is_misread_range(const char *dash)
+{
+	return dash[-1] > dash[1] ||
+	       (syntax_among(dash[-1], DIGITS) &&
+		(syntax_among(dash[-2], DIGITS) || syntax_among(dash[2], DIGITS)));
+}
+
+int value_check_glob(const struct value *value, const char *glob, struct error *err)
+{
+	for (const char *at = glob; (at = strchr(at, '['));) {
+		const char *start = at, *end = strchr(at, ']');
+
+		if (!end)
+			return place_error(&value->at, err,
+					   "%s has no closing ]; write a set with no commas or "
+					   "spaces, such as [013]",
+					   SHOW(glob));
+		for (; at < end; at++)
+			if (at > start + 1 && at + 1 < end &&
+			    (*at == '-' ? is_misread_range(at) : text_starts_with(at, "..")))
+				return place_error(
+					&value->at, err,
+					"%s would match fewer than it seems to, since [ ] stands "
+					"for one character; for 0 to 11 write NAME[0-9], NAME1[01]",
+					SHOW(glob));
+	}
+	return 0;
+}
+
 int value_resolve(const struct value *value, const char *path, char **ret, struct error *err)
 {
 	char whole[PATH_MAX / 2];
@@ -303,6 +353,23 @@ int value_ip(struct value *value, void *field, struct error *err)
 	return *word ? store(word, field, err) : 0;
 }
 
+static bool has_password(const struct value *value)
+{
+	const char *last_word = strrchr(value->at.key, '_');
+
+	if (text_equal(last_word ? last_word + 1 : value->at.key, "password"))
+		return *value->text;
+	for (const char *host = value->text; (host = strstr(host, "://"));) {
+		host += strlen("://");
+
+		size_t length = strcspn(host, BLANKS "/"), user = strcspn(host, BLANKS "/:");
+
+		if (user < length && memchr(host + user, '@', length - user))
+			return true;
+	}
+	return false;
+}
+
 /* Tools take words such as "p;image.sof", so a marker within a word stays. */
 int value_setting(struct value *value, void *field, struct error *err)
 {
@@ -321,5 +388,11 @@ int value_setting(struct value *value, void *field, struct error *err)
 			return value_ambiguous(value, ';', err);
 		*marker = '\0';
 	}
-	return store(syntax_unquote(text), field, err);
+	value->text = syntax_unquote(text);
+	if (value->is_public && has_password(value))
+		return place_error(
+			&value->at, err,
+			"the value holds a password, which every user can read; have the "
+			"tool read it from a file of root's, or run chmod o-r on this one");
+	return store(value->text, field, err);
 }

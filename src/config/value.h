@@ -10,6 +10,7 @@ struct value {
 	char *text;            /* readers may change it */
 	const char *directory; /* of the file, for relative names */
 	bool comment_lists_items;
+	bool is_public; /* every user can read the file */
 };
 
 typedef int value_reader(struct value *value, void *field, struct error *err);
@@ -24,7 +25,8 @@ value_reader value_time;           /* int64_t */
 value_reader value_timeout;        /* int64_t, above 0 */
 value_reader value_size;           /* uint64_t, above 0 */
 /* char *, which an empty value leaves as it is */
-value_reader value_text, value_path, value_secrets_path, value_program, value_cgroup, value_ip;
+value_reader value_text, value_proxy, value_path, value_secrets_path, value_program, value_cgroup,
+	value_ip;
 value_reader value_setting; /* char * */
 
 /* list.c: struct text_list */
@@ -40,6 +42,8 @@ int allowed_check_repeats(const struct config *config, bool look, struct error *
 int value_ambiguous(const struct value *value, char marker, struct error *err);
 /* Cuts a comment that touches a list, or refuses it where it could be more items. */
 int value_cut_list_comment(struct value *value, struct error *err);
+/* Refuses a glob that reads as if it matched more than it does. */
+int value_check_glob(const struct value *value, const char *glob, struct error *err);
 /* The caller frees *ret. */
 int value_resolve(const struct value *value, const char *path, char **ret, struct error *err);
 int value_check_cgroup(const struct value *value, char *path, struct error *err);

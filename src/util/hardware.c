@@ -2,6 +2,7 @@
 #include "util/hardware.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 bool hardware_is_id(const char *text)
 {
@@ -109,6 +110,16 @@ bool hardware_answers_to(const struct hardware *hardware, const char *name)
 			return true;
 	}
 	return strcmp(hardware->id, name) == 0;
+}
+
+uint64_t hardware_device_behind(const struct device *node)
+{
+	char path[64];
+	struct stat st;
+
+	TEXT_FORMAT(path, "/sys/dev/%s/%u:%u/device", node->kind == 'b' ? "block" : "char",
+		    node->major, node->minor);
+	return stat(path, &st) == 0 ? st.st_ino : 0;
 }
 
 bool hardware_same_nodes(const struct hardware *a, const struct hardware *b)

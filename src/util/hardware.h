@@ -44,6 +44,9 @@ bool hardware_overlaps(const struct hardware *a, const struct hardware *b);
 /* Whether `name` is the board's id, or the path or major:minor of one of its nodes. */
 bool hardware_answers_to(const struct hardware *hardware, const char *name);
 
+/* Equal for the nodes of one device in sysfs, such as a PCI function; 0 where sysfs shows none. */
+uint64_t hardware_device_behind(const struct device *node);
+
 bool hardware_same_nodes(const struct hardware *a, const struct hardware *b);
 /* Whether only the kernel can have changed the numbers, and not a file that gives them outright. */
 bool hardware_is_renumbered(const struct hardware *before, const struct hardware *now);

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What works as configured, but leaves a tenant's board or data open to others. */
-#include "lease/doctor/doctor.h"
+#include "lease/doctor/exposure.h"
+
 #include "lease/fences.h"
 
+#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -94,6 +96,83 @@ void check_logins(struct doctor *doctor)
 		      guarded ? ""
 			      : "have `guard` in [fpga] cover the logins' cgroup, as guard = auto "
 				"does for " LOGIN_CGROUP ", and " RUN_BOOTSTRAP ", or ");
+}
+
+static bool matches_a_device(const char *pattern)
+{
+	CLEANUP(globfree) glob_t paths = { 0 };
+	struct stat st;
+
+	glob(pattern, GLOB_NOESCAPE, NULL, &paths);
+	for (size_t i = 0; i < paths.gl_pathc; i++)
+		if (stat(paths.gl_pathv[i], &st) == 0 &&
+		    (S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode)))
+			return true;
+	return false;
+}
+
+static void check_paths(struct doctor *doctor, const struct type_config *type,
+			const struct allowed_entry *entry)
+{
+	for (const struct allowed_part *part = entry->parts;
+	     part < entry->parts + entry->part_count; part++) {
+		/* A plain path that stands alone is reported as a missing board. */
+		if (part->form != ALLOWED_PATH ||
+		    (entry->part_count == 1 && !strpbrk(part->text, "*?[")) ||
+		    matches_a_device(part->text))
+			continue;
+		doctor_say(doctor, LEVEL_WARNING,
+			   "%s:%u: allowed: %s matches no device node, so it fences nothing",
+			   doctor->config->path, type->allowed_line, part->text);
+		doctor_advise(doctor, "correct it, unless its nodes appear later");
+	}
+}
+
+static bool is_listed(const struct survey *survey, const struct device *device)
+{
+	EACH (seen, *survey)
+		for (size_t i = 0; i < seen->hardware.node_count; i++)
+			if (device_equal(&seen->hardware.nodes[i].device, device))
+				return true;
+	return false;
+}
+
+/* A plugin knows the nodes of the boards that it finds. For the others, only sysfs can tell. */
+static void check_other_nodes(struct doctor *doctor, const struct hardware *board)
+{
+	uint64_t card = board->discovered || !board->node_count
+				? 0
+				: hardware_device_behind(&board->nodes->device);
+	AUTO_CLOSEDIR DIR *numbers = card ? opendir("/sys/dev/char") : NULL;
+
+	for (struct dirent *entry; numbers && (entry = readdir(numbers));) {
+		char *rest;
+		struct device other = { 'c', strtoul(entry->d_name, &rest, 10) };
+
+		other.minor = *rest == ':' ? strtoul(rest + 1, NULL, 10) : 0;
+		if (hardware_device_behind(&other) != card ||
+		    is_listed(doctor->session->survey, &other))
+			continue;
+		doctor_say(doctor, LEVEL_WARNING,
+			   "the card of board %s has nodes that no fence covers, such as %u:%u",
+			   board->id, other.major, other.minor);
+		doctor_advise(doctor, "join them to it in `allowed`, as in /dev/xdma0_control + "
+				      "/dev/xdma0_*");
+		return;
+	}
+}
+
+void report_unfenced_nodes(struct doctor *doctor)
+{
+	for (size_t i = 0; i < doctor->config->type_count; i++) {
+		const struct type_config *type = &doctor->config->types[i];
+
+		for (size_t j = 0; j < type->allowed_count; j++)
+			check_paths(doctor, type, &type->allowed[j]);
+	}
+	if (doctor->session->survey)
+		EACH (seen, *doctor->session->survey)
+			check_other_nodes(doctor, &seen->hardware);
 }
 
 static void check_scrub_ip(struct doctor *doctor, const struct type_config *type,

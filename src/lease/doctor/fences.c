@@ -3,6 +3,7 @@
 #include "lease/fences.h"
 
 #include "lease/doctor/doctor.h"
+#include "lease/doctor/exposure.h"
 #include "lease/guards.h"
 #include "lease/lifecycle.h"
 #include "util/clock.h"
@@ -107,6 +108,7 @@ static void verify_fences(struct doctor *doctor)
 
 void check_fences(struct doctor *doctor)
 {
+	report_unfenced_nodes(doctor);
 	if (doctor->leases.count && doctor->has_hierarchy &&
 	    !doctor_lacks_root(doctor, "whether the containers' fences hold"))
 		look_twice(doctor, verify_fences);

@@ -103,7 +103,6 @@ static void type_file(struct typed *file)
 
 enum encoding {
 	UTF8,
-	WINDOWS_1252,
 	UTF16_LE,
 	UTF16_BE,
 	UTF32_LE,
@@ -119,9 +118,7 @@ static char *encode_point(char *out, char32_t point, enum encoding encoding)
 	if (encoding >= UTF16_LE) {
 		for (int i = 0; i < width; i++)
 			*out++ = (char)(point >> 8 * (big ? width - 1 - i : i));
-	} else if (encoding == WINDOWS_1252 && point > 0xff) {
-		*out++ = (char)(point < U'“' ? 0x91 + point - U'‘' : 0x93 + point - U'“');
-	} else if (encoding == WINDOWS_1252 || point < 0x80) {
+	} else if (point < 0x80) {
 		*out++ = (char)point;
 	} else {
 		if (point >= 0x800)
@@ -137,7 +134,7 @@ static size_t save(struct typed *file, char *bytes)
 	enum encoding encoding = random_below(&file->seed, ENCODING_COUNT);
 	char *out = bytes;
 
-	if (encoding != WINDOWS_1252 && random_below(&file->seed, 2))
+	if (encoding != UTF8 || random_below(&file->seed, 2))
 		out = encode_point(out, 0xfeff, encoding);
 	for (size_t i = 0; i < file->count; i++)
 		out = encode_point(out, file->points[i], encoding);
@@ -177,6 +174,7 @@ START_TEST(damaged_text_is_refused)
 
 	assert_refused(zeroed, sizeof(zeroed) - 1, "3: ", "damaged");
 	assert_refused(cut, sizeof(cut) - 1, "2: ", "damaged");
+	assert_refused(cut + 2, sizeof(cut) - 4, "1: ", "without a byte-order mark");
 }
 END_TEST
 
