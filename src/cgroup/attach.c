@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * A cgroup is judged by the programs of the nearest cgroup that has any, and by every ancestor's
- * that were attached with BPF_F_ALLOW_MULTI. So our first program on a cgroup would switch off one
- * that an ancestor attached with BPF_F_ALLOW_OVERRIDE. We attach that one beside ours: it is
- * "kept".
+ * The kernel runs the device programs of the nearest cgroup that has any, and those that any
+ * ancestor attached with BPF_F_ALLOW_MULTI. So our first program on a cgroup would switch off a
+ * program that an ancestor attached with BPF_F_ALLOW_OVERRIDE. To keep that program in force, we
+ * attach it to the cgroup too, beside ours. This file calls it the "kept" program.
  */
 #include "cgroup/attach.h"
 
@@ -12,12 +12,12 @@
 #include <bpf/bpf.h>
 #include <sys/xattr.h>
 
-#define MAX_PROGRAMS 1024 /* 64 on each cgroup */
+#define MAX_PROGRAMS 1024 /* a cgroup has at most 64, and inherits more */
 #define KEPT_ATTRIBUTE "trusted.fpgalease.kept"
 #define TRIES 100
 
 struct attached {
-	uint32_t ids[MAX_PROGRAMS]; /* the nearest first */
+	uint32_t ids[MAX_PROGRAMS]; /* those of the nearest cgroup come first */
 	uint32_t count, flags;
 };
 
@@ -40,7 +40,7 @@ static uint32_t occurrences(const struct attached *attached, uint32_t id)
 	return count;
 }
 
-/* The first of that name from *at on, which is left just past it. */
+/* Opens the first program of that name from index *at on, and moves *at past it. */
 static int next_named(const struct attached *attached, uint32_t *at, const char *name)
 {
 	while (*at < attached->count) {
@@ -63,7 +63,7 @@ int attach_find(const struct cgroup_dir *dir, const char *name)
 	return query(dir, 0, &own) < 0 ? -1 : next_named(&own, &at, name);
 }
 
-/* ENOENT if one of them has just been replaced. */
+/* Counts the programs by kind. Fails with ENOENT if one of them has just been replaced. */
 static int classify(const struct attached *attached, struct filters *ret)
 {
 	*ret = (struct filters){ 0 };
@@ -95,7 +95,7 @@ int attach_count(const struct cgroup_dir *dir, struct filters *ret)
 	}
 }
 
-/* Those of the nearest ancestor that has any; none if no visible one does. */
+/* Lists the programs of the nearest ancestor that has any. The list is empty if none has. */
 static int query_above(const struct cgroup_dir *dir, struct attached *ret)
 {
 	AUTO_CGROUP_DIR struct cgroup_dir above = CGROUP_DIR_NONE;
@@ -128,7 +128,7 @@ static int detach(const struct cgroup_dir *dir, int program)
 											    : 0;
 }
 
-/* `old` may be -1. */
+/* Attaches `program`, atomically in place of `old` unless that is -1. */
 static int attach(const struct cgroup_dir *dir, int program, int old)
 {
 	LIBBPF_OPTS(bpf_prog_attach_opts, options, .flags = BPF_F_ALLOW_MULTI);
@@ -140,7 +140,7 @@ static int attach(const struct cgroup_dir *dir, int program, int old)
 	return bpf_prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &options) < 0 ? -1 : 0;
 }
 
-/* The id of the program that we keep here, or 0. */
+/* Returns the id of this cgroup's kept program, or 0 if it has none. */
 static uint32_t kept_id(const struct cgroup_dir *dir, const struct attached *own)
 {
 	uint32_t id = 0;
@@ -149,7 +149,7 @@ static uint32_t kept_id(const struct cgroup_dir *dir, const struct attached *own
 											       : 0;
 }
 
-/* Puts the program `id` in place of the kept one, `old`. Either may be 0. */
+/* Replaces the kept program `old` by the program `id`. Either may be 0, for none. */
 static int keep(const struct cgroup_dir *dir, uint32_t id, uint32_t old)
 {
 	AUTO_CLOSE int previous = old ? bpf_prog_get_fd_by_id(old) : -1;
@@ -159,17 +159,21 @@ static int keep(const struct cgroup_dir *dir, uint32_t id, uint32_t old)
 		return -1;
 	if ((id ? attach(dir, program, previous) : detach(dir, previous)) < 0)
 		return -1;
-	/* Without the note the program is in force all the same, and merely never renewed. */
+	/* If this fails, the program is still in force, but later calls will not replace it. */
 	fsetxattr(dir->fd, KEPT_ATTRIBUTE, &id, sizeof(id), 0);
 	return 0;
 }
 
-/* Flags above the mount cannot be read, but a program that now runs twice needed no keeping. */
+/*
+ * Keeps a program that is inherited from above the mount, where we cannot read the flags that it
+ * was attached with. If it runs twice once it is kept, we were not overriding it, so it is detached
+ * again.
+ */
 static int keep_unseen(const struct cgroup_dir *dir, uint32_t id)
 {
 	struct attached effective, own;
 
-	/* Another call may have just attached it here. ENOENT has the caller try again. */
+	/* Another call may have just attached its program here. ENOENT makes the caller retry. */
 	if (query(dir, 0, &own) < 0)
 		return -1;
 	if (own.count) {
@@ -201,11 +205,14 @@ static int keep_overridden(const struct cgroup_dir *dir, const struct attached *
 
 	uint32_t kept = kept_id(dir, own);
 
-	/* Another's program here has overridden it on purpose. */
+	/* If someone else's program is attached here, they meant to override the ancestor's. */
 	return here.others && !kept ? 0 : keep(dir, above.ids[0], kept);
 }
 
-/* Two first calls at once leave two programs of one name. */
+/*
+ * Detaches our programs of that name from index `at` on. There can be several, if two calls
+ * attached the first one at the same time.
+ */
 static int detach_named(const struct cgroup_dir *dir, const struct attached *own, uint32_t at,
 			const char *name)
 {
@@ -232,7 +239,7 @@ static int replace_once(const struct cgroup_dir *dir, int program, const char *n
 	if (old < 0 && errno != ENOENT)
 		return -1;
 	if (old < 0 && own.count) {
-		/* Ours may have been replaced since the query. */
+		/* Another call may have replaced our program since the query. */
 		old = attach_find(dir, name);
 		if (old < 0 && errno != ENOENT)
 			return -1;

@@ -27,7 +27,10 @@ static int cannot_create(const char *path, struct error *err)
 			 geteuid(), remedy);
 }
 
-/* Whatever the umask, users without root must be able to see whether a lease lives. */
+/*
+ * Users without root read these directories to see whether a lease is alive, so the umask must not
+ * close them. `existed` is the length of the part of `path` that we did not make.
+ */
 static void make_readable(const char *path, size_t existed)
 {
 	char made[CGROUP_PATH_SIZE];
@@ -104,7 +107,10 @@ static uint32_t pid_namespace(void)
 	return stat("/proc/self/ns/pid", &st) == 0 ? st.st_ino : 0;
 }
 
-/* A hash, below 2^31, of which cgroup is mounted where on the way to `path`. */
+/*
+ * Identifies the mount that `path` leads through, by a hash (below 2^31) of the cgroup at the top
+ * of that mount and of the depth of the mount point.
+ */
 static int mount_of(const char *path, uint32_t *ret)
 {
 	AUTO_CGROUP_DIR struct cgroup_dir dir = CGROUP_DIR_NONE;
@@ -158,7 +164,7 @@ static int has_tasks(const struct cgroup_dir *dir, UNUSED const char *name, UNUS
 	return got ? (int)got : cgroup_dir_each_child(dir, has_tasks, NULL);
 }
 
-/* v1 lists only the processes that the reader's pid namespace can see. */
+/* On v1, a cgroup's list of processes leaves out those that the reader's pid namespace hides. */
 static bool sees_its_processes(const struct cgroup_ref *ref)
 {
 	uint32_t own = pid_namespace();

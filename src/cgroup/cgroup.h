@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Finding, making, joining and removing the cgroups that fences go on. A cgroup is known by its
- * directory; functions that take only a path learn the version from its file system.
+ * Finding, making, joining and removing the cgroups that are fenced. A cgroup is named by the path
+ * of its directory. Functions that take only a path tell v1 from v2 by its file system.
  */
 #pragma once
 
@@ -15,35 +15,44 @@
 struct hierarchy {
 	enum cgroup_version version; /* never CGROUP_AUTO */
 	char mount[CGROUP_PATH_SIZE];
-	char root[CGROUP_PATH_SIZE]; /* the cgroup mounted there, as /proc/PID/cgroup spells it */
+	char root[CGROUP_PATH_SIZE]; /* the mounted cgroup, as /proc/PID/cgroup names it */
 };
 
-/* Auto prefers v1 where its devices controller is mounted. */
+/* With CGROUP_AUTO, this chooses v1 if its devices controller is mounted, and otherwise v2. */
 int hierarchy_find(enum cgroup_version wanted, struct hierarchy *ret, struct error *err);
 
 int cgroup_of_process(const struct hierarchy *hierarchy, pid_t pid, char path[CGROUP_PATH_SIZE],
 		      struct error *err);
-/* A configured directory, absolute or beneath the mount. It need not exist. */
+/*
+ * Finds the directory of a cgroup that the configuration names, by an absolute path or by one that
+ * is relative to the mount. The cgroup need not exist.
+ */
 int cgroup_locate(const struct hierarchy *hierarchy, const char *configured,
 		  char path[CGROUP_PATH_SIZE], struct error *err);
 /*
- * An executor's directory in canonical form. FPGALEASE_USAGE for the top of a hierarchy;
- * FPGALEASE_FENCE unless it exists and is a cgroup that can control devices.
+ * Gives the canonical path of a cgroup that an executor names. Fails with FPGALEASE_USAGE for the
+ * top of a hierarchy, and with FPGALEASE_FENCE unless it is a cgroup that can control devices.
  */
 int cgroup_resolve(const char *given, char path[CGROUP_PATH_SIZE], struct error *err);
 /* Whether `path` is `ancestor` or beneath it. */
 bool cgroup_is_within(const char *path, const char *ancestor);
 
-/* Makes missing parents too, even while others remove them. One that exists is a success. */
+/*
+ * Makes the cgroup and any missing parents, and tries again if another call removes a parent
+ * meanwhile. It is a success if the cgroup already exists.
+ */
 int cgroup_create(const char *path, struct error *err);
-/* Moves a whole process in; 0 is the caller. */
+/* Moves a process into the cgroup, with all its threads. A pid of 0 is the caller. */
 int cgroup_join(const char *path, pid_t pid, struct error *err);
 
-/* One cgroup, told from a later one of the same name and from the same name in another view. */
+/*
+ * Identifies one cgroup. The inode tells it from a later cgroup of the same name, and the view from
+ * a cgroup that has the same path in another mount or cgroup namespace.
+ */
 struct cgroup_ref {
 	char path[CGROUP_PATH_SIZE];
-	uint64_t inode; /* 0 matches any: it was about to be made */
-	uint64_t view;  /* of the mount through which the path leads; below 2^63 */
+	uint64_t inode; /* 0, which matches any, if the cgroup did not exist yet */
+	uint64_t view;  /* identifies the mount and the pid namespace; below 2^63 */
 };
 
 /* `path` need not exist yet. */
@@ -51,18 +60,18 @@ int cgroup_identify(const char *path, struct cgroup_ref *ret, struct error *err)
 
 enum cgroup_state {
 	CGROUP_GONE,
-	CGROUP_EMPTY, /* it and all beneath it */
+	CGROUP_EMPTY, /* no process is in it or beneath it */
 	CGROUP_POPULATED,
-	CGROUP_UNKNOWN, /* unreadable, or recorded in another view: take it as alive */
+	CGROUP_UNKNOWN, /* unreadable, or recorded in another view; treat it as in use */
 };
 
 enum cgroup_state cgroup_state(const struct cgroup_ref *ref);
 
-/* Removes it and those beneath it if all are empty. True if it is gone. Kills nothing. */
+/* Removes the cgroup and those beneath it if all are empty. Returns whether it is gone. */
 bool cgroup_remove(const struct cgroup_ref *ref);
 /*
- * Kills every process in and beneath it, fork bombs and frozen ones too, waits up to `timeout_ms`
- * for them, and removes it. The calling process is spared, and so keeps the cgroup from going.
- * FPGALEASE_BUSY if it is still there.
+ * Kills every process in and beneath the cgroup, including fork bombs and frozen processes, waits
+ * up to `timeout_ms` for them to exit, and removes the cgroup. The calling process is never killed.
+ * Fails with FPGALEASE_BUSY if the cgroup is still there, as it is when the caller is inside.
  */
 int cgroup_destroy(const struct cgroup_ref *ref, int64_t timeout_ms, struct error *err);

@@ -10,14 +10,14 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-#define BATCH 64       /* descriptors held at once */
-#define EAGER_ROUNDS 8 /* without a pause, to outrun processes that fork and exit */
+#define BATCH 64       /* the most pidfds that are open at once */
+#define EAGER_ROUNDS 8 /* rounds with no pause, to catch processes that fork and exit */
 #define THAW_AFTER_MS 20
 
 struct sweep {
-	size_t others; /* processes seen, the caller aside */
+	size_t others; /* how many processes were seen, not counting the caller */
 	bool met_caller;
-	char freezer[CGROUP_PATH_SIZE + 16]; /* where to thaw them, or "" */
+	char freezer[CGROUP_PATH_SIZE + 16]; /* the top freezer cgroup's cgroup.procs, or "" */
 };
 
 struct pids {
@@ -58,7 +58,9 @@ static int compare_pids(const void *a, const void *b)
 	return *(const pid_t *)a - *(const pid_t *)b;
 }
 
-/* Sorted. Those of other pid namespaces read as 0 and are left out. */
+/*
+ * Lists the cgroup's processes in order. Those of other pid namespaces read as 0, and are skipped.
+ */
 static int read_pids(const struct cgroup_dir *dir, struct pids *pids)
 {
 	AUTO_FREE char *text = NULL;
@@ -84,7 +86,7 @@ static int read_pids(const struct cgroup_dir *dir, struct pids *pids)
 	return 0;
 }
 
-/* What the v1 freezer holds does not die until it is moved out. */
+/* A process that the v1 freezer has frozen does not die until it leaves its freezer cgroup. */
 static void thaw(pid_t pid, const struct sweep *sweep)
 {
 	char number[16];
@@ -93,7 +95,10 @@ static void thaw(pid_t pid, const struct sweep *sweep)
 		file_write_text(sweep->freezer, number);
 }
 
-/* A fork bomb recycles pids fast, so each is pinned, and killed only if it is then still here. */
+/*
+ * A fork bomb makes the kernel reuse pids quickly. So this opens a pidfd for each process, and
+ * kills only those that the cgroup still lists after that.
+ */
 static void kill_batch(const struct cgroup_dir *dir, const pid_t *batch, size_t count,
 		       struct sweep *sweep)
 {
@@ -125,7 +130,7 @@ static int kill_each(const struct cgroup_dir *dir, UNUSED const char *name, void
 {
 	CLEANUP(pids_done) struct pids pids = { 0 };
 
-	/* A threaded cgroup cannot be read; the domain above it lists its processes. */
+	/* This fails for a threaded cgroup, whose processes are listed by a cgroup above it. */
 	read_pids(dir, &pids);
 	for (size_t at = 0; at < pids.count; at += BATCH)
 		kill_batch(dir, pids.items + at, pids.count - at < BATCH ? pids.count - at : BATCH,
@@ -177,7 +182,7 @@ int cgroup_destroy(const struct cgroup_ref *ref, int64_t timeout_ms, struct erro
 				"the cgroup %s holds the caller itself; it can go once that "
 				"has exited",
 				ref->path);
-		/* No fork escapes this, but it would not spare the caller. */
+		/* No process escapes cgroup.kill by forking, but it would kill the caller too. */
 		if (dir.version == CGROUP_V2 && seen_all && !sweep.met_caller)
 			cgroup_dir_write(&dir, "cgroup.kill", "1");
 		if (round >= EAGER_ROUNDS)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Sorted sets of devices, each with some kinds of access. */
+/* Sorted sets of devices, in which each device has some of read, write and mknod access. */
 #pragma once
 
 #include "cgroup/fence.h"
@@ -24,11 +24,11 @@ struct device_set {
 
 #define AUTO_SET CLEANUP(device_set_done)
 
-/* Adds to the access that the device has there. Both return -1 when out of memory. */
+/* These add `access` to what each device has in the set. They return -1 when out of memory. */
 int device_set_add(struct device_set *set, const struct device *device, unsigned int access);
 int device_set_add_list(struct device_set *set, const struct device_list *list,
 			unsigned int access);
 struct device_access *device_set_find(const struct device_set *set, const struct device *device);
-/* 0 for a device that is not there. */
+/* Returns 0 for a device that is not in the set. */
 unsigned int device_set_access(const struct device_set *set, const struct device *device);
 void device_set_done(struct device_set *set);

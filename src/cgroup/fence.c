@@ -2,7 +2,7 @@
 #include "cgroup/fence.h"
 
 #include "cgroup/attach.h"
-#include "cgroup/ledger.h"
+#include "cgroup/denials.h"
 #include "cgroup/probe.h"
 #include "cgroup/program.h"
 #include "cgroup/rules.h"
@@ -58,7 +58,7 @@ static int cannot_query(const char *cgroup, struct error *err)
 			 cgroup, geteuid());
 }
 
-/* Fails if `dir` is seen to deny one of the holder's nodes. Not being able to ask is no failure. */
+/* Fails if `dir` denies a device that the lease must open. If we cannot tell, it succeeds. */
 static int require_open(const struct cgroup_dir *dir, const char *cgroup,
 			const struct device_set *open, struct error *err)
 {
@@ -73,7 +73,7 @@ static int require_open(const struct cgroup_dir *dir, const char *cgroup,
 	return 0;
 }
 
-/* A v1 guard keeps a board closed on the way to its holder until there is one. */
+/* Beneath a v1 guard, a board is denied until it is leased, so a denial there proves nothing. */
 static bool is_beneath_v1_guard(const struct cgroup_dir *dir)
 {
 	AUTO_CGROUP_DIR struct cgroup_dir above = CGROUP_DIR_NONE;
@@ -113,7 +113,10 @@ static int check_v2(const struct cgroup_dir *dir, const char *cgroup, bool exist
 	if (fence->foreign || !(filters.others || filters.fences))
 		return 0;
 
-	/* A guard, or the fence that is to be replaced, would answer for the holder of now. */
+	/*
+	 * A guard, or our earlier fence, still denies the boards that this lease is about to get,
+	 * so trying them would prove nothing.
+	 */
 	AUTO_CLOSE int earlier = exists ? attach_find(dir, FENCE_PROGRAM) : -1;
 
 	if (filters.guards || earlier >= 0)
@@ -154,7 +157,7 @@ static int apply_v1(const struct cgroup_dir *dir, const struct fence *fence,
 {
 	struct device refused;
 
-	/* The mark keeps a fence or guard above from opening boards in here. */
+	/* The mark stops a fence or guard on an ancestor from opening its boards in this cgroup. */
 	if (mark_set(dir, MARK_FENCE) < 0 && errno != EOPNOTSUPP)
 		return error_set(err, FPGALEASE_FENCE,
 				 "cannot fence the cgroup %s as user %u: %m; run as root with "
@@ -201,7 +204,10 @@ int fence_apply(const char *cgroup, const struct fence *fence, struct error *err
 	return (dir.version == CGROUP_V1 ? apply_v1 : apply_v2)(&dir, fence, &sets, err);
 }
 
-/* For a cgroup that is frozen or takes no processes, our program's own list must do. */
+/*
+ * No process can try the devices inside a cgroup that is frozen or takes no processes. For such a
+ * cgroup, this checks that our program lists each closed device.
+ */
 static int verify_by_program(const struct cgroup_dir *dir, const struct fence *fence,
 			     struct device *leak, struct error *err)
 {

@@ -9,24 +9,28 @@ struct device_list {
 	size_t count;
 };
 
-/* No device is in two lists. Devices in none are never affected. */
+/* A device is in at most one of the lists. A device that is in none is never affected. */
 struct fence {
-	struct device_list closed;  /* for reading, writing and mknod */
-	struct device_list open;    /* the holder's own */
-	struct device_list retired; /* once a board's numbers, perhaps another device's now */
-	/* The cgroup is the executor's, not ours: do not expect it to allow everything. */
+	struct device_list closed;  /* denied for reading, writing and mknod */
+	struct device_list open;    /* the devices of the lease's own boards */
+	struct device_list retired; /* numbers that a board had; another device may have them */
+	/* The executor made the cgroup, so it may have device rules of its own. */
 	bool foreign;
-	/* A v2 guard above it is in force, which serves where no program of ours can attach. */
+	/* A v2 guard above the cgroup is in force, and is enough if no fence can be attached. */
 	bool guarded;
 };
 
-/* Whether the fence could be applied. Changes nothing; asked before any board is programmed. */
+/*
+ * Checks, without changing anything, that the fence could be applied. It is called before any board
+ * is programmed.
+ */
 int fence_check(const char *cgroup, const struct fence *fence, struct error *err);
 
 /*
- * Applies the fence to the cgroup and all beneath it, in place of our earlier one and with no gap.
- * Closes before it opens. Never loosens or removes the rules of others for other devices. Fails
- * with FPGALEASE_FENCE, naming the cgroup, unless every closed device really is closed.
+ * Applies the fence to the cgroup and all beneath it. It replaces our earlier fence with no
+ * unfenced moment between them, and closes devices before it opens any. Rules that others made for
+ * other devices stay as they are. Fails with FPGALEASE_FENCE, naming the cgroup, unless every
+ * device in `closed` really is closed.
  */
 int fence_apply(const char *cgroup, const struct fence *fence, struct error *err);
 

@@ -21,11 +21,11 @@ struct mount_line {
 
 struct candidate {
 	struct hierarchy hierarchy;
-	size_t cost; /* 0: none yet */
+	size_t cost; /* lower is better; 0 until a mount is found */
 	uint64_t mount_id;
 };
 
-/* The kernel writes blanks and backslashes in octal. */
+/* The kernel writes blanks and backslashes in the mount table as octal escapes. */
 static void unescape(char *text)
 {
 	char *to = text;
@@ -72,7 +72,10 @@ static dev_t parse_device(char *text)
 	return makedev(major_number, minor_number);
 }
 
-/* Best is a writable mount within our cgroup namespace that shows the most of the hierarchy. */
+/*
+ * We prefer a writable mount, then one within our cgroup namespace, and then the one that shows the
+ * most of the hierarchy.
+ */
 static size_t mount_cost(const struct mount_line *line)
 {
 	return strlen(line->root) +
@@ -99,7 +102,7 @@ static void consider(struct mount_line *line, mount_test *visible, struct candid
 		*best = (struct candidate){ found, cost, strtoull(line->id, NULL, 10) };
 }
 
-/* No later line can be better, and none covers it. */
+/* Whether no later line of the table can give a better mount, or hide this one. */
 static bool is_unbeatable(const struct candidate *best)
 {
 	struct statx st;
@@ -124,7 +127,10 @@ static bool is_decided(enum cgroup_version wanted, const struct candidate *v1,
 	return is_unbeatable(v1);
 }
 
-/* Each container adds mounts, which the kernel is slow to list, so it may stop early. */
+/*
+ * Finds the best v1 and v2 mounts. It stops as soon as the choice is certain, because a host with
+ * many containers has thousands of mounts, and the kernel is slow to list them.
+ */
 static int scan(FILE *table, mount_test *visible, enum cgroup_version wanted,
 		const char *controller, struct candidate *v1, struct candidate *v2)
 {
@@ -213,7 +219,10 @@ bool cgroup_is_within(const char *path, const char *ancestor)
 	return strncmp(path, ancestor, length) == 0 && (!path[length] || path[length] == '/');
 }
 
-/* Appends the names in `tail`, dropping empty ones and ".". False for ".." or lack of room. */
+/*
+ * Appends the components of `tail` to `path`, except empty ones and ".". Returns false if one is
+ * ".." or the result is too long.
+ */
 static bool append_names(char path[CGROUP_PATH_SIZE], const char *tail)
 {
 	for (size_t length; *tail; tail += length + (tail[length] == '/')) {

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Choosing among the mounts of a mount table. */
+/* The steps of finding a hierarchy and a process's cgroup, which the tests call directly. */
 #pragma once
 
 #include "cgroup/cgroup.h"
 
-/* Whether `mount` still leads to that file system, or another has been mounted over it. */
+/* Whether the path `mount` still leads to that file system, and no other is mounted over it. */
 typedef bool mount_test(const char *mount, dev_t device);
 
-/* hierarchy_find() for text in the form of /proc/PID/mountinfo. `visible` may be NULL. */
+/* Like hierarchy_find(), for a table in the form of /proc/PID/mountinfo. `visible` may be NULL. */
 int hierarchy_choose(FILE *table, mount_test *visible, enum cgroup_version wanted,
 		     struct hierarchy *ret, struct error *err);
 /* The directory of the cgroup that /proc/PID/cgroup calls `name`. */
 int hierarchy_place(const struct hierarchy *hierarchy, const char *name,
 		    char path[CGROUP_PATH_SIZE], struct error *err);
-/* False if the v1 freezer is not mounted. */
+/* Returns false if the v1 freezer is not mounted. */
 bool hierarchy_find_freezer(struct hierarchy *ret);

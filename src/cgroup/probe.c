@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * access(2) consults the device cgroup but no driver. So a child process inside the cgroup calls
- * it on nodes in a tmpfs that is mounted nowhere, and that nothing outlives.
+ * access(2) on a device node checks the cgroup's device rules but calls no driver. So a child
+ * process enters the cgroup and calls it on nodes that we make for the purpose. The nodes are in a
+ * tmpfs that is not mounted anywhere, so they vanish when its descriptor is closed.
  */
 #include "cgroup/probe.h"
 
@@ -19,15 +20,15 @@
 #include <sys/wait.h>
 
 #define TIMEOUT_MS 10000
-#define NO_NODE 0x80 /* in an answer */
+#define NO_NODE 0x80 /* set in an answer if the device could not be tried */
 
 struct probe {
 	const struct device_set *devices;
-	int nodes;              /* the tmpfs */
-	unsigned char *answers; /* shared with the child */
+	int nodes;              /* a descriptor of the tmpfs */
+	unsigned char *answers; /* one for each device, in memory that the child shares */
 };
 
-/* Runs in a child that may have been cloned from one of many threads: system calls only. */
+/* A step runs in a child of a process that may have threads, so it may only make system calls. */
 typedef void probe_step(const struct probe *probe);
 
 struct node_name {
@@ -59,7 +60,7 @@ static void make_missing_nodes(const struct probe *probe)
 			probe->answers[i] = 0;
 }
 
-/* `access` if it is allowed, 0 if the cgroup denies it. */
+/* Returns `access` if the cgroup allows it, 0 if it denies it, and NO_NODE on any other failure. */
 static unsigned char ask(const struct probe *probe, const char *node, int mode,
 			 unsigned char access)
 {
@@ -80,7 +81,10 @@ static void try_each(const struct probe *probe)
 	}
 }
 
-/* With no exit signal, neither the caller's SIGCHLD handling nor its wait() meets the child. */
+/*
+ * The child sends no signal when it exits, so the caller's SIGCHLD handler and its calls of wait()
+ * never see it. With `born_in`, the child starts in that cgroup.
+ */
 static pid_t clone_quietly(const struct cgroup_dir *born_in)
 {
 	struct clone_args into = { .flags = CLONE_INTO_CGROUP,
@@ -148,7 +152,10 @@ static int run_inside(const struct cgroup_dir *dir, probe_step *step, const stru
 			errno = EBUSY;
 			return -1;
 		}
-		/* Moving in is slower, but works at pids.max and where clone3 is filtered. */
+		/*
+		 * If the child cannot start inside the cgroup, it moves in instead. That is slower,
+		 * but it also works at pids.max and where seccomp denies clone3.
+		 */
 		if (run_child(dir, true, step, probe) == 0)
 			return 0;
 		if (errno == EBUSY || errno == ETIMEDOUT)
@@ -166,7 +173,10 @@ static int open_scratch_directory(void)
 	return (int)syscall(SYS_fsmount, tmpfs, FSMOUNT_CLOEXEC, MOUNT_ATTR_NODEV);
 }
 
-/* A caller that is itself fenced may not make them; the top of the hierarchy usually may. */
+/*
+ * Makes a node for each device. If the caller's own fence denies that, a child makes the missing
+ * nodes from the top cgroup of the hierarchy, where it is usually allowed.
+ */
 static void make_nodes(const struct cgroup_dir *dir, const struct probe *probe)
 {
 	AUTO_CGROUP_DIR struct cgroup_dir top = CGROUP_DIR_NONE;

@@ -6,9 +6,9 @@
 #include "cgroup/tree.h"
 
 /*
- * Adds to `allowed` each of `devices` that has some of its access in the cgroup, with that part.
- * Returns -1 with errno where the kernel cannot be asked: the cgroup is frozen or takes no
- * processes, or no node can be made.
+ * For each of `devices`, adds to `allowed` the part of its access that the cgroup allows, if there
+ * is any. Returns -1 with errno set if the kernel cannot be asked, because the cgroup is frozen or
+ * takes no processes, or because a device node cannot be made.
  */
 int probe_access(const struct cgroup_dir *dir, const struct device_set *devices,
 		 struct device_set *allowed);

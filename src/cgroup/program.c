@@ -12,14 +12,16 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define MAX_LEVELS 32 /* a holder deeper than this in the hierarchy is not recognised */
+#define MAX_LEVELS 32 /* a guard does not recognise a lease's cgroup that lies deeper */
 
 /*
+ * The map has three kinds of key:
+ *
  *   {device, cgroup 0}   the device is closed; the value says whether root may open it
  *   {device, cgroup}     that cgroup holds the device
  *   {no device, cgroup}  that cgroup may open everything
  *
- * A cgroup is the low half of its id, which is its inode number on 32-bit kernels too.
+ * A key holds the low 32 bits of a cgroup's id, which match its inode number on every kernel.
  */
 struct key {
 	uint32_t type, major, minor, cgroup;
@@ -52,7 +54,7 @@ enum {
 	INSN(BPF_LD | BPF_DW | BPF_IMM, R1, BPF_PSEUDO_MAP_FD, 0, map), INSN(0, 0, 0, 0, 0),       \
 		COPY(R2, FRAME), ALU(BPF_ADD, R2, key), CALL(map_lookup_elem)
 
-/* Two keys on the stack. */
+/* The offsets of the two map keys that a program builds on its stack. */
 #define DEVICE_KEY (-(int)sizeof(struct key))
 #define EXEMPT_KEY (2 * DEVICE_KEY)
 #define AT(which, field) ((which) + (int)offsetof(struct key, field))
@@ -73,7 +75,7 @@ static void emit(struct code *code, const struct bpf_insn *items, size_t size)
 	code->count += size / sizeof(*items);
 }
 
-/* Leaves the device's value in R0. */
+/* Allows any device that is not in the map. For one that is, R0 then points to its value. */
 static void allow_unmanaged(struct code *code, int map)
 {
 	EMIT(code, LOAD(R2, R1, ASKED(access_type)), ALU(BPF_AND, R2, 0xffff),
@@ -90,7 +92,10 @@ static void allow_root_where_drained(struct code *code)
 	EMIT(code, CALL(get_current_uid_gid), LOW_HALF(R0), ALLOW_UNLESS(BPF_JNE, R0, 0));
 }
 
-/* Every level is tried, because a cgroup namespace hides how deep a holder lies. */
+/*
+ * Allows the device if the process's cgroup, or any ancestor, holds it or may open everything.
+ * Every level is tried, because inside a cgroup namespace we cannot know how deep a cgroup lies.
+ */
 static void allow_holders(struct code *code, int map)
 {
 	EMIT(code, ZERO(AT(EXEMPT_KEY, type)), ZERO(AT(EXEMPT_KEY, major)),
@@ -156,7 +161,7 @@ int program_load_fence(const struct device_list *closed, struct error *err)
 	return program < 0 ? cannot_load("fence's", err) : program;
 }
 
-/* 0 unless it is a cgroup of the guard's own hierarchy: others number theirs alike. */
+/* Returns 0 unless `path` is a v2 cgroup, since a v1 cgroup may have the same inode number. */
 static uint64_t cgroup_id(const char *path)
 {
 	AUTO_CGROUP_DIR struct cgroup_dir dir = CGROUP_DIR_NONE;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The v2 device programs. */
+/* Building and loading the BPF programs that are the fence and the guard on v2. */
 #pragma once
 
 #include "cgroup/guard.h"
 
-/* The kernel keeps these names, by which we tell our programs from others'. */
+/* The kernel stores each program's name, which is how we tell our programs from those of others. */
 #define FENCE_PROGRAM "fpgalease_fence"
 #define GUARD_PROGRAM "fpgalease_guard"
 

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The kernel keeps a child within its parent's rules. A denial spreads to all descendants, and
- * drops the whole of any wildcard there that it touches; an allowance does not spread.
+ * On v1, the kernel never lets a cgroup allow more than its parent does. Denying a device also
+ * denies it in all descendants, and there the kernel drops the whole of any wildcard rule that
+ * covers the device. Allowing a device changes only the one cgroup.
  */
 #include "cgroup/rules.h"
 
-#include "cgroup/ledger.h"
+#include "cgroup/denials.h"
 #include "cgroup/probe.h"
 #include "cgroup/wildcard.h"
 #include "util/file.h"
@@ -13,7 +14,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-/* What a walk hands from a cgroup to its children. */
+/* What a walk over the tree passes from a cgroup to its children. */
 struct walk {
 	const struct device_set *devices;
 	const struct device_set *taken_above;
@@ -52,9 +53,10 @@ static int write_rules(const struct cgroup_dir *dir, const char *file, const str
 }
 
 /*
- * Allows as much of `access` as the parent has, and returns that, or -1. Where the parent gives
- * mknod by one rule and opening by another, mknod is let go: the kernel would merge the two here,
- * and drop the merged rule at the next denial of anything above.
+ * Allows as much of `access` as the parent allows, and returns that part, or -1. If the parent
+ * allows mknod by one rule and opening by another, only opening is allowed here. The kernel would
+ * otherwise merge the two into one rule, which no single rule of the parent covers, and would drop
+ * that rule the next time that an ancestor denies anything.
  */
 static int allow_what_parent_has(int fd, const struct device *device, unsigned int access)
 {
@@ -80,7 +82,7 @@ static int allow_narrower(const struct cgroup_dir *dir, const struct rule_list *
 {
 	AUTO_CLOSE int fd = narrower->count ? open_for_rules(dir, "devices.allow") : -1;
 
-	/* The kernel merges each with a rule for the same numbers. */
+	/* The kernel merges a new rule with an existing rule for the same device numbers. */
 	for (size_t i = 0; i < rules->count; i++) {
 		struct device_access *same = device_set_find(narrower, &rules->items[i].device);
 
@@ -122,7 +124,10 @@ int rules_access(const struct cgroup_dir *dir, const struct device_set *devices,
 				: listed_access(&rules, devices, allowed);
 }
 
-/* The rules to allow, and then the wildcards to deny, so that no wildcard covers `closing`. */
+/*
+ * Plans how to cut the devices in `closing` out of the cgroup's wildcards: first allow the rules in
+ * `narrower`, and then deny those in `wildcards`.
+ */
 static int plan_narrowing(const struct rule_list *rules, const struct device_set *closing,
 			  struct device_set *narrower, struct device_set *wildcards)
 {
@@ -163,8 +168,9 @@ int rules_check(const struct cgroup_dir *dir, const struct device_set *devices, 
 }
 
 /*
- * Enters in the ledger what is open here and about to be taken. A device that is closed here though
- * we never took it above is someone else's denial, which an empty entry keeps us from lifting.
+ * Records the access that is open in this cgroup and that we are about to deny. If a device is
+ * already closed in a descendant and we have no record of it, someone else denied it. It gets an
+ * empty entry, so that we never allow it there later.
  */
 static int record(const struct cgroup_dir *dir, const struct device_set *devices,
 		  const struct device_set *open, const struct device_set *before)
@@ -172,7 +178,7 @@ static int record(const struct cgroup_dir *dir, const struct device_set *devices
 	AUTO_SET struct device_set taken = { 0 };
 	bool changed = false;
 
-	if (ledger_read(dir, &taken) < 0)
+	if (denials_read(dir, &taken) < 0)
 		return -1;
 	for (size_t i = 0; i < devices->count; i++) {
 		const struct device *device = &devices->items[i].device;
@@ -186,21 +192,27 @@ static int record(const struct cgroup_dir *dir, const struct device_set *devices
 			return -1;
 		changed = true;
 	}
-	return changed ? ledger_write(dir, &taken) : 0;
+	return changed ? denials_write(dir, &taken) : 0;
 }
 
-/* A cgroup that lists what it allows may never have had what its parent lost. */
+/*
+ * Reads the recorded denials that apply to the cgroup. One that has its own list of allowed devices
+ * does not inherit its parent's record, because it may never have allowed those devices.
+ */
 static int read_taken(const struct cgroup_dir *dir, const struct rule_list *rules,
 		      const struct walk *walk, struct device_set *taken)
 {
-	if (ledger_read(dir, taken) < 0)
+	if (denials_read(dir, taken) < 0)
 		return -1;
-	return rules->allows_all ? ledger_inherit(taken, walk->taken_above) : 0;
+	return rules->allows_all ? denials_inherit(taken, walk->taken_above) : 0;
 }
 
-/* A child's rule lasts only while a single rule of its parent includes it. */
+/*
+ * The kernel drops a child's rule unless one single rule of the parent covers it. So before the
+ * parent's wildcards go, the parent must allow each rule of a child that depended on them.
+ */
 struct support {
-	const struct device_set *wildcards, *narrower; /* the parent's */
+	const struct device_set *wildcards, *narrower; /* the parent's plan */
 	struct device_set needed;
 };
 
@@ -224,7 +236,7 @@ static int find_support(const struct cgroup_dir *child, UNUSED const char *name,
 	return 0;
 }
 
-/* Once the children are closed, so that none of their rules covers a closed device. */
+/* Call this after closing the children, so that none of their rules covers a closed device. */
 static int drop_wildcards(const struct cgroup_dir *dir, const struct device_set *wildcards,
 			  const struct device_set *narrower)
 {
@@ -245,7 +257,10 @@ static int close_tree(const struct cgroup_dir *dir, UNUSED const char *name, voi
 
 	if (read_rules(dir, &rules) < 0)
 		return -1;
-	/* Where the kernel is not asked, or cannot be, everything unlisted counts as open. */
+	/*
+	 * A cgroup that allows all does not list its denials, so we ask the kernel, unless the
+	 * cgroup is ours. Without an answer, every device counts as open there.
+	 */
 	if ((!rules.allows_all || walk->ours || probe_access(dir, walk->devices, &open) < 0) &&
 	    listed_access(&rules, walk->devices, &open) < 0)
 		return -1;
@@ -256,7 +271,7 @@ static int close_tree(const struct cgroup_dir *dir, UNUSED const char *name, voi
 	if (!open.count)
 		return 0;
 
-	/* Narrower rules come before a wildcard goes, and children before their parent. */
+	/* Allow the narrower rules before a wildcard goes, and close children before parents. */
 	struct walk below = { .devices = &open, .taken_above = &before };
 
 	if (allow_narrower(dir, &rules, &narrower) < 0 ||
@@ -275,7 +290,7 @@ static int start_walk(const struct cgroup_dir *dir, cgroup_visitor *visit, struc
 	top.depth = 0;
 	walk.taken_above = &above;
 	if (walk.devices->count &&
-	    (ledger_read_above(&top, &above) < 0 || visit(&top, NULL, &walk) < 0))
+	    (denials_read_above(&top, &above) < 0 || visit(&top, NULL, &walk) < 0))
 		return cannot_change(dir, err);
 	return 0;
 }
@@ -286,7 +301,7 @@ int rules_close(const struct cgroup_dir *dir, const struct device_set *devices, 
 	return start_walk(dir, close_tree, (struct walk){ .devices = devices, .ours = ours }, err);
 }
 
-/* Returns 1 with *refused if the parent lacks a device; without `refused` it goes on. */
+/* If the parent denies a device, returns 1 with it in *refused, or skips it if that is NULL. */
 static int grant_here(const struct cgroup_dir *dir, const struct device_set *devices,
 		      struct device *refused)
 {
@@ -328,7 +343,7 @@ int rules_grant(const struct cgroup_dir *dir, const struct device_set *devices,
 	return result < 0 ? cannot_change(dir, err) : result;
 }
 
-/* Adds to `restored` the devices that got back all that `taken` lists. */
+/* Allows again what `taken` lists for these devices, and adds what was allowed to `restored`. */
 static int restore_here(const struct cgroup_dir *dir, const struct device_set *devices,
 			const struct device_set *taken, struct device_set *restored)
 {
@@ -349,13 +364,13 @@ static int restore_here(const struct cgroup_dir *dir, const struct device_set *d
 	return 0;
 }
 
-/* Once given back for good, a device that is denied again is someone else's denial. */
+/* Removes the restored access from the record, so that a later denial counts as someone else's. */
 static int forget(const struct cgroup_dir *dir, const struct device_set *restored)
 {
 	AUTO_SET struct device_set taken = { 0 };
 	size_t kept = 0;
 
-	if (ledger_read(dir, &taken) < 0)
+	if (denials_read(dir, &taken) < 0)
 		return -1;
 	if (!taken.count)
 		return 0;
@@ -368,7 +383,7 @@ static int forget(const struct cgroup_dir *dir, const struct device_set *restore
 			taken.items[kept++] = entry;
 	}
 	taken.count = kept;
-	return ledger_write(dir, &taken);
+	return denials_write(dir, &taken);
 }
 
 static int restore_tree(const struct cgroup_dir *dir, UNUSED const char *name, void *data)

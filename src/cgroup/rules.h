@@ -5,26 +5,28 @@
 #include "cgroup/device_set.h"
 #include "cgroup/tree.h"
 
-/* probe_access(), but read from the rule list where that tells. */
+/*
+ * Like probe_access(), but reads the answer from devices.list if the cgroup lists what it allows.
+ */
 int rules_access(const struct cgroup_dir *dir, const struct device_set *devices,
 		 struct device_set *allowed);
-/* Whether the wildcards of this cgroup would let rules_close() work. */
+/* Checks that rules_close() could cut the devices out of this cgroup's wildcards. */
 int rules_check(const struct cgroup_dir *dir, const struct device_set *devices, struct error *err);
 
-/* In and beneath the cgroup. `ours` says that nobody else denies anything in it. */
+/* Denies the devices in and beneath the cgroup. `ours` says that nobody else denies any in it. */
 int rules_close(const struct cgroup_dir *dir, const struct device_set *devices, bool ours,
 		struct error *err);
 /*
- * Allows them in and beneath the cgroup, except within other fences. Returns 1 with the device in
- * *refused if the parent lacks one.
+ * Allows the devices in and beneath the cgroup, except within other fences. If the parent denies
+ * one, returns 1 with that device in *refused.
  */
 int rules_grant(const struct cgroup_dir *dir, const struct device_set *devices,
 		struct device *refused, struct error *err);
 
 enum restore_scope {
-	RESTORE_HERE,     /* in this cgroup alone, for now; nothing if it is fenced */
-	RESTORE_UNFENCED, /* also beneath it, down to any fence, for good */
-	RESTORE_ALL,      /* within fences too */
+	RESTORE_HERE,     /* only in this cgroup, unless it is fenced; the record stays */
+	RESTORE_UNFENCED, /* also beneath it, but not in fences; the record is cleared */
+	RESTORE_ALL,      /* like RESTORE_UNFENCED, and within fences too */
 };
 
 /* Gives back the access that rules_close() took, and no other. */

@@ -10,7 +10,7 @@
 #include <sys/statfs.h>
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-#define MAX_DEPTH 256 /* a walk holds a descriptor for each level */
+#define MAX_DEPTH 256 /* a walk keeps a descriptor open for each level */
 #define MAX_FILE_SIZE (64 << 20)
 
 int cgroup_dir_open(const char *path, struct cgroup_dir *ret)

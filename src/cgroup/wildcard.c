@@ -3,12 +3,13 @@
 
 #include <string.h>
 
-#define DRIVER_MAJORS 512 /* the kernel gives no driver a higher one */
-#define MAX_RULES 16384   /* the kernel walks the list at each open */
+#define DRIVER_MAJORS 512 /* the kernel gives no driver a higher major number */
+#define MAX_RULES 16384   /* the kernel searches the whole list at each open */
 
 /*
- * A major has a million minors, too many to list. Kept are the aligned runs of this length that
- * hold minor 0, a board, or any device that exists: drivers number new devices beside old ones.
+ * A major number has a million minors, which are too many to list one by one. So we keep allowing
+ * only aligned runs of this many minors: those that contain minor 0, a board, or any device that
+ * exists. That covers new devices too, because drivers number them next to the existing ones.
  */
 #define RUN_FOR_OPENING 1024
 #define RUN_FOR_MKNOD 64
@@ -139,7 +140,7 @@ static int keep(struct device_set *narrower, const struct device *device, unsign
 	return -1;
 }
 
-/* The minors to keep of each major in `cut`. */
+/* Adds a rule for each minor that stays allowed, in each of the majors in `cut`. */
 static int keep_minors(const struct device_access *wildcard, const struct device_set *closing,
 		       const struct device_set *cut, struct device_set *narrower)
 {
@@ -173,7 +174,8 @@ static int keep_minors(const struct device_access *wildcard, const struct device
 int wildcard_narrow(const struct device_access *wildcard, const struct device_set *closing,
 		    struct device_set *narrower)
 {
-	AUTO_SET struct device_set cut = { 0 }; /* the wildcard within each major that it loses */
+	/* One entry for each major in which the wildcard covers a device that is to be closed. */
+	AUTO_SET struct device_set cut = { 0 };
 	struct device part = wildcard->device;
 
 	for (size_t i = 0; i < closing->count; i++) {

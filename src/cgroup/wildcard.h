@@ -10,14 +10,14 @@
 
 /* A rule is a device_access whose major or minor may be ANY_NUMBER. */
 struct rule_list {
-	bool allows_all; /* but for denials, which the kernel does not list */
+	bool allows_all; /* except for its denials, which the kernel does not list */
 	struct device_access *items;
 	size_t count;
 };
 
 #define AUTO_RULES CLEANUP(rule_list_done)
 
-/* From the text of devices.list. -1 with errno, which is EBADMSG for a line that is no rule. */
+/* Parses the text of devices.list. Returns -1 with errno set, to EBADMSG for a malformed line. */
 int rule_list_parse(const char *text, struct rule_list *ret);
 void rule_list_done(struct rule_list *rules);
 unsigned int rule_list_access(const struct rule_list *rules, const struct device *device);
@@ -25,11 +25,11 @@ unsigned int rule_list_access(const struct rule_list *rules, const struct device
 #define RULE_TEXT_SIZE 32
 void rule_format(const struct device_access *rule, char text[RULE_TEXT_SIZE]);
 
-/* The access that `rule` gives and `closing` takes away, if the rule is a wildcard. */
+/* If `rule` is a wildcard, returns the access that it gives and that `closing` takes away. */
 unsigned int wildcard_conflict(const struct device_access *rule, const struct device_set *closing);
 /*
- * Adds to `narrower` rules that allow what `wildcard` does, but for `closing`. -1 with errno, which
- * is E2BIG if that takes too many.
+ * Adds rules to `narrower` that allow what `wildcard` does, except the devices in `closing`.
+ * Returns -1 with errno set, to E2BIG if that takes too many rules.
  */
 int wildcard_narrow(const struct device_access *wildcard, const struct device_set *closing,
 		    struct device_set *narrower);

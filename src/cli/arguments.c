@@ -8,10 +8,10 @@
 #include <getopt.h>
 #include <string.h>
 
-#define MAX_WORDS 4096 /* of ours; a program's own arguments do not count */
+#define MAX_WORDS 4096 /* not counting the arguments of a program that we execute */
 #define NAME_SIZE 64
 #define MAX_FLAGS 64   /* of one command, with the global ones */
-#define FIRST_FLAG 256 /* what getopt_long() returns for it; lower numbers are letters */
+#define FIRST_FLAG 256 /* getopt_long() returns this plus a flag's index */
 
 /* The flags that may be given, and the same in the form that getopt_long() takes. */
 struct flag_table {
@@ -30,7 +30,7 @@ static const char *name_so_far(const struct arguments *arguments)
 	return arguments->command ? arguments->command->name : arguments->group;
 }
 
-/* Finishes the message in *err with where to look. */
+/* Appends to the message in *err which help to read. */
 static int see_help(const struct arguments *arguments, struct error *err)
 {
 	const char *name = name_so_far(arguments);
@@ -182,7 +182,7 @@ static int take_words(char *const argv[], struct arguments *arguments, struct er
 		} else {
 			status = take_operand(arguments, word, err);
 		}
-		/* A caller that asked for JSON gets it, wherever it asked. */
+		/* After an error, still look for --json, so that the error is printed as JSON. */
 		for (; status < 0 && !flags_ended && *next && !text_equal(*next, "--"); next++)
 			arguments->json |= text_equal(*next, "--json");
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What the commands accept, and a command line read against that. */
+/* The descriptions of commands and flags, and reading a command line by them. */
 #pragma once
 
 #include "util/error.h"
@@ -8,37 +8,37 @@ struct call;
 
 struct flag {
 	const char *name;  /* without the dashes */
-	const char *value; /* as --help calls it; NULL for a switch */
+	const char *value; /* the value's name in --help; NULL if the flag takes none */
 	const char *help;
 	bool repeats;
-	bool own; /* the command acts on it; the others are the library's keys */
+	bool own; /* the command handles it; other flags are passed to the library */
 };
 
 struct command {
-	const char *name; /* one word, or a group's and its own */
+	const char *name; /* one word such as "run", or two such as "ip list" */
 	const char *synopsis, *summary, *details;
 	const struct flag *const *flags; /* ends with NULL */
-	const struct flag *operand;      /* what a bare word is; at least one is then needed */
-	bool executes;                   /* the first bare word starts a program's arguments */
-	int failure_status;              /* for every failure, in place of sysexits.h's */
-	/* Without `act`, the operation of the same name is called and `show` words its result. */
+	const struct flag *operand;      /* describes words that are not flags; one is required */
+	bool executes;                   /* the first word that is not a flag starts a program */
+	int failure_status;              /* if set, the exit status of every failure */
+	/* If `act` is NULL, the library's operation of this name runs, and `show` prints it. */
 	int (*act)(struct call *call);
 	int (*show)(struct call *call, const struct fpgalease_result *result);
 };
 
-/* Each ends with a NULL name. */
+/* Each of these arrays ends with an entry whose name is NULL. */
 extern const struct command commands[];
 extern const struct flag global_flags[];
 
 struct given {
 	const struct flag *flag;
-	const char *value; /* "true" for a switch */
+	const char *value; /* "true" for a flag that takes no value */
 };
 
-/* Its text points into argv. */
+/* The strings in here point into argv. */
 struct arguments {
 	const struct command *command;
-	const char *group; /* "ip", until the rest of the name is known */
+	const char *group; /* the first word of a two-word command, such as "ip" */
 	struct given *given;
 	size_t given_count;
 	char *const *program;
@@ -47,8 +47,8 @@ struct arguments {
 };
 
 /*
- * argv is without the program's name, and ends with NULL. Even a failure fills in what it can, for
- * the sake of --json. Release *arguments with arguments_done().
+ * argv leaves out the program's name, and ends with NULL. After a failure, *arguments still says
+ * whether --json was given. Release it with arguments_done().
  */
 int arguments_parse(char *const argv[], struct arguments *arguments, struct error *err);
 void arguments_done(struct arguments *arguments);

@@ -8,7 +8,7 @@
 #define HOUR_MS (60 * MINUTE_MS)
 #define DAY_MS (24 * HOUR_MS)
 
-/* Returned by value, so that a call can stand among printf's arguments. */
+/* A short text that is returned by value, so that a call can be an argument of printf(). */
 struct words {
 	char text[48];
 };
@@ -27,5 +27,7 @@ struct words format_rfc3339(int64_t time_ms);
 
 /* An RFC 3339 time, or a date, which means its start. Without a zone, it is in local time. */
 bool parse_time(const char *text, int64_t *ret);
-/* That, or an age such as "2h" or "1h30m" before `now_ms`. Never before the epoch. */
+/*
+ * Also takes an age such as "2h" or "1h30m", counted back from `now_ms`. Never gives less than 0.
+ */
 bool parse_time_or_age(const char *text, int64_t now_ms, int64_t *ret);

@@ -8,7 +8,7 @@
 
 int output_hold_descriptors(void)
 {
-	/* Using one still fails, and a program that we execute finds it closed as we did. */
+	/* Reading or writing such a descriptor fails, and it is closed again at exec. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) != fd)
 			return -1;

@@ -47,7 +47,7 @@ static size_t characters_in(const char *text)
 	return count;
 }
 
-/* The bytes of the first `count` characters, or of all if there are fewer. */
+/* Returns how many bytes the first `count` characters take, or all of them if there are fewer. */
 static size_t bytes_of(const char *text, size_t count)
 {
 	size_t at = 0;
@@ -177,7 +177,7 @@ static void fit(const struct table *table, size_t width, size_t widths[])
 	}
 }
 
-/* Ids differ at their start (Docker's) or at their end (YARN's), so the middle goes. */
+/* Cuts out the middle, because Docker's ids differ at their start and YARN's at their end. */
 static void shorten(char *text, size_t width)
 {
 	size_t length = characters_in(text);
@@ -195,7 +195,7 @@ static void shorten(char *text, size_t width)
 static void print_row(const struct table *table, const struct row *row, const size_t widths[],
 		      FILE *out)
 {
-	size_t owed = 0; /* spaces, printed only if something follows */
+	size_t owed = 0; /* spaces to print before the next text, so that no line ends in any */
 
 	for (size_t i = 0; i < column_count(table); i++) {
 		const struct column *column = &table->columns[i];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Text laid out for people. Whatever goes into a table is made printable. */
+/* Tables and lines for people to read. Control characters in a table's cells are replaced. */
 #pragma once
 
 #include "util/error.h"
@@ -13,23 +13,28 @@
 #define YELLOW "33"
 #define CYAN "36"
 
-/* Whether it is a terminal that takes escape sequences. */
+/* Whether `fd` is a terminal that understands escape sequences. */
 bool terminal_is_capable(int fd);
-/* PLAIN_WIDTH where there is no terminal. */
+/* Returns PLAIN_WIDTH if `fd` is not a terminal. */
 size_t terminal_width(int fd);
-/* In that colour if standard output is a capable terminal and $NO_COLOR is unset or empty. */
+/* Uses the colour only if standard output is a capable terminal and $NO_COLOR is unset or empty. */
 void print_coloured(FILE *out, const char *colour, const char *text);
-/* Continues a line that has reached `column`, starts further lines there, and ends the last. */
+/*
+ * Prints text on a line that has reached `column`. It wraps at `width`, indents each further line
+ * to `column`, and ends with a newline.
+ */
 void print_wrapped(FILE *out, const char *text, size_t column, size_t width);
-/* One line, made printable. */
+/* Prints one line, with its control characters replaced. */
 void print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
-/* One row of CSV, which no spreadsheet will take for formulas. NULL is empty. */
+/*
+ * Prints one row of CSV, escaped so that no spreadsheet takes a cell for a formula. NULL is empty.
+ */
 void print_csv(FILE *out, const char *const cells[], size_t count);
 
 struct column {
 	const char *title;
 	bool right, coloured;
-	size_t keep; /* not cut below this width while another column can give way */
+	size_t keep; /* it gets narrower than this only if no other column can */
 };
 
 struct row {
@@ -39,7 +44,7 @@ struct row {
 };
 
 struct table {
-	struct column columns[TABLE_MAX_COLUMNS]; /* up to the first without a title */
+	struct column columns[TABLE_MAX_COLUMNS]; /* the first without a title ends them */
 	struct row *rows;
 	size_t row_count;
 	bool out_of_memory;

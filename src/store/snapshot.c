@@ -8,7 +8,7 @@
 
 #define SNAPSHOT_TRIES 50
 
-/* Changes whenever a checkpoint does anything to the store or starts the log again. */
+/* Returns a number that changes whenever a checkpoint writes to the store or restarts its log. */
 static uint64_t fingerprint(const struct store *store)
 {
 	char path[PATH_MAX], text[128], log[33] = "";
@@ -24,7 +24,7 @@ static uint64_t fingerprint(const struct store *store)
 	return text_hash(text) ^ salts;
 }
 
-/* Copies the store into memory without taking a lock, and again if a checkpoint got in the way. */
+/* Copies the store into memory without a lock, and starts again if a checkpoint ran meanwhile. */
 int snapshot_open(struct store *store, struct error *err)
 {
 	struct stat st;
@@ -63,7 +63,8 @@ int snapshot_open(struct store *store, struct error *err)
 			sql_note_damage(store, "it cannot be read");
 			return sql_result(store, err);
 		}
-		bytes[18] = bytes[19] = 1; /* a store in memory has no log */
+		/* Bytes 18 and 19 of the header say WAL mode, which SQLite refuses in memory. */
+		bytes[18] = bytes[19] = 1;
 		store_connect(store, ":memory:", SQLITE_OPEN_READWRITE, NULL);
 		if (store->failure.code)
 			sqlite3_free(bytes);

@@ -15,7 +15,7 @@
 #define PRINTF_LIKE(format_at, first) __attribute__((format(printf, format_at, first)))
 #define UNUSED __attribute__((unused))
 
-/* Walks a list that has `items` and `count`, and does not grow meanwhile. */
+/* Loops over a struct that has `items` and `count`. The list must not grow during the loop. */
 #define EACH(item, list)                                                                           \
 	for (__typeof__((list).items + 0)(item) = (list).items;                                    \
 	     (item) && (item) < (list).items + (list).count; (item)++)
@@ -26,7 +26,7 @@
 #define AUTO_FCLOSE CLEANUP(fclose_at)
 #define AUTO_CLOSEDIR CLEANUP(closedir_at)
 
-/* Hands a pointer over, leaving NULL for the cleanup. */
+/* Yields the pointer and sets the variable to NULL, so that its cleanup does not free it. */
 #define TAKE(pointer)                                                                              \
 	({                                                                                         \
 		__typeof__(pointer) taken_ = (pointer);                                            \

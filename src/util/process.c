@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define STATE_TO_START_TIME 19 /* fields of /proc/PID/stat */
+#define STATE_TO_START_TIME 19 /* how many fields apart they are in /proc/PID/stat */
 
 bool process_find(pid_t pid, struct process *ret)
 {

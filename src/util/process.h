@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A process, told from a later one with the same pid by its start time. */
+/* Facts about processes. The start time tells a process from a later one with the same pid. */
 #pragma once
 
 #include "util/base.h"
@@ -12,7 +12,7 @@ struct process {
 	uint64_t start_time;
 };
 
-/* False if there is no such process, or only its zombie. */
+/* Returns false if there is no such process, or if it is a zombie. */
 bool process_find(pid_t pid, struct process *ret);
 bool process_is_alive(const struct process *process);
 /* Whether its real, effective and saved user ids are all `uid`. */

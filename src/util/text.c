@@ -111,7 +111,7 @@ void text_from_time(int64_t time_ms, char *to, size_t size)
 		*to = '\0';
 }
 
-/* The length of the printable character at `text`, or 0. */
+/* Returns the length in bytes of the UTF-8 character at `text`, or 0 if it is not printable. */
 static size_t printable_length(const unsigned char *text)
 {
 	static const uint32_t smallest[] = { 0, 0, 0xa0, 0x800, 0x10000 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Bounded strings, ids, strict numbers, and making strangers' text safe to show. */
+/* Bounded strings, ids, strict numbers, and making untrusted text safe to print. */
 #pragma once
 
 #include "util/base.h"
@@ -9,7 +9,7 @@
 #define TYPE_NAME_SIZE 64
 #define SHA256_HEX_SIZE 65
 
-/* These three always terminate, and return false if the text was cut. NULL copies as "". */
+/* These three always add a NUL, and return false if the text was cut. NULL copies as "". */
 bool text_copy(char *to, size_t size, const char *from);
 bool text_format(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 bool text_append(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
@@ -28,9 +28,9 @@ bool text_has_word(const char *list, const char *word);
 bool text_is_id(const char *text);
 #define TEXT_ID_RULE "1 to 255 characters of A-Z a-z 0-9 _ . + -, starting with a letter or digit"
 
-/* Decimal digits and nothing else, at most `max`. */
+/* Reads a number of at most `max`, which must be written in decimal digits and nothing else. */
 bool text_to_unsigned(const char *text, uint64_t max, uint64_t *ret);
-/* Digits with an optional fraction, whatever the locale; the result is in milliseconds. */
+/* Reads seconds such as "7" or "1.25", whatever the locale, and gives milliseconds. */
 bool text_to_milliseconds(const char *seconds, int64_t *ret);
 /* Writes milliseconds since the epoch as an RFC 3339 time in UTC. */
 void text_from_time(int64_t time_ms, char *to, size_t size);
@@ -38,7 +38,7 @@ void text_from_time(int64_t time_ms, char *to, size_t size);
 /* In place: line breaks and tabs become spaces; other controls and invalid UTF-8 become '?'. */
 void text_make_printable(char *text);
 
-/* FNV-1a. Never 0. Not for anything that a tenant could gain from colliding. */
+/* An FNV-1a hash that is never 0. Do not use it where a tenant could gain from a collision. */
 uint64_t text_hash(const char *text);
 
 struct text_list {
@@ -46,7 +46,7 @@ struct text_list {
 	size_t count;
 };
 
-/* Adds a copy. False when out of memory. */
+/* Adds a copy of `text`. Returns false when out of memory. */
 bool text_list_add(struct text_list *list, const char *text);
 bool text_list_has(const struct text_list *list, const char *text);
 void text_list_done(struct text_list *list);

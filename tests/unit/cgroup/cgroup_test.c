@@ -218,7 +218,7 @@ START_TEST(processes_of_another_pid_namespace_are_not_taken_for_dead)
 }
 END_TEST
 
-/* Eight lines of processes that each fork and exit, and stop by themselves in time. */
+/* Starts eight chains of processes that each fork and exit. They stop by themselves after 30 s. */
 static void start_runaways(const char *cgroup)
 {
 	int64_t deadline = clock_boot_ms() + 30000;

@@ -32,7 +32,7 @@ START_TEST(v2_an_exclusive_program_is_refused)
 		     "exclusive");
 	assert_fails(fence_apply(make("job/c"), FENCE(HOLDS_A), &err), FPGALEASE_FENCE,
 		     "exclusive");
-	/* Nor does it help to be told of a guard that is not there. */
+	/* It also fails if the fence claims a guard that is not there. */
 	assert_fails(fence_apply(job, FENCE(HOLDS_A, .guarded = true), &err), FPGALEASE_FENCE,
 		     "exclusive");
 	assert_access(job, GPU, "");

@@ -6,7 +6,7 @@
 
 /* Attaches with `flags` a program that denies one character device. */
 int filter_attach(const char *cgroup, uint32_t flags, unsigned int major, unsigned int minor);
-/* How many of the cgroup's own programs have a name that starts so. */
+/* Counts the cgroup's own programs whose names start with the prefix. */
 int filter_count(const char *cgroup, const char *prefix);
-/* Detaches those, as a runtime's update does. */
+/* Detaches those programs, as a container runtime's update command does. */
 int filter_detach(const char *cgroup, const char *prefix);

@@ -27,7 +27,7 @@ static void apply(void)
 	assert_ok(guard_apply(guarded, &guard, &err));
 }
 
-/* In the order of a lease: the cgroup, the guard, its own fence. */
+/* Follows the order of a real lease: make the cgroup, apply the guard, then apply the fence. */
 static const char *lease(const char *name, size_t board, bool foreign)
 {
 	struct device closed[] = { rules[(board + 1) % 3].device, rules[(board + 2) % 3].device };
@@ -78,7 +78,7 @@ START_TEST(a_board_opens_to_its_holders_alone)
 	assert_access(third, BOARD_A, "");
 	assert_access(other, BOARD_B, CLOSED);
 	assert_access(path_of("g/alice/login"), BOARD_C, CLOSED);
-	/* What v1 cannot give. */
+	/* On v1, a login cannot be denied a board that a lease beneath it holds. */
 	assert_access(path_of("g/alice/login"), BOARD_A, view_is_v1() ? "rwm" : "");
 	assert_watcher_saw_no_gap(holder);
 	assert_watcher_saw_no_gap(bystander);

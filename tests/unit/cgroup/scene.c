@@ -110,7 +110,7 @@ static bool opens(const char *node, int flags)
 	return fd >= 0 || errno == ENXIO;
 }
 
-/* Returns 0 in a child that has entered the cgroup, and to the caller once it has. */
+/* Forks a child that enters the cgroup. Like fork(), but both return only once it is inside. */
 static pid_t fork_into(const char *cgroup)
 {
 	int ends[2];

@@ -37,9 +37,9 @@ const char *path_of(const char *name);
 const char *make(const char *name);
 void put(const char *cgroup, const char *file, const char *text);
 
-/* As an executor would, on either version. */
+/* Denies the device as an executor would, on either cgroup version. */
 void executor_denies(const char *cgroup, struct device device);
-/* On v1: denies everything, then allows each of the rules, which commas part. */
+/* On v1, denies everything and then allows each of the comma-separated rules. */
 void executor_allows_only(const char *cgroup, const char *rules);
 
 /* Which of "rwm" a process in the cgroup really can do. */

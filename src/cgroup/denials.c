@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cgroup/ledger.h"
+#include "cgroup/denials.h"
 
 #include <linux/limits.h>
 #include <sys/xattr.h>
 
-/* One attribute holds 8,192 entries, so a longer ledger goes on in .1, .2 and so on. */
+/* One attribute holds 8,192 entries, so a longer record continues in .1, .2 and so on. */
 #define PAGE_NAME "trusted.fpgalease.taken.%zu"
 #define PAGE_ENTRIES (XATTR_SIZE_MAX / sizeof(struct entry))
 
@@ -30,7 +30,7 @@ bool mark_is_set(const struct cgroup_dir *dir, const char *mark)
 	return fgetxattr(dir->fd, mark, NULL, 0) > 0;
 }
 
-int ledger_read(const struct cgroup_dir *dir, struct device_set *taken)
+int denials_read(const struct cgroup_dir *dir, struct device_set *taken)
 {
 	AUTO_FREE struct entry *entries = NULL;
 	size_t count = PAGE_ENTRIES;
@@ -39,7 +39,7 @@ int ledger_read(const struct cgroup_dir *dir, struct device_set *taken)
 	for (size_t page = 0; count == PAGE_ENTRIES; page++) {
 		TEXT_FORMAT(name, PAGE_NAME, page);
 
-		/* Most cgroups have none, and the kernel clears as much room as it is offered. */
+		/* Ask for the size first: the kernel would clear the whole buffer at each read. */
 		ssize_t size = fgetxattr(dir->fd, name, NULL, 0);
 
 		if (size > 0 && !entries && !(entries = malloc(XATTR_SIZE_MAX)))
@@ -60,7 +60,7 @@ int ledger_read(const struct cgroup_dir *dir, struct device_set *taken)
 	return 0;
 }
 
-int ledger_write(const struct cgroup_dir *dir, const struct device_set *taken)
+int denials_write(const struct cgroup_dir *dir, const struct device_set *taken)
 {
 	AUTO_FREE struct entry *entries = calloc(taken->count + 1, sizeof(*entries));
 	char name[64];
@@ -83,7 +83,7 @@ int ledger_write(const struct cgroup_dir *dir, const struct device_set *taken)
 	return 0;
 }
 
-int ledger_inherit(struct device_set *taken, const struct device_set *above)
+int denials_inherit(struct device_set *taken, const struct device_set *above)
 {
 	for (size_t i = 0; i < above->count; i++) {
 		const struct device_access *item = &above->items[i];
@@ -95,7 +95,7 @@ int ledger_inherit(struct device_set *taken, const struct device_set *above)
 	return 0;
 }
 
-int ledger_read_above(const struct cgroup_dir *dir, struct device_set *above)
+int denials_read_above(const struct cgroup_dir *dir, struct device_set *above)
 {
 	AUTO_CGROUP_DIR struct cgroup_dir ancestor = CGROUP_DIR_NONE;
 
@@ -104,7 +104,7 @@ int ledger_read_above(const struct cgroup_dir *dir, struct device_set *above)
 	while (cgroup_dir_ascend(&ancestor)) {
 		AUTO_SET struct device_set taken = { 0 };
 
-		if (ledger_read(&ancestor, &taken) < 0 || ledger_inherit(above, &taken) < 0)
+		if (denials_read(&ancestor, &taken) < 0 || denials_inherit(above, &taken) < 0)
 			return -1;
 	}
 	return 0;
