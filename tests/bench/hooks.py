@@ -154,33 +154,41 @@ def time_handover(node: Node) -> float:
     return took * 1000
 
 
+def judge(value: float, limit: float, unit: str, at_least: bool = False) -> str:
+    missed = value < limit if at_least else value > limit
+    return f"at {'least' if at_least else 'most'} {limit}{unit}{', missed' if missed else ''}"
+
+
 def report(samples: dict[str, list[float]]) -> None:
     median = {name: statistics.median(values) for name, values in samples.items()}
 
-    def row(title: str, ours: str, peer: str, faster: bool = False) -> None:
+    def row(title: str, ours: str, peer: str, limit: float = 0, faster: bool = False) -> None:
         if peer not in median:
-            print(f"| {title} | {median[ours]:.2f} | no such tools on {VIEW} | |")
+            print(f"| {title} | {median[ours]:.2f} | no such tools on {VIEW} | | |")
             return
-        ratio = median[ours] / median[peer]
-        print(f"| {title} | {median[ours]:.2f} | {median[peer]:.2f} | "
-              + (f"{1 / ratio:.1f}× faster |" if faster else f"{ratio:.2f}× |"))
+        ratio = median[peer] / median[ours] if faster else median[ours] / median[peer]
+        shown = f"{ratio:.1f}× faster" if faster else f"{ratio:.2f}×"
+        verdict = judge(ratio, limit, "×", at_least=faster) if limit else ""
+        print(f"| {title} | {median[ours]:.2f} | {median[peer]:.2f} | {shown} | {verdict} |")
 
-    print(f"| cgroup {VIEW} | fpgalease, ms | Peer, ms | Ratio |\n|---|--:|--:|--:|")
-    row("`run -- true` against cgcreate, 7 × cgset, cgexec, cgdelete", "run", "tools", faster=True)
+    print(f"| cgroup {VIEW} | fpgalease, ms | Peer, ms | Ratio | Limit |\n|---|--:|--:|--:|--:|")
+    row("`run -- true` against cgcreate, 7 × cgset, cgexec, cgdelete", "run", "tools", 1.5,
+        faster=True)
     row("… each after a pause", "lone run", "lone tools", faster=True)
-    row("`pre-start` against an empty process", "pre-start", "empty")
+    row("`pre-start` against an empty process", "pre-start", "empty", 15)
     row("… with a scrub, after another user", "scrubbing", "empty")
     row(f"… on a host with {MOUNTS} mounts", "mounted", "mounted empty")
-    row("`post-complete` against an empty process", "post-complete", "empty")
-    row("`pre-start`, large node against small", "large pre-start", "pre-start")
-    row("`post-complete`, large node against small", "large post-complete", "post-complete")
-    row("Loading 8 boards against 1, at 1 s each", "load 8", "load 1")
+    row("`post-complete` against an empty process", "post-complete", "empty", 15)
+    row("`pre-start`, large node against small", "large pre-start", "pre-start", 2)
+    row("`post-complete`, large node against small", "large post-complete", "post-complete", 2)
+    row("Loading 8 boards against 1, at 1 s each", "load 8", "load 1", 1.1)
+    memory, slowest = max(samples["memory"]), max(samples["handover"])
     means = {name: statistics.mean(samples[name]) for name in ("pre-start", "post-complete")}
-    print(f"\nPeak memory of a hook: {max(samples['memory']):.1f} MB. Means, which include the "
-          f"store's checkpoints: `pre-start` {means['pre-start']:.2f} ms, "
+    print(f"\nPeak memory of a hook: {memory:.1f} MB ({judge(memory, 16, ' MB')}). Means, which "
+          f"include the store's checkpoints: `pre-start` {means['pre-start']:.2f} ms, "
           f"`post-complete` {means['post-complete']:.2f} ms. A waiter has its boards "
           f"{median['handover']:.0f} ms after the release begins; at worst "
-          f"{max(samples['handover']):.0f} ms.")
+          f"{slowest:.0f} ms ({judge(slowest, 50, ' ms')}).")
 
 
 def main(state_parent: str, rounds: str = "200") -> None:

@@ -110,9 +110,9 @@ static void draw_cycle(const struct load *load, uint64_t *random, struct job *jo
 }
 
 const struct load loads[] = {
-	{ "Zipf 1.1, reshuffled every 2,000", draw_zipf, 8, 4, 24, 2000, ANY_JOB_ENDS, 0.85 },
-	{ "Zipf, jobs of equal length", draw_zipf, 8, 4, 24, 2000, OLDEST_JOB_ENDS, 0.85 },
-	{ "Zipf, often fewer than 4 busy", draw_zipf, 8, 4, 24, 2000, JOBS_END_FREELY, 0.85 },
+	{ "Zipf 1.1, reshuffled every 2,000", draw_zipf, 8, 4, 24, 2000, ANY_JOB_ENDS, 0.83 },
+	{ "Zipf, jobs of equal length", draw_zipf, 8, 4, 24, 2000, OLDEST_JOB_ENDS, 0.83 },
+	{ "Zipf, often fewer than 4 busy", draw_zipf, 8, 4, 24, 2000, JOBS_END_FREELY, 0.83 },
 	{ "Zipf, reshuffled every 200", draw_zipf, 8, 4, 24, 200, ANY_JOB_ENDS, 1.05 },
 	{ "Zipf, 32 boards, 16 busy, 200 IPs", draw_zipf, 32, 16, 200, 5000, ANY_JOB_ENDS, 1.05 },
 	{ "Uniform", draw_uniform, 8, 4, 24, JOBS, ANY_JOB_ENDS, 1.05 },
