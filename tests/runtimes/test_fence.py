@@ -189,3 +189,19 @@ def test_guard_above_the_container_fails_closed(runc, node):
         cgroupsPath=f"/{node.dir.name}/engine/a"))
     assert done.returncode != 0 and done.stdout == ""
     assert not node.leases()
+
+
+def test_a_disabled_node_goes_on_fencing_while_a_board_is_held(runtime, node):
+    runtime.start("holder", request="MCP=1", rules=[ALLOW_ALL])
+    runtime.configure(enabled="false")
+    assert runtime.run("true", request="MCP=1").returncode == 69
+    assert runtime.call("restore", "--bundle", runtime.bundle(), "a").returncode == 77
+    runtime.start("plain", rules=[ALLOW_ALL])
+    for container in ("holder", "plain"):
+        runtime.ok("update", "-r", "-", container, input=json.dumps({"devices": [ALLOW_ALL]}))
+    assert (runtime.opens("holder"), runtime.opens("plain")) == (["120:0"], [])
+
+    for container in ("holder", "plain"):
+        runtime.ok("delete", "--force", container)
+    assert not node.leases()
+    assert "120:0" in output(runtime.run("probe", rules=[ALLOW_ALL])).split()

@@ -131,6 +131,19 @@ def test_the_health_check_drains_an_idle_node_and_brings_it_back(slurm, node):
     wait_until(slurm.is_up)
 
 
+def test_the_health_check_ends_no_job(slurm, node):
+    holder, plain = slurm.step(MCP, user="tenant1"), slurm.step("-wn1", user="tenant1")
+    node.ok("drain", "121:1")
+    assert check_health(slurm, node).returncode == 0
+    assert slurm.state() == "draining"
+    slurm.ok("srun", f"--jobid={holder.job}", "--overlap", "true", user="tenant1")
+    slurm.configure(colour="blue")
+    assert check_health(slurm, node).returncode != 0
+    assert {slurm.job_state(each.job) for each in (holder, plain)} == {"RUNNING"}
+    assert opened_by(holder, node) == holder.boards
+    slurm.configure()
+
+
 def test_an_operators_drain_is_left_alone(slurm, node):
     slurm.ok("scontrol", "update", "nodename=n1", "state=drain", "reason=new disk")
     for command in ("drain", "resume"):
@@ -175,3 +188,13 @@ def test_a_disabled_node_leaves_plain_jobs_untouched(slurm, node):
     assert len(opened_by(plain, node)) == 4
     assert "enabled = true" in slurm.fails("srun", "-wn1", MCP, "true")
     assert "enabled is false" in slurm.reason()
+
+
+def test_a_disabled_node_serves_its_holders_and_fences_the_others(slurm, node):
+    job, late = slurm.allocate("-wn1", MCP), slurm.allocate("-wn1", MCP)
+    slurm.ok("srun", f"--jobid={job}", "--fpga-ip=GEMM", "true")
+    wait_until(lambda: not Path(node.leases()[f"slurm-{job}"]["cgroup"]).exists())
+    slurm.configure(enabled="false")
+    plain, holder = slurm.step("-wn1"), slurm.step(f"--jobid={job}", "--fpga-ip=GEMM")
+    assert (opened_by(plain, node), opened_by(holder, node)) == ([], ["120:0"])
+    assert "enabled = true" in slurm.fails("srun", f"--jobid={late}", "true")

@@ -69,6 +69,20 @@ def test_a_mistake_in_the_file_ends_no_container(manager, job, host):
     assert holder.finish()[0] == 0
 
 
+def test_a_disabled_node_goes_on_fencing_while_a_board_is_held(manager, job, host):
+    holder = job({FPGA: 1}).start().running()
+    host.reset(enabled="false")
+    try:
+        plain = job().start().running()
+        assert plain.open_boards() == [] and len(holder.open_boards()) == 1
+        code, diagnostics = job({FPGA: 1}).start().ended()
+        assert code == 69 and "disabled" in diagnostics
+        assert holder.finish()[0] == 0 and holder.id not in host.leases()
+    finally:
+        host.reset()
+    assert plain.finish()[0] == 0
+
+
 @pytest.mark.parametrize("keys, words", [
     ({"start_timeout": "soon"}, "start_timeout"),
     ({"enabled": "false"}, "not enabled"),

@@ -3,6 +3,7 @@
 
 #include "cli/messages.h"
 #include "cli/signals.h"
+#include "executors/fencing.h"
 #include "executors/oci/report.h"
 #include "util/file.h"
 
@@ -56,6 +57,15 @@ int client_ask(struct client *client, const char *operation, struct fpgalease_re
 int client_read_settings(struct client *client)
 {
 	return client_ask(client, "settings", NULL, &client->settings);
+}
+
+int client_needs_fences(struct client *client)
+{
+	AUTO_RESULT struct fpgalease_result *status = NULL;
+
+	if (fpgalease_result_number(client->settings, "enabled"))
+		return 1;
+	return client_ask(client, "status", NULL, &status) < 0 ? -1 : status_needs_fences(status);
 }
 
 struct fpgalease_request *client_request(const struct client *client)

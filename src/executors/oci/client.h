@@ -19,6 +19,8 @@ void client_done(struct client *client);
 int client_ask(struct client *client, const char *operation, struct fpgalease_request *request,
 	       struct fpgalease_result **result);
 int client_read_settings(struct client *client);
+/* Returns 0 on a node that is disabled and on which no board is held, else 1. */
+int client_needs_fences(struct client *client);
 /* A request about the container's lease. */
 struct fpgalease_request *client_request(const struct client *client);
 /* The same, for a container that lives in `cgroup` from now on. */

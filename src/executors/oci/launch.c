@@ -148,14 +148,16 @@ int verb_launch(struct wrapper *wrapper)
 	CLEANUP(wish_done) struct wish wish = { 0 };
 	struct client *client = &wrapper->client;
 	AUTO_JSON json_object *spec = NULL;
-	bool enabled = fpgalease_result_number(client->settings, "enabled") != 0;
+	int fences = client_needs_fences(client);
 	char path[PATH_MAX];
 
-	if (find_spec(wrapper, path) < 0 || client_read_spec(client, path, &spec, &wish) < 0)
+	if (fences < 0 || find_spec(wrapper, path) < 0 ||
+	    client_read_spec(client, path, &spec, &wish) < 0)
 		return -1;
-	if (enabled && (wrapper->invocation.without_cgroups || is_rootless()))
+	if (fences && (wrapper->invocation.without_cgroups || is_rootless()))
 		return own_cgroup_missing(&client->err);
 	if ((wish.request || wish.boards.count) && take_lease(client, &wish, &lease) < 0)
 		return -1;
-	return enabled ? launch(wrapper, path, spec, lease) : wrapper_pass(wrapper);
+	return fences || count_of(lease, "boards") ? launch(wrapper, path, spec, lease)
+						   : wrapper_pass(wrapper);
 }

@@ -53,8 +53,11 @@ static int wrap(struct wrapper *wrapper)
 		return verb_launch(wrapper);
 	if (call->verb == VERB_DELETE)
 		return verb_delete(wrapper);
-	if (!fpgalease_result_number(client->settings, "enabled"))
-		return wrapper_pass(wrapper);
+
+	int fences = client_needs_fences(client);
+
+	if (fences <= 0)
+		return fences < 0 ? -1 : wrapper_pass(wrapper);
 	return call->verb == VERB_UPDATE ? verb_update(wrapper) : refuse_restore(&client->err);
 }
 

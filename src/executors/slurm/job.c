@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "executors/slurm/job.h"
 
+#include "executors/fencing.h"
 #include "executors/slurm/controller.h"
 #include "executors/slurm/job_cgroup.h"
 #include "executors/slurm/job_lock.h"
@@ -67,7 +68,6 @@ static void word_request(const struct plan *plan, const char *ips, char ret[REQU
 	const struct gres *gres = &plan->allocation.gres;
 	char ip[ID_SIZE];
 
-	ret[0] = '\0';
 	for (size_t i = 0; i < gres->count; i++) {
 		ip_choice_find(ips, gres->items[i].type, ip);
 		text_append(ret, REQUEST_SIZE, "%s%s=%u%s%s", i ? "," : "", gres->items[i].type,
@@ -77,15 +77,17 @@ static void word_request(const struct plan *plan, const char *ips, char ret[REQU
 
 /*
  * A lease ends with its cgroup, unless it began as a reservation: that lasts for its
- * start-timeout too, which is here the rest of the job's time.
+ * start-timeout too, which is here the rest of the job's time. With NULL for `ips` no board is
+ * asked for, and a lease that has some keeps them.
  */
 static int ask(const struct plan *plan, const char *command, const char *ips, const char *wait,
 	       struct error *err)
 {
 	long long left_s = plan->allocation.end_time - time(NULL);
-	char request[REQUEST_SIZE], timeout[24];
+	char request[REQUEST_SIZE] = "", timeout[24];
 
-	word_request(plan, ips, request);
+	if (ips)
+		word_request(plan, ips, request);
 	TEXT_FORMAT(timeout, "%lld", plan->keeps ? (left_s > 0 ? left_s : 0) + OVERTIME_S : 0);
 	return host_call(plan->host, command,
 			 FLAGS("container", plan->container, "attempt", unless_empty(plan->attempt),
@@ -183,7 +185,7 @@ static int join_lease(struct plan *plan, const struct fpgalease_result *lease, s
 			     NULL, err) < 0)
 		return -1;
 	/* The cgroup may be a new one since the last step. */
-	return plan->keeps ? ask(plan, "pre-start", "", NULL, err) : 0;
+	return plan->keeps ? ask(plan, "pre-start", NULL, NULL, err) : 0;
 }
 
 static int make_or_join(struct plan *plan, struct error *err)
@@ -201,7 +203,10 @@ static int make_or_join(struct plan *plan, struct error *err)
 	}
 	if (result < 0)
 		return err->code == FPGALEASE_UNAVAILABLE ? make_lease(plan, err) : -1;
+	/* A disabled node describes a container that it does not know as running, in no cgroup. */
 	if (!text_equal(result_text(lease, "state"), "running") ||
+	    (!*result_text(lease, "cgroup") &&
+	     !fpgalease_result_count(fpgalease_result_field(lease, "boards"))) ||
 	    fpgalease_result_number(lease, "attempt") < plan->allocation.attempt)
 		return make_lease(plan, err);
 	return join_lease(plan, lease, err);
@@ -271,14 +276,14 @@ int job_begin_step(const struct host *host, const struct step *step, char cgroup
 		return -1;
 	plan.status = status;
 
-	bool enabled = fpgalease_result_number(status, "enabled");
+	bool fences = status_needs_fences(status);
 
 	container_name(step->job, step->kind == STEP_EXTERN, plan.container);
-	if (enabled && find_cgroup(&plan, cgroup, err) < 0)
+	if (fences && find_cgroup(&plan, cgroup, err) < 0)
 		return -1;
 	/* slurmd waits for this step, and it knows no IP, so it only shuts the boards. */
 	if (step->kind == STEP_EXTERN)
-		return enabled ? ask(&plan, "pre-start", "", NULL, err) : 0;
+		return fences ? ask(&plan, "pre-start", NULL, NULL, err) : 0;
 
 	int ended = controller_find_job(step->job, host->name, &plan.allocation, err);
 
@@ -287,7 +292,7 @@ int job_begin_step(const struct host *host, const struct step *step, char cgroup
 				 : error_set(err, FPGALEASE_CANCELLED,
 					     "job %u is not running on %s any more", step->job,
 					     host->name);
-	if (!enabled && plan.allocation.gres.count) {
+	if (!fences && plan.allocation.gres.count) {
 		upkeep_drain_if_short(host, status);
 		return error_set(err, FPGALEASE_UNAVAILABLE,
 				 "%s leases no boards; set enabled = true in its node-resource.ini",
@@ -295,7 +300,7 @@ int job_begin_step(const struct host *host, const struct step *step, char cgroup
 	}
 	TEXT_FORMAT(plan.attempt, "%u", plan.allocation.attempt);
 	plan.keeps = plan.allocation.gres.count && !job_cgroup_is_lasting(cgroup);
-	return enabled ? lease_for_step(&plan, err) : 0;
+	return fences ? lease_for_step(&plan, err) : 0;
 }
 
 int job_enter(const struct host *host, const struct step *step, const char *cgroup,
@@ -308,8 +313,11 @@ int job_enter(const struct host *host, const struct step *step, const char *cgro
 	if (host_call(host, "enter", FLAGS("container", container, "user", step->user), &lease,
 		      err) < 0)
 		return -1;
-	/* Slurm is about to move the task, and would take it out of any other fence. */
-	if (!text_equal(result_text(lease, "cgroup"), cgroup))
+	/*
+	 * Slurm is about to move the task, and would take it out of any other fence. There is none
+	 * if the node is disabled and its last board has come back since the step began.
+	 */
+	if (*result_text(lease, "cgroup") && !text_equal(result_text(lease, "cgroup"), cgroup))
 		return error_set(err, FPGALEASE_FENCE,
 				 "the lease %s does not cover the job's cgroup %s; submit the job "
 				 "again",

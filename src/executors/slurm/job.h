@@ -25,7 +25,7 @@ struct step {
 	volatile sig_atomic_t cancelled;
 };
 
-/* Makes or finds the lease, and fences the job's cgroup. That is "" if fpgalease is disabled. */
+/* Makes or finds the lease, and fences the job's cgroup. That is "" if no fence is needed. */
 int job_begin_step(const struct host *host, const struct step *step, char cgroup[PATH_MAX],
 		   struct error *err);
 /* Gives the calling task its view of the boards. The result is the lease. */
