@@ -209,7 +209,10 @@ static int aocl_program(const struct fpgalease_host *host, void *state,
 	return status ? status : load(host, state, &target, board->id, image->ip, image->path);
 }
 
-/* Not `aocl initialize`, which rewrites udev rules and opens every /dev/uio* to all users. */
+/*
+ * Only a load clears a design's state, so the scrub is a load of the package's own image. Not `aocl
+ * initialize`, which rewrites udev rules and opens every /dev/uio* to all users.
+ */
 static int aocl_scrub(const struct fpgalease_host *host, void *state,
 		      const struct fpgalease_board *board, bool tenant_design)
 {
@@ -218,19 +221,11 @@ static int aocl_scrub(const struct fpgalease_host *host, void *state,
 	char image[PATH_MAX];
 	int status = target_find(host, aocl, board, &target);
 
-	if (!status && target.dfl)
-		status = ports_make_ready(host, &target.card);
-	if (!status && target.dfl)
-		status = ports_reset(host, &target.card);
-	if (status || !tenant_design)
+	if (status)
 		return status;
-	if (!sdk_default_image(&aocl->sdk, target.package, image) || !host->trusted(host, image)) {
-		host->log(host, LOG_WARNING,
-			  "board %s keeps its last design until the next load; set scrub_ip to "
-			  "replace it",
-			  board->id);
-		return FPGALEASE_PLUGIN_OK;
-	}
+	if (!tenant_design || !sdk_default_image(&aocl->sdk, target.package, image) ||
+	    !host->trusted(host, image))
+		return FPGALEASE_PLUGIN_UNSUPPORTED;
 	/* Whether or not the load succeeds, the last design is gone. */
 	host->report(host, "emptied", "true");
 	return load(host, aocl, &target, board->id, image, image) ? FPGALEASE_PLUGIN_FAILED

@@ -20,8 +20,8 @@ static int dfl_init(const struct fpgalease_host *host, void **state)
 	if (!dfl)
 		return out_of_memory(host);
 	host->report(host, "hint",
-		     "A scrub resets the accelerator, but wipes neither the card's "
-		     "DRAM nor its design: set scrub_ip to a design that does.");
+		     "A new user gets a fresh load, which does not wipe the card's DRAM: set "
+		     "scrub_ip to a design that does.");
 	host->report(host, "hint",
 		     "An image that names user clocks needs OPAE's userclk, unless "
 		     "user_clocks = off.");
@@ -54,10 +54,7 @@ static int dfl_discover(const struct fpgalease_host *host, void *state, IGNORED 
 	return status;
 }
 
-/*
- * While this memo exists, the card's afu_id proves nothing: half an image, or a tenant's, may show
- * any id.
- */
+/* While this memo exists, the card's afu_id proves nothing: half an image may show any id. */
 struct doubt {
 	char name[160];
 };
@@ -179,26 +176,6 @@ static int dfl_program(const struct fpgalease_host *host, void *state,
 	return status;
 }
 
-static int dfl_scrub(const struct fpgalease_host *host, void *state,
-		     const struct fpgalease_board *board, bool tenant_design)
-{
-	const struct dfl *dfl = state;
-	struct doubt doubt = doubt_about(board);
-	SCOPED_CARD card = { 0 };
-	int status = card_find(host, &dfl->roots, board->id, &card);
-
-	if (!status)
-		status = ports_make_ready(host, &card);
-	if (!status)
-		status = ports_reset(host, &card);
-	if (status || !tenant_design)
-		return status;
-	host->log(host, LOG_WARNING,
-		  "card %s keeps a tenant's design until the next load; set scrub_ip to replace it",
-		  board->id);
-	return memo_write(host, doubt.name, "");
-}
-
 static int dfl_health(const struct fpgalease_host *host, void *state,
 		      const struct fpgalease_board *board)
 {
@@ -209,7 +186,11 @@ static int dfl_health(const struct fpgalease_host *host, void *state,
 	return status ? status : card_health(host, &card);
 }
 
-/* There is no environment(): OPAE selects a card by PCI address, which FPGALEASE_BOARDS gives. */
+/*
+ * There is no scrub(): a port's reset leaves what a tenant put in the design's on-chip memory,
+ * which only a load replaces. Nor is there an environment(): OPAE selects a card by PCI address,
+ * which FPGALEASE_BOARDS gives.
+ */
 const struct fpgalease_plugin *fpgalease_plugin(void)
 {
 	static const char *const keys[] = { ROOT_KEYS, CLOCK_KEYS, NULL };
@@ -225,7 +206,6 @@ const struct fpgalease_plugin *fpgalease_plugin(void)
 		.identify = dfl_identify,
 		.check = dfl_check,
 		.program = dfl_program,
-		.scrub = dfl_scrub,
 		.health = dfl_health,
 	};
 

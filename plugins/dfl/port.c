@@ -10,8 +10,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-/* Intel's out-of-tree driver has the same calls under another letter. */
-#define LEGACY_PORT_RESET _IO(0xb5, 0x40)
+/* Intel's out-of-tree driver has the same call under another letter. */
 #define LEGACY_FME_PORT_PR _IO(0xb5, 0x80)
 
 /* Monitoring tools open a port for a moment. */
@@ -132,22 +131,6 @@ static void clear_errors(const struct fpgalease_host *host, const struct card *c
 	if (sysfs_write(port, card->legacy ? "errors/clear" : "errors/errors", text) < 0)
 		host->log(host, LOG_WARNING, "cannot clear the port errors %s of card %s: %m", text,
 			  card->pci.address);
-}
-
-int ports_reset(const struct fpgalease_host *host, const struct card *card)
-{
-	for (size_t i = 0; i < card->ports.count; i++) {
-		SCOPED_FD int port = -1;
-		int status = take(host, card, card->ports.paths[i], "", O_EXCL, &port);
-
-		if (status)
-			return status;
-		if (ioctl(port, card->legacy ? LEGACY_PORT_RESET : DFL_FPGA_PORT_RESET, 0) < 0)
-			return failed(host, "cannot reset the port of card %s: %m; see dmesg",
-				      card->pci.address);
-		clear_errors(host, card, card->ports.paths[i]);
-	}
-	return FPGALEASE_PLUGIN_OK;
 }
 
 static int load_failed(const struct fpgalease_host *host, const struct card *card, uint64_t legacy)

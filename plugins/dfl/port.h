@@ -13,7 +13,5 @@ int ports_recover(const struct fpgalease_host *host, struct card *card);
 /* The same, and fails if any process has a port or an accelerator function open. */
 int ports_make_ready(const struct fpgalease_host *host, struct card *card);
 
-/* Resets the accelerators and clears their errors. */
-int ports_reset(const struct fpgalease_host *host, const struct card *card);
 /* Partial reconfiguration of every slot. */
 int ports_load(const struct fpgalease_host *host, const struct card *card, struct bytes bitstream);

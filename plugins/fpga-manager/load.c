@@ -246,17 +246,3 @@ int manager_reload(const struct fpgalease_host *host, const struct soc *soc,
 		return FPGALEASE_PLUGIN_UNSUPPORTED;
 	return follow(&stage, route);
 }
-
-int manager_unload(const struct fpgalease_host *host, const struct soc *soc,
-		   const struct manager *manager)
-{
-	const struct stage stage = stage_of(host, soc, manager);
-	int status = memo_remove(host, stage.name);
-
-	if (!status)
-		status = remove_overlay(&stage);
-	if (!status && (!unstage(&stage, stage.image) || !unstage(&stage, stage.tree)))
-		return failed(host, "cannot remove %s from %s: %m; check that disk", stage.image,
-			      soc->firmware_dir);
-	return status;
-}

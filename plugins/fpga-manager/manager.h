@@ -38,6 +38,3 @@ int manager_load(const struct fpgalease_host *host, const struct soc *soc,
 /* Loads the last image again. UNSUPPORTED if there is none. */
 int manager_reload(const struct fpgalease_host *host, const struct soc *soc,
 		   const struct manager *manager);
-/* Removes the overlay and the copy of the image. The fabric keeps its design. */
-int manager_unload(const struct fpgalease_host *host, const struct soc *soc,
-		   const struct manager *manager);

@@ -60,7 +60,7 @@ static int program(const struct fpgalease_host *host, void *state,
 	return check_and_load(host, state, board->id, image, true);
 }
 
-/* Loading is the only thing that clears the fabric's registers and block RAM. */
+/* Only a load clears the fabric's registers and block RAM, or removes a tenant's design. */
 static int scrub(const struct fpgalease_host *host, void *state,
 		 const struct fpgalease_board *board, bool tenant_design)
 {
@@ -69,14 +69,7 @@ static int scrub(const struct fpgalease_host *host, void *state,
 
 	if (status)
 		return status;
-	if (!tenant_design)
-		return manager_reload(host, state, &manager);
-	host->log(host, LOG_WARNING,
-		  "the kernel cannot clear a tenant's design from %s; only a scrub_ip or the next "
-		  "load removes it",
-		  board->id);
-	host->report(host, "emptied", "true");
-	return manager_unload(host, state, &manager);
+	return tenant_design ? FPGALEASE_PLUGIN_UNSUPPORTED : manager_reload(host, state, &manager);
 }
 
 /* A state that ends in "error" tells of the last image, and the next load clears it. */

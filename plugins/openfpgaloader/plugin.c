@@ -67,11 +67,6 @@ static int scrub(const struct fpgalease_host *host, void *state,
 		status = tool_clear(&tool);
 	if (!status)
 		host->report(host, "emptied", "true");
-	if (status == FPGALEASE_PLUGIN_UNSUPPORTED)
-		host->log(
-			host, LOG_WARNING,
-			"openFPGALoader cannot clear the %s of board %s; only a scrub_ip scrubs it",
-			tool.fpga.model, board->id);
 	return status;
 }
 

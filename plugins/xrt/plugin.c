@@ -150,15 +150,7 @@ static int scrub(const struct fpgalease_host *host, void *state,
 	struct card card;
 	int status = find_online(host, state, board, &card);
 
-	if (!status)
-		status = reset(host, state, &card);
-	if (status == FPGALEASE_PLUGIN_UNSUPPORTED)
-		host->log(
-			host, LOG_WARNING,
-			"%s cannot be reset, or not without the card's other FPGA; only a scrub_ip "
-			"scrubs it",
-			card.id);
-	return status;
+	return status ? status : reset(host, state, &card);
 }
 
 static int health(const struct fpgalease_host *host, void *state,

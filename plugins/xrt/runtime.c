@@ -190,9 +190,6 @@ static void take_last_words(int transcript, struct outcome *outcome)
 	while (got > 0 && outcome->said[got - 1] == '\n')
 		got--;
 	outcome->said[got > 0 ? got : 0] = '\0';
-	if (!*outcome->said)
-		STRING_FORMAT(outcome->said, "%s",
-			      outcome->reason ? strerror(outcome->reason) : "it gave no reason");
 }
 
 /*
@@ -218,6 +215,11 @@ static bool run_child(const struct job *job, struct outcome *ret)
 	}
 	munmap(shared, sizeof(*shared));
 	return child > 0;
+}
+
+static const char *reason_of(const struct outcome *outcome)
+{
+	return outcome->reason ? strerror(outcome->reason) : "it gave no error number";
 }
 
 static int explain_refusal(const struct fpgalease_host *host, const struct job *job,
@@ -246,7 +248,7 @@ static int explain_refusal(const struct fpgalease_host *host, const struct job *
 			remedy = known[i].remedy;
 		}
 	return fail_as(host, status, "XRT cannot %s %s: %s; %s",
-		       job->image ? "load the image on" : "reset", job->address, outcome->said,
+		       job->image ? "load the image on" : "reset", job->address, reason_of(outcome),
 		       remedy);
 }
 
@@ -259,16 +261,18 @@ static int perform(const struct fpgalease_host *host, struct job *job)
 		return status;
 	if (!run_child(job, &outcome))
 		return failed(host, "cannot start a process for XRT: %m; free some memory");
+	/* Every user can read why a step failed, and the library may quote a tenant's image. */
+	if (outcome.stage != STAGE_LINK && outcome.stage != STAGE_DONE && *outcome.said)
+		host->log(host, LOG_WARNING, "XRT says of %s: %s", job->address, outcome.said);
 	switch (outcome.stage) {
 	case STAGE_LINK:
 		return failed(host, "cannot use %s: %s; install XRT 2.13 or later, and mount /proc",
 			      job->runtime->library, outcome.said);
 	case STAGE_OPEN:
 		return failed(host, "XRT cannot open %s: %s; see dmesg", job->address,
-			      outcome.said);
+			      reason_of(&outcome));
 	case STAGE_READ:
-		return bad_image(host, "XRT cannot read the image: %s; build it again",
-				 outcome.said);
+		return bad_image(host, "XRT cannot read the image; build it again");
 	case STAGE_ACT:
 		return explain_refusal(host, job, &outcome);
 	default:

@@ -189,23 +189,6 @@ START_TEST(only_a_real_id_is_an_identity)
 }
 END_TEST
 
-START_TEST(a_tenants_design_is_doubted_until_the_next_load)
-{
-	WITH_HOST;
-
-	make_openable(fake, tree_card(fake, CARD, 0));
-	make_openable(fake, tree_fme(fake, CARD, 0));
-	discover(fake);
-	ck_assert_int_eq(ON_BOARD(scrub, false), OK);
-	ck_assert_str_eq(loaded(fake), DESIGN_ID);
-	ck_assert_int_eq(ON_BOARD(scrub, true), OK);
-	ck_assert_str_eq(loaded(fake), "none");
-	ck_assert_int_eq(program(fake, ""), OK);
-	ck_assert_str_eq(loaded(fake), DESIGN_ID);
-	ck_assert_str_eq(calls, "b640 b640 b680(argsz 24, port 0, 9 bytes) ");
-}
-END_TEST
-
 START_TEST(the_older_driver_gets_its_own_calls)
 {
 	WITH_HOST;
@@ -223,8 +206,7 @@ START_TEST(the_older_driver_gets_its_own_calls)
 	tree_set(fake, port, "errors/clear", "");
 	discover(fake);
 	ck_assert_int_eq(program(fake, ""), OK);
-	ck_assert_int_eq(ON_BOARD(scrub, false), OK);
-	ck_assert_str_eq(calls, "b580(argsz 32, port 1, 9 bytes) b540 ");
+	ck_assert_str_eq(calls, "b580(argsz 32, port 1, 9 bytes) ");
 	ck_assert_str_eq(fake_read(fake, fake_text(fake, "%s/errors/clear", port)), "0x10");
 }
 END_TEST
@@ -357,7 +339,6 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_released_port_belongs_to_its_card);
 	tcase_add_test(tests, a_port_without_an_engine_is_leased_but_not_programmed);
 	tcase_add_test(tests, only_a_real_id_is_an_identity);
-	tcase_add_test(tests, a_tenants_design_is_doubted_until_the_next_load);
 	tcase_add_test(tests, the_older_driver_gets_its_own_calls);
 	tcase_add_test(tests, clocks_are_asked_for_as_userclk_takes_them);
 	tcase_add_test(tests, a_rebind_that_was_cut_off_is_completed_once);

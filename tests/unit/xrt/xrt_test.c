@@ -126,7 +126,6 @@ START_TEST(a_u30_is_never_reset)
 
 	fake_write(fake, CARD "rom.u.0/VBNV", "xilinx_u30_gen3x4_base_2\n");
 	ck_assert_int_eq(CALL(scrub, &board, true), FPGALEASE_PLUGIN_UNSUPPORTED);
-	ck_assert_ptr_nonnull(strstr(fake->log, "scrub_ip"));
 	fake_write(fake, CARD "firewall.u.0/status", "4\n");
 	ck_assert_int_eq(CALL(health, &board), FPGALEASE_PLUGIN_FAILED);
 	ck_assert_ptr_nonnull(strstr(fake->message, "tripped firewall"));

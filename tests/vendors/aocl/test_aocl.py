@@ -213,6 +213,20 @@ def test_a_scrub_loads_the_packages_own_image(node, sdk):
     assert (node.boards()[A]["state"], node.boards()[A]["ip"]) == ("free", None)
 
 
+@pytest.mark.parametrize("keys", ["", "assume_unchanged = true\n"])
+def test_without_the_packages_image_another_user_gets_a_fresh_load_or_no_board(node, sdk, keys):
+    sdk.add_boards(1)
+    sdk.start(f"user_images = true\n{keys}")
+    (node.dir / "own.aocx").write_bytes(aocx("own"))
+    for user, image in (("ann", ["--ip", "GEMM"]), ("bob", []),
+                        ("bob", ["--image", node.dir / "own.aocx"])):
+        sdk.calls()
+        node.start("c", "--board", A, "--user", user, "--account", "root", *image)
+        node.ok("post-complete", "--container", "c")
+        assert sdk.calls().count("program acl0") == 1
+    node.fails("refused", "pre-start", "--container", "c", "--board", A, "--user", "ann")
+
+
 @pytest.fixture
 def pac(sdk):
     sdk.sys = unpack("d5005", sdk.node.dir) / "sys"

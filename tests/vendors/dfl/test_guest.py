@@ -106,17 +106,29 @@ def test_discover_program_fence_and_release(guest, cards):
     assert guest.openable(second) == {"/dev/dfl-port.0"}
     assert guest.openable(guest.ok("pre-start", "--container", "none")) == set()
 
-    # The next user finds the image in place, after a reset that clears the last one's errors.
-    cards[B].registers[PORT_ERROR] = 0x10
-    resets = cards[B].resets
-    guest.ok("post-complete", "--container", "first")
-    third = guest.ok("pre-start", "--container", "third", "--request", "PAC=1:GEMM",
-                     "--user", "two")
-    assert [(board["id"], board["reprogrammed"]) for board in third["boards"]] == [(B, False)]
-    assert cards[B].resets > resets and cards[B].read(PORT_ERROR) == 0
+    # Its user finds the image in place. The next one gets it afresh, without the last one's errors.
+    for container, user, reprogrammed in (("again", "one", False), ("third", "two", True)):
+        guest.ok("post-complete", "--container", guest.boards()[B]["container"])
+        cards[B].registers[PORT_ERROR] = 0x10
+        lease = guest.ok("pre-start", "--container", container, "--request", "PAC=1:GEMM",
+                         "--user", user)
+        assert [(it["id"], it["reprogrammed"]) for it in lease["boards"]] == [(B, reprogrammed)]
+    assert cards[B].loads == [bitstream("GEMM")] * 2 and cards[B].read(PORT_ERROR) == 0
 
     guest.ok("load", "--container", "third", "--ip", "LZO")
     assert cards[B].accelerator == accelerator_id("LZO")
+
+
+@plain_only
+def test_a_user_who_names_no_ip_gets_a_fresh_load_or_no_card(guest, cards):
+    configure(guest, "user_images = true\n")
+    guest.write("/tmp/own.gbs", gbs("OWN"))
+    for board, image in ((A, ["--ip", "GEMM"]), (B, ["--image", "/tmp/own.gbs"])):
+        start(guest, "c", board, "--user", "one", "--account", "root", *image)
+        guest.ok("post-complete", "--container", "c")
+    start(guest, "c", A, "--user", "two")
+    assert cards[A].loads == [bitstream("GEMM")] * 2
+    guest.fails("refused", "pre-start", "--container", "d", "--board", B, "--user", "two")
 
 
 @plain_only
@@ -258,6 +270,6 @@ def test_aocl_leases_a_dfl_card(guest, cards):
     guest.sh("cmp /images/FFT.aocx /sdk/loaded-acl0")
     assert guest.openable(lease) >= {"/dev/dfl-port.2", "/dev/dfl-fme.2", guest.vfio}
     assert "/dev/uio2" not in guest.openable(lease)
-    resets = cards[OFS].resets
+    guest.sh("rm /sdk/loaded-acl0")
     guest.ok("post-complete", "--container", "c")
-    assert cards[OFS].resets > resets
+    guest.sh("cmp /images/FFT.aocx /sdk/loaded-acl0")

@@ -222,14 +222,15 @@ def test_a_scrub_loads_the_repositorys_image_afresh(boot):
     assert soc.events() == [*once, {"event": "remove"}, *once]
 
 
-def test_a_tenants_design_loses_its_devices_and_its_copy(node, boot):
+def test_a_tenants_design_goes_to_no_other_user(node, boot):
     soc = boot(ZYNQ)
-    soc.configure("scrub = always\nuser_images = true\n")
-    soc.overlay("default")
+    soc.configure("user_images = true\n")
     (node.dir / "own.bit").write_bytes(zynq_bit("own"))
-    soc.release(node.start("c", "--request", "PL=1", "--image", node.dir / "own.bit"))
-    assert soc.events() == [zynq_load("own"), applied("default"), {"event": "remove"}]
-    assert not list(soc.firmware.iterdir())
+    soc.release(node.start("c", "--request", "PL=1", "--user", "ann", "--account", "root",
+                           "--image", node.dir / "own.bit"))
+    node.fails("refused", "pre-start", "--container", "c", "--request", "PL=1", "--user", "bob")
+    soc.load("A", zynq_bit("a"))
+    assert soc.events() == [zynq_load("own"), zynq_load("a")]
 
 
 def test_scrub_ip_replaces_the_design(node, boot):

@@ -136,6 +136,15 @@ def test_an_intel_part_is_scrubbed_by_a_reset(node, chain):
     assert Intel.PULSE_NCONFIG in chip.instructions
 
 
+def test_a_lattice_part_is_loaded_afresh_in_place_of_a_scrub(node, chain):
+    chip = Lattice(ECP5_25)
+    configure(node, chain(chip))
+    load(node, lattice_bit("x"), "bit", "IP", "--user", "ann").end()
+    node.ok("post-complete", "--container", "c")
+    node.start("c", "--request", "JTAG=1", "--user", "bob")
+    assert chip.loads == [lattice_bit("x")[28:]] * 2
+
+
 def test_one_of_several_fpgas_must_be_chosen(node, chain):
     first, second = Xilinx(XC7A35T), Xilinx(XC7A35T)
     both = chain(second, first)

@@ -200,6 +200,13 @@ def test_run_hides_the_other_card_but_not_the_gpu(node, machine):
     assert done.stdout.split() == ["ENXIO", "ENOENT", "ENXIO"], done.stderr
 
 
+def test_a_fresh_load_serves_where_resets_are_switched_off(node, machine):
+    machine.write(machine.cards[A], refuse_reset=errno.EOPNOTSUPP)
+    finish(node, node.start("a", "--board", A, "--ip", "GEMM", "--user", "ann"), "a")
+    node.start("b", "--board", A, "--user", "bob")
+    assert machine.events(A) == ["load", "load"]
+
+
 def test_scrub_ip_serves_where_resets_are_switched_off(node, machine):
     machine.configure("scrub = always\nscrub_ip = FFT\n")
     machine.write(machine.cards[A], refuse_reset=errno.EOPNOTSUPP)
@@ -247,9 +254,11 @@ def test_a_file_that_is_no_whole_xclbin_is_refused(machine, spoil):
 ])
 def test_a_load_that_fails_holds_no_board(node, machine, refusal, code, words):
     machine.write(machine.cards[A], refuse_load=refusal)
-    message = machine.refuses(code, "GEMM")
-    assert words in message and (not refusal or f"err = -{refusal}" in message)
+    assert words in machine.refuses(code, "GEMM")
+    said = node.run("pre-start", "--container", "a", "--board", A, "--ip", "GEMM").stderr
+    assert not refusal or f"err = -{refusal}" in said
     assert node.boards()[A]["container"] is None
+    assert "err = " not in json.dumps(node.ok("history"))
 
 
 def test_a_reset_that_fails_quarantines(node, machine):
@@ -286,8 +295,8 @@ def test_debians_own_library_is_found_and_gives_its_reason(node, machine):
     nowhere = "fffe:fe:1e.1"
     machine.card(nowhere[:-2], 2)
     node.configure(f"[type.U250]\nplugin = xrt\n{machine.keys}")
-    error = node.fails("vendor", "pre-start", "--container", "a", "--board", nowhere, "--ip", "FFT")
-    assert f"No such device '{nowhere}'" in error["message"]
+    done = node.run("pre-start", "--container", "a", "--board", nowhere, "--ip", "FFT")
+    assert done.returncode == 70 and f"No such device '{nowhere}'" in done.stderr
 
 
 SAMPLES = [
