@@ -186,7 +186,7 @@ class Docker(DockerLike):
         self.containerd = Containerd(home / "c")
         self.env["DOCKER_HOST"] = f"unix://{home}/socket"
         Path("/etc/docker").mkdir(exist_ok=True)
-        Path("/etc/docker/daemon.json").write_text(json.dumps({}))
+        Path("/etc/docker/daemon.json").write_text(json.dumps({"labels": ["site=kept"]}))
         self.daemon = Daemon([
             "dockerd", "--host", self.env["DOCKER_HOST"], "--containerd", self.containerd.socket,
             "--data-root", home / "data", "--exec-root", home / "exec", "--pidfile", home / "pid",
@@ -198,6 +198,7 @@ class Docker(DockerLike):
         self.shell(f"systemctl() {{ kill -HUP {self.daemon.process.pid}; }}\n"
                    + manual("docker.md")[0])
         wait_until(lambda: "fpgalease" in self.ok("info", "--format", "{{.Runtimes}}"), "reload")
+        assert "site=kept" in Path("/etc/docker/daemon.json").read_text()
         self.ok("load", "--input", image)
 
     def launch(self, name, options, request, command):
