@@ -55,3 +55,16 @@ def test_a_board_that_fails_is_replaced(slurm):
 def test_a_lease_whose_epilog_never_came_ends_with_the_cgroup(slurm, node):
     end_without_epilog(slurm, node, slurm.step(MCP))
     wait_until(lambda: not node.ok("bootstrap")["leases"], "the lease to be reclaimed")
+
+
+def test_a_job_whose_logins_cannot_be_fenced_is_cancelled(slurm, node):
+    slurm.configure(colour="blue")
+    assert "colour" in slurm.fails("srun", "--job-name=unfenced", "-wn1", "true")
+    slurm.settle()
+    assert slurm.ok("squeue", "-h", "-t", "all", "-n", "unfenced", "-o", "%T") == "CANCELLED\n"
+
+
+def test_a_login_is_fenced_on_a_disabled_node_while_a_board_is_held(slurm, node):
+    slurm.step(MCP)
+    slurm.configure(enabled="false")
+    assert opened_by(adopted_login(node, slurm.allocate("-wn1")), node) == []

@@ -3,6 +3,7 @@
 
 /* Newer releases take a job's plain number only with this. */
 #define SLURM_BACKWARD_COMPAT
+#include <signal.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
@@ -91,6 +92,15 @@ int controller_find_node(const char *node, struct advertisement *ret, struct err
 	}
 	slurm_free_node_info_msg(reply);
 	return result;
+}
+
+int controller_cancel_job(uint32_t job, const char *reason, struct error *err)
+{
+	slurm_notify_job(job, (char *)reason);
+	if (slurm_kill_job(job, SIGKILL, 0) != 0)
+		return error_set(err, FPGALEASE_IO, "cannot cancel job %u: %s; do it with scancel",
+				 job, slurm_strerror(errno));
+	return 0;
 }
 
 int controller_set_drain(const char *node, const char *reason, struct error *err)

@@ -26,5 +26,7 @@ void controller_init(void);
 /* Returns 1 if the job is not running on the node. */
 int controller_find_job(uint32_t job, const char *node, struct allocation *ret, struct error *err);
 int controller_find_node(const char *node, struct advertisement *ret, struct error *err);
+/* Gives the reason to the job's srun or salloc, if it has one. */
+int controller_cancel_job(uint32_t job, const char *reason, struct error *err);
 /* A NULL reason ends the drain. */
 int controller_set_drain(const char *node, const char *reason, struct error *err);

@@ -4,6 +4,7 @@
  * hooks, Slurm would drain the node or let srun exit 0.
  */
 #include "executors/slurm/agent.h"
+#include "executors/slurm/controller.h"
 #include "executors/slurm/job_lock.h"
 
 #include <pwd.h>
@@ -144,6 +145,18 @@ int slurm_spank_user_init(UNUSED spank_t spank, UNUSED int count, UNUSED char **
 	return 0;
 }
 
+/* Slurm ignores a failure of the extern step, and would let logins into it without a fence. */
+static void cancel_job(void)
+{
+	struct error err;
+
+	error_fill_prefix(&failure, "fpgalease: cancelling job %u, since it cannot be fenced",
+			  step.job);
+	slurm_error("%s", failure.message);
+	if (controller_cancel_job(step.job, failure.message, &err) < 0)
+		slurm_error("fpgalease: %s", err.message);
+}
+
 /* The extern step has no other hook once its cgroups exist. */
 int slurm_spank_task_post_fork(UNUSED spank_t spank, UNUSED int count, UNUSED char **arguments)
 {
@@ -153,8 +166,7 @@ int slurm_spank_task_post_fork(UNUSED spank_t spank, UNUSED int count, UNUSED ch
 		return 0;
 	agent_proceed(&agent);
 	if (failure.code || agent_await(&agent, cgroup, &failure) < 0)
-		slurm_error("fpgalease: logins to job %u are not fenced: %s", step.job,
-			    failure.message);
+		cancel_job();
 	agent_end(&agent);
 	return 0;
 }
