@@ -162,7 +162,7 @@ def test_a_waiter_that_has_the_old_store_open_holds_nobody_up(node, harm):
 
 def test_another_program_that_keeps_reading_the_store_fails_no_call(node):
     """Whenever it is the last to close the store, SQLite deletes the log and the index."""
-    rig, done = Rig(node, verbs=[]), threading.Event()
+    rig, done = Rig(node, keys="scrub = never", verbs=[]), threading.Event()
     node.ok("bootstrap")
 
     def read():
@@ -508,6 +508,7 @@ def test_a_kill_at_each_step_of_a_quarantine(node, tally):
     rig = Rig(node, "A", verbs=["health"])
 
     def prepare():
+        (rig.dir / "fail-health").unlink(missing_ok=True)
         node.ok("resume", "A")
         rig.set("fail-health")
 
