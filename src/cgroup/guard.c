@@ -7,8 +7,7 @@
 #include "cgroup/guard.h"
 
 #include "cgroup/attach.h"
-#include "cgroup/ledger.h"
-#include "cgroup/libraries.h"
+#include "cgroup/denials.h"
 #include "cgroup/program.h"
 #include "cgroup/rules.h"
 
@@ -152,7 +151,7 @@ static int exclusive_program(const struct cgroup_dir *dir, struct error *err)
 
 static int load_program(const struct cgroup_dir *dir, const struct guard *guard, struct error *err)
 {
-	int program = libbpf_load(err) < 0 ? -1 : program_load_guard(guard, err);
+	int program = program_load_guard(guard, err);
 
 	return program < 0 ? error_prefix(err, "cannot guard the cgroup %s", dir->path) : program;
 }
@@ -176,7 +175,7 @@ static int check_v1(const struct cgroup_dir *dir, const struct guard *guard, str
 
 static int check_v2(const struct cgroup_dir *dir, struct error *err)
 {
-	AUTO_CLOSE int program = libbpf_load(err) < 0 ? -1 : attach_find(dir, GUARD_PROGRAM);
+	AUTO_CLOSE int program = attach_find(dir, GUARD_PROGRAM);
 
 	if (program >= 0)
 		return 0;
@@ -203,13 +202,12 @@ bool guard_is_foreign(const char *cgroup, const struct guard *guard)
 	AUTO_SET struct device_set denied = { 0 };
 	AUTO_CLOSE int program = -1;
 	struct device device, missing;
-	struct error ignored;
 
 	if (cgroup_dir_open(cgroup, &dir) < 0)
 		return false;
-	if (dir.version == CGROUP_V2 && libbpf_load(&ignored) == 0)
+	if (dir.version == CGROUP_V2)
 		program = attach_find(&dir, GUARD_PROGRAM);
-	if (program < 0 && (!mark_is_set(&dir, MARK_GUARD) || ledger_read(&dir, &denied) < 0))
+	if (program < 0 && (!mark_is_set(&dir, MARK_GUARD) || denials_read(&dir, &denied) < 0))
 		return false;
 	for (size_t i = 0; i < guard->rule_count; i++) {
 		device = guard->rules[i].device;
@@ -238,11 +236,11 @@ int guard_remove(const char *cgroup, const struct guard *guard, struct error *er
 	if (cgroup_dir_require(cgroup, &dir, err) < 0)
 		return cgroup_vanished() ? 0 : -1;
 	if (dir.version == CGROUP_V2)
-		return libbpf_load(err) < 0 ? -1 : attach_remove(&dir, GUARD_PROGRAM, err);
+		return attach_remove(&dir, GUARD_PROGRAM, err);
 	if (!mark_is_set(&dir, MARK_GUARD))
 		return 0;
-	/* The ledger still has boards that the configuration has since lost. */
-	if (ledger_read(&dir, &devices) < 0 || all_devices(guard, &devices) < 0)
+	/* The recorded denials still have boards that the configuration has since lost. */
+	if (denials_read(&dir, &devices) < 0 || all_devices(guard, &devices) < 0)
 		return error_oom(err);
 	if (rules_restore(&dir, &devices, RESTORE_UNFENCED, err) < 0 ||
 	    restore_retired(&dir, guard, err) < 0)
@@ -274,8 +272,6 @@ static int verify_v2(const struct cgroup_dir *dir, const struct guard *guard, st
 
 	if (!items)
 		return error_oom(err);
-	if (libbpf_load(err) < 0)
-		return -1;
 
 	AUTO_CLOSE int program = attach_find(dir, GUARD_PROGRAM);
 

@@ -6,7 +6,6 @@
 #include "util/text.h"
 #include "util/trust.h"
 
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <string.h>
@@ -52,33 +51,19 @@ int config_check_unedited(const char *path, struct error *err)
 			 path, S_ISREG(st.st_mode) ? "has been edited" : "is not a regular file");
 }
 
-static int fill_and_rename(int fd, const char *draft, const char *path, const char *text,
-			   struct error *err)
-{
-	if (fchmod(fd, 0644) < 0 || file_write_all(fd, text, strlen(text)) < 0 || fsync(fd) < 0)
-		return cannot_write(path, err);
-	/* In a place that others can change, no call would accept the file. */
-	if (trust_check(draft, "the new file", FPGALEASE_CONFIG, err) < 0 ||
-	    config_check_unedited(path, err) < 0)
-		return -1;
-	return rename(draft, path) < 0 ? cannot_write(path, err) : 0;
-}
-
 int config_write(const char *path, const char *text, struct error *err)
 {
-	char directory[PATH_MAX], draft[PATH_MAX];
+	char directory[PATH_MAX];
 
 	errno = ENAMETOOLONG;
-	if (!TEXT_COPY(directory, path) || !TEXT_FORMAT(draft, "%s.XXXXXX", path) ||
-	    file_make_directories(dirname(directory), 0755) < 0)
+	if (!TEXT_COPY(directory, path) || file_make_directories(dirname(directory), 0755) < 0)
 		return cannot_write(path, err);
-
-	AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
-
-	if (fd < 0)
+	/* In a place that others can change, no call would accept the file. */
+	if ((trust_check(path, "the configuration file", FPGALEASE_CONFIG, err) < 0 &&
+	     errno != ENOENT) ||
+	    config_check_unedited(path, err) < 0)
+		return -1;
+	if (file_replace(path, text, (struct replacement){ .mode = 0644, .sync = true }) < 0)
 		return cannot_write(path, err);
-	if (fill_and_rename(fd, draft, path, text, err) == 0)
-		return 0;
-	unlink(draft);
-	return -1;
+	return 0;
 }

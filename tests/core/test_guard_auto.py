@@ -17,6 +17,7 @@ def login(node):
     """The cgroup of a session, as systemd would make it."""
     session = LOGINS / "user-1000.slice/session-1.scope"
     session.mkdir(parents=True)
+    (LOGINS / "user-1001.slice").mkdir()
     yield session
     for process in node.processes:
         process.kill()
@@ -70,6 +71,8 @@ def test_a_disabled_node_guards_nothing(node, login):
 
 def test_the_first_call_after_an_upgrade_applies_it(node, login):
     node.configure(guard="none").ok("bootstrap")
+    holder, shell = node.tenant(login), node.tenant(login.parent.parent / "user-1001.slice")
+    node.ok("pre-start", "--container", "c0", "--pid", holder.pid, "--board", A)
     stamp = 0xCBF29CE484222325  # 0.1.1 recorded the FNV-1a hash of the text
     for byte in node.configure().config.read_bytes():
         stamp = (stamp ^ byte) * 0x100000001B3 % 2**64
@@ -78,7 +81,7 @@ def test_the_first_call_after_an_upgrade_applies_it(node, login):
         store.execute("UPDATE node SET config_stamp = ?", [stamp - (stamp >> 63 << 64)])
     store.close()
     node.ok("status")
-    assert open_to(node, node.tenant(login)) == []
+    assert (open_to(node, holder), open_to(node, shell)) == ([A], [])
 
 
 @pytest.mark.parametrize("user", ["root", "tenant1"])
