@@ -3,6 +3,7 @@
 
 #include "util/text.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -61,6 +62,56 @@ bool address_covers(const char *scope, const char *address)
 	while (length > 0 && above[length - 1] == '/')
 		length--;
 	return strncmp(above, path, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+bool address_of_proxy(const char *setting, char address[PATH_MAX])
+{
+	if (setting)
+		text_format(address, PATH_MAX, "%s%s", strstr(setting, "://") ? "" : "http://",
+			    setting);
+	return setting != NULL;
+}
+
+bool address_is_loopback(const char *address)
+{
+	char origin[ORIGIN_SIZE];
+	struct in_addr numbers;
+
+	if (!address_origin(address, origin))
+		return false;
+	*strrchr(host_of(origin), ':') = '\0';
+
+	const char *host = host_of(origin);
+
+	return text_equal(host, "localhost") || text_equal(host, "[::1]") ||
+	       (inet_pton(AF_INET, host, &numbers) == 1 && ntohl(numbers.s_addr) >> 24 == 127);
+}
+
+static bool is_passing_parameter(const char *text)
+{
+	static const char *const starts[] = { "X-Amz-",     "X-Goog-", "Expires=",
+					      "Signature=", "Policy=", ADDRESS_UNCACHED };
+
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (strncasecmp(text, starts[i], strlen(starts[i])) == 0)
+			return true;
+	return false;
+}
+
+uint64_t address_hash(const char *address)
+{
+	AUTO_FREE char *copy = strdup(address);
+	char *query = copy;
+
+	if (!copy)
+		return text_hash(address);
+
+	uint64_t hash = text_hash(strsep(&query, "?"));
+
+	for (const char *parameter; (parameter = strsep(&query, "&"));)
+		if (!is_passing_parameter(parameter))
+			hash = hash * 31 + text_hash(parameter);
+	return hash;
 }
 
 bool address_append(char *address, size_t size, const char *id)

@@ -4,7 +4,11 @@
 
 #include "util/base.h"
 
+#include <limits.h>
+
 #define ORIGIN_SIZE 320
+/* A parameter of ours that makes an address new to any cache on the way. */
+#define ADDRESS_UNCACHED "fpgalease="
 
 bool address_is_remote(const char *text);
 bool address_is_secure(const char *address);
@@ -13,5 +17,14 @@ bool address_origin(const char *address, char origin[ORIGIN_SIZE]);
 bool address_same_origin(const char *a, const char *b);
 /* Whether `address` is `scope` or lies beneath it. */
 bool address_covers(const char *scope, const char *address);
+/* The setting may leave out "http://". False if it is NULL. */
+bool address_of_proxy(const char *setting, char address[PATH_MAX]);
+/* Whether its host is this machine's loopback. */
+bool address_is_loopback(const char *address);
+/*
+ * Tells one file from another without keeping its address, which may be a secret. What changes with
+ * every request, such as the signature in a presigned address, is left out.
+ */
+uint64_t address_hash(const char *address);
 /* Appends "/" and an id. */
 bool address_append(char *address, size_t size, const char *id);

@@ -8,6 +8,9 @@
 struct catalog_type {
 	const struct type_config *type;
 	const struct text_list *extensions;
+	/* As in struct image_query. */
+	int (*download)(void *data, const char *ip, const char *path, struct error *err);
+	void *download_data;
 };
 
 struct catalog {
@@ -48,7 +51,10 @@ struct added {
 	uint64_t size;
 };
 
-/* Into the first directory of ip_repository. At every instant the sums accept the file there. */
+/*
+ * Into the first directory of ip_repository. At every instant the sums accept the file there. It is
+ * refused if a request would get another image under that name.
+ */
 int catalog_add(const struct catalog *catalog, const struct addition *addition, struct added *ret,
 		struct error *err);
 

@@ -2,18 +2,21 @@
 #include "ip/catalog.h"
 
 #include "ip/address.h"
+#include "ip/content.h"
 #include "ip/digest.h"
 #include "ip/intake.h"
 #include "ip/local.h"
 #include "ip/stamp.h"
 #include "ip/workshop.h"
+#include "ip/writers.h"
+#include "util/clock.h"
 
 #include <string.h>
 
 /* Where the image is to be. */
 struct target {
 	char directory[PATH_MAX], name[NAME_MAX + 1];
-	const char *repository;
+	const char *repository, *extension;
 };
 
 static const char *choose_extension(const struct catalog *catalog, const char *file)
@@ -38,8 +41,8 @@ static int choose_name(const struct catalog *catalog, const struct addition *add
 		       struct target *target, char ip[ID_SIZE], struct error *err)
 {
 	const char *extension = choose_extension(catalog, addition->file);
-	const char *name = basename(addition->file);
-	size_t length = strlen(name);
+	const char *name = basename(addition->file), *dot = strrchr(name, '.');
+	size_t length = dot ? (size_t)(dot - name) : strlen(name);
 
 	if (!extension)
 		return error_set(
@@ -47,11 +50,10 @@ static int choose_name(const struct catalog *catalog, const struct addition *add
 			"the name of %s does not tell its format; give it the extension that "
 			"the type's plugin takes",
 			addition->file);
-	if (length > strlen(extension) &&
-	    strcasecmp(name + length - strlen(extension), extension) == 0)
-		length -= strlen(extension) + 1;
-	else if (strrchr(name, '.'))
-		length = strrchr(name, '.') - name;
+	/* An extension may have a dot of its own, as bit.bin has. */
+	if (extension_among(name, &(struct text_list){ (char **)&extension, 1 }))
+		length = strlen(name) - strlen(extension) - 1;
+	target->extension = extension;
 
 	bool fits = addition->ip ? text_copy(ip, ID_SIZE, addition->ip)
 				 : text_format(ip, ID_SIZE, "%.*s", (int)length, name);
@@ -114,9 +116,10 @@ static int write_sums(struct workshop *shop, const struct sums *sums, const char
 }
 
 static int publish(const struct catalog *catalog, const struct addition *addition,
-		   struct workshop *shop, const char *name, const struct added *added,
+		   struct workshop *shop, const struct target *target, const struct added *added,
 		   struct error *err)
 {
+	const char *name = target->name;
 	struct search search = { .config = catalog->config };
 	AUTO_EVIDENCE struct evidence evidence = { 0 };
 	char present[SHA256_HEX_SIZE] = "";
@@ -137,19 +140,26 @@ static int publish(const struct catalog *catalog, const struct addition *additio
 				 "%s exists, with other contents; give --force to replace it, or "
 				 "another --ip",
 				 added->path);
+	if (!catalog->config->ip_trusted_keys.count &&
+	    directory_check_other_sums(catalog->config, target->repository, added->path,
+				       added->sha256, err) < 0)
+		return error_prefix(err, "ip add updates only the " SUMS_NAME
+					 " beside an image, and other sums would refuse this one");
 	sums_find(&sums, name, &listed, &unlisted);
+
+	bool stays = same && !workshop_is_more_readable(shop, name);
 
 	/* New sums would shut out every image that is there already, so none are begun unasked. */
 	if ((!evidence.sums.data && !catalog->config->ip_trusted_keys.count) ||
 	    (strcmp(listed.sha256, added->sha256) == 0 && !*listed.replaced))
-		return same ? 0 : workshop_put_image(shop, name, err);
+		return stays ? 0 : workshop_put_image(shop, name, err);
 
 	bool was_accepted = !strcmp(present, listed.sha256) || !strcmp(present, listed.replaced);
 
 	TEXT_COPY(sum.sha256, added->sha256);
 	TEXT_COPY(sum.replaced, was_accepted && !same ? present : "");
 	if (write_sums(shop, &sums, name, &sum, err) < 0 ||
-	    (!same && workshop_put_image(shop, name, err) < 0))
+	    (!stays && workshop_put_image(shop, name, err) < 0))
 		return -1;
 	if (*sum.replaced) {
 		sum.replaced[0] = '\0';
@@ -165,24 +175,66 @@ static int publish(const struct catalog *catalog, const struct addition *additio
 	return 0;
 }
 
-static void warn_if_hidden(const struct catalog *catalog, const struct target *target,
-			   const struct added *added)
+/* Within one repository, a type's directory comes first, and then the order of the extensions. */
+static bool comes_before(const struct image_query *query, const struct target *target,
+			 const char *path, const char *extension)
+{
+	bool in_directory = strchr(path + strlen(target->repository) + 1, '/');
+
+	if (in_directory != (strcmp(target->directory, target->repository) != 0))
+		return in_directory;
+	EACH (each, *query->extensions)
+		if (text_equal(*each, target->extension) || text_equal(*each, extension))
+			return !text_equal(*each, target->extension);
+	return false;
+}
+
+/* Gives FOUND, and where, if a request would find an image before it came to the target. */
+static int find_earlier(struct search *search, const struct target *target, char where[PATH_MAX],
+			struct error *err)
+{
+	CLEANUP(image_release) struct image image = { .pin = -1 };
+	char *const *repository = search->config->ip_repository.items;
+	int result = plugin_source_search(search, &image, err);
+	const char *extension;
+
+	text_copy(where, PATH_MAX, "its plugin's download");
+	/* The target is in the first directory, so all before it are servers. */
+	for (; result == ABSENT && *repository != target->repository; repository++)
+		result = remote_locate(search, *repository, where, err);
+	if (result != ABSENT)
+		return result;
+	result = directory_locate(search->query, target->repository, where, &extension, err);
+	return result == FOUND && !comes_before(search->query, target, where, extension) ? ABSENT
+											 : result;
+}
+
+static int check_not_hidden(const struct catalog *catalog, const struct target *target,
+			    const char *ip, struct error *err)
 {
 	for (size_t i = 0; i < catalog->type_count; i++) {
 		const struct catalog_type *type = &catalog->types[i];
-		struct image_query query = { type->type, type->extensions, added->ip };
-		const char *extension;
-		char path[PATH_MAX];
-		struct error ignored;
+		struct image_query query = { type->type, type->extensions, ip,
+					     .download = type->download,
+					     .download_data = type->download_data };
+		struct search search = { catalog->config, &query, catalog->observer,
+					 .began_us = clock_boot_us(), .afresh = true };
+		char where[PATH_MAX];
+		int result = text_list_has(type->extensions, target->extension)
+				     ? find_earlier(&search, target, where, err)
+				     : ABSENT;
 
-		if (extension_among(target->name, type->extensions) &&
-		    directory_locate(&query, target->repository, path, &extension, &ignored) ==
-			    FOUND &&
-		    strcmp(path, added->path) != 0)
-			observer_log(catalog->observer, LOG_WARNING,
-				     "type %s still gets %s, which is found first",
-				     type->type->name, path);
+		if (result == FOUND)
+			return error_set(
+				err, FPGALEASE_REFUSED,
+				"type %s would still get %s, which is found first; replace "
+				"or remove that, or give another --ip or --type",
+				type->type->name, where);
+		if (result != ABSENT)
+			return error_prefix(err, "cannot tell whether another %s is found first",
+					    ip);
 	}
+	return 0;
 }
 
 int catalog_add(const struct catalog *catalog, const struct addition *addition, struct added *ret,
@@ -196,23 +248,32 @@ int catalog_add(const struct catalog *catalog, const struct addition *addition, 
 
 	if (fd < 0)
 		return local_unreadable(&(struct local_file){ 0 }, addition->file, err);
+
+	struct writers_watch watch = { catalog->config, catalog->observer, addition->file, fd,
+				       true };
+
+	if (writers_wait(&watch, err) < 0)
+		return -1;
+	if (fstat(fd, &st) < 0)
+		return local_unreadable(&(struct local_file){ 0 }, addition->file, err);
 	if (intake_check_size(catalog->config, addition->file, st.st_size, err) < 0 ||
 	    choose_name(catalog, addition, &target, added.ip, err) < 0 ||
-	    choose_directory(catalog, addition, &target, err) < 0)
+	    choose_directory(catalog, addition, &target, err) < 0 ||
+	    content_check(fd, addition->file, target.extension, false, err) < 0 ||
+	    check_not_hidden(catalog, &target, added.ip, err) < 0)
 		return -1;
 	TEXT_FORMAT(added.path, "%s/%s", target.directory, target.name);
 	added.size = st.st_size;
 	stamp_settle(&st);
 	if (workshop_open(&shop, target.directory, catalog->observer, err) < 0 ||
-	    workshop_copy(&shop, fd, added.size, added.sha256, err) < 0)
+	    workshop_copy(&shop, fd, &st, added.sha256, err) < 0)
 		return -1;
 	if (!stamp_holds(fd, &st))
 		return error_set(err, FPGALEASE_IO,
 				 "%s changed while it was read; try again once it is written",
 				 addition->file);
-	if (publish(catalog, addition, &shop, target.name, &added, err) < 0)
+	if (publish(catalog, addition, &shop, &target, &added, err) < 0)
 		return -1;
-	warn_if_hidden(catalog, &target, &added);
 	*ret = added;
 	return 0;
 }

@@ -4,7 +4,6 @@
 #include "ip/address.h"
 #include "ip/local.h"
 #include "ip/remote.h"
-#include "ip/stamp.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -82,8 +81,7 @@ static void look_in_cache(const struct config *config, const char *name,
 static int add_file(struct shelf *shelf, const char *directory, const char *name, struct error *err)
 {
 	const struct config *config = shelf->catalog->config;
-	char ip[ID_SIZE], path[PATH_MAX], key[RECORD_KEY_SIZE], stamp[STAMP_SIZE];
-	struct record record;
+	char ip[ID_SIZE], path[PATH_MAX], image[IMAGE_NAME_SIZE];
 	struct stat st;
 
 	if (!split_name(shelf, name, ip) || !TEXT_FORMAT(path, "%s/%s", directory, name) ||
@@ -95,10 +93,8 @@ static int add_file(struct shelf *shelf, const char *directory, const char *name
 	if (!entry)
 		return error_oom(err);
 	entry->size = st.st_size;
-	stamp_of(&st, stamp);
-	TEXT_FORMAT(key, LOCAL_KEY_FORMAT, path);
-	if (record_read(config, key, &record) && strcmp(record.version, stamp) == 0)
-		look_in_cache(config, record.image, entry);
+	local_known_name(config, path, &st, image);
+	look_in_cache(config, image, entry);
 	return 0;
 }
 

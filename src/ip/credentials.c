@@ -3,7 +3,7 @@
 #include "ip/credentials.h"
 
 #include "config/ini.h"
-#include "config/place.h"
+#include "config/lookalike.h"
 #include "ip/address.h"
 #include "ip/stamp.h"
 #include "ip/words.h"
@@ -97,17 +97,40 @@ static char *find_comment(char *value)
 	return NULL;
 }
 
+/* Cuts off the quotes around a whole value, and any comment after them. NULL if it has none. */
+static char *unquote(char *value)
+{
+	static const char *const pairs[][2] = {
+		{ "\"", "\"" },         { "'", "'" },           { "\u201c", "\u201d" },
+		{ "\u201e", "\u201c" }, { "\u201d", "\u201d" }, { "\u2018", "\u2019" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+		if (!text_starts_with(value, pairs[i][0]))
+			continue;
+
+		char *inside = value + strlen(pairs[i][0]);
+
+		for (char *close = inside; (close = strstr(close, pairs[i][1])); close++) {
+			const char *rest = close + strlen(pairs[i][1]);
+
+			if (is_comment_or_nothing(rest) && strchr(" \t", *rest)) {
+				*close = '\0';
+				return inside;
+			}
+		}
+	}
+	return NULL;
+}
+
 static int read_value(char *value, const struct key *key, const char **ret, const struct place *at,
 		      struct error *err)
 {
-	char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
 	bool is_password = key->offset == KEY(password);
+	char *quoted = unquote(value);
 
-	while (close && !(is_comment_or_nothing(close + 1) && strchr(" \t", close[1])))
-		close = strchr(close + 1, *value);
-	if (close) {
-		*close = '\0';
-		value++;
+	if (quoted) {
+		value = quoted;
 	} else if (find_comment(value)) {
 		if (is_password)
 			return place_error(
@@ -115,6 +138,11 @@ static int read_value(char *value, const struct key *key, const char **ret, cons
 				"its end may be a comment or part of it; put it in quotes");
 		*find_comment(value) = '\0';
 	}
+	if (!quoted && lookalike_check(at, value, err) < 0)
+		return place_error(
+			at, err,
+			"the value has a typographic or invisible character, or is not "
+			"UTF-8; type it again, or put it in quotes to have it sent as it is");
 	if (key->offset == KEY(token) && words_after(value, "Bearer "))
 		value = words_trim(words_after(value, "Bearer "));
 	if (!*value || strlen(value) > MAX_VALUE_BYTES)
@@ -133,11 +161,10 @@ static int read_value(char *value, const struct key *key, const char **ret, cons
 	return 0;
 }
 
-static int read_setting(struct credentials *credentials, char *line, struct place *at,
+static int read_setting(struct credentials *credentials, char *name, char *value, struct place *at,
 			struct error *err)
 {
-	char *value = line, *name = strsep(&value, "=:");
-	const struct key *key = value ? find_key(words_trim(name)) : NULL;
+	const struct key *key = value ? find_key(name) : NULL;
 
 	if (!key)
 		return place_error(
@@ -182,12 +209,19 @@ int credentials_parse(const char *path, const char *bytes, size_t size, struct c
 	ret->size = strlen(ret->text);
 	for (char *rest = ret->text, *line; (line = strsep(&rest, "\n"));) {
 		struct place at = { path, ++number };
+		char *value = line;
 
+		/* What looks like a plain character is taken for one, but never within a value. */
+		if (memchr(line, '[', strcspn(line, "=:")))
+			value = NULL;
+		else
+			strsep(&value, "=:");
+		lookalike_replace(line);
 		line = words_trim(line);
-		if (is_comment_or_nothing(line))
+		if (is_comment_or_nothing(line) && (*line || !value))
 			continue;
 		if ((*line == '[' ? read_heading(ret, line, &at, err)
-				  : read_setting(ret, line, &at, err)) < 0)
+				  : read_setting(ret, line, value, &at, err)) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < ret->count; i++)
@@ -280,4 +314,30 @@ const struct credential *credentials_for(const struct credentials *credentials, 
 			best = it;
 	}
 	return best;
+}
+
+bool credential_would_leak(const struct config *config, const struct credential *credential,
+			   const char *address)
+{
+	char proxy[PATH_MAX];
+
+	/* S3's secret key only signs, and is never sent. */
+	if (credential->scope || address_is_secure(address) ||
+	    (credential->secret_key && !credential->session_token))
+		return false;
+	return !address_is_loopback(address) ||
+	       (address_of_proxy(config->ip_proxy, proxy) && !address_is_loopback(proxy));
+}
+
+int credentials_check_repository(const struct config *config, const struct credentials *credentials,
+				 const char *repository, struct error *err)
+{
+	const struct credential *it = credentials_for(credentials, repository);
+
+	if (!it || !credential_would_leak(config, it, repository))
+		return 0;
+	return place_error(&((struct place){ config->ip_credentials, it->line }), err,
+			   "this secret would cross the network unencrypted; use https in "
+			   "ip_repository, or to allow that, name its section [%s]",
+			   repository);
 }

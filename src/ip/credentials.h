@@ -26,6 +26,16 @@ int credentials_parse(const char *path, const char *bytes, size_t size, struct c
 		      struct error *err);
 void credentials_done(struct credentials *credentials);
 
+/*
+ * Whether sending it to the address would put a secret on the network unencrypted, without the
+ * operator having asked for that by naming its section with an http:// address.
+ */
+bool credential_would_leak(const struct config *config, const struct credential *credential,
+			   const char *address);
+/* Fails if the repository's own credential would. */
+int credentials_check_repository(const struct config *config, const struct credentials *credentials,
+				 const char *repository, struct error *err);
+
 /* That of the narrowest scope that covers the address; or NULL. */
 const struct credential *credentials_for(const struct credentials *credentials,
 					 const char *address);

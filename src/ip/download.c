@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "ip/download.h"
 
+#include "ip/content.h"
 #include "ip/retry.h"
+#include "ip/version.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+#define MAX_UNSETTLED 4 /* downloads of a file that differs every time */
 
 struct blob_sink {
 	const char *address;
@@ -16,8 +20,11 @@ struct image_sink {
 	const struct download *download;
 	const struct proof *proof;
 	struct intake *intake;
-	struct record part; /* what the bytes so far are the beginning of */
-	bool begun, resumed, start_over, may_be_page;
+	struct record part;                /* what the bytes so far are the beginning of */
+	const struct record *held;         /* the copy that we have; or NULL */
+	char last_sha256[SHA256_HEX_SIZE]; /* of that copy, or of the try before */
+	unsigned int unsettled;
+	bool begun, resumed, start_over;
 };
 
 static struct http_request request_for(const struct download *download)
@@ -76,60 +83,90 @@ int download_blob(const struct download *download, size_t limit, struct blob *re
 	if (result == FOUND && reply.status != 200)
 		result = unasked(download->address, &reply, err);
 	if (result == FOUND)
+		result = content_check_not_page(sink.blob.data, sink.blob.size, download->address,
+						err);
+	if (result == FOUND)
 		*ret = sink.blob;
 	else
 		free(sink.blob.data);
 	return result;
 }
 
-/* Not HEAD, which an address that was signed for GET refuses. */
-int download_probe(const struct download *download, const struct record *held, struct error *err)
+static void make_conditional(struct http_request *request, const struct record *held)
+{
+	request->etag = held && version_has_strong_etag(held) ? held->version : NULL;
+	request->etag_redirect = held ? held->redirect : "";
+}
+
+/* Gets the head of the answer. `held` is NULL, or the version that we have. */
+static int look(const struct download *download, const struct record *held, bool any_age,
+		struct http_reply *reply, struct error *err)
 {
 	struct http_request request = request_for(download);
-	struct http_reply reply;
 
-	TEXT_COPY(request.range, "0-0");
-	if (held) {
-		request.etag = held->version;
-		request.modified = held->modified;
+	request.any_age = any_age;
+	make_conditional(&request, held);
+	/* A server that sends no ETag may know no ranges either, and would send the whole file. */
+	request.head = held && !request.etag;
+	if (request.head) {
+		int result = http_get(download->http, &request, reply, err);
+
+		if (result < 0 || (result == HTTP_ANSWERED && reply->status == 200))
+			return result < 0 ? -1 : FOUND;
 	}
+	/* HEAD is not enough: an address that was signed for GET refuses it. */
+	request.head = false;
+	TEXT_COPY(request.range, "0-0");
 
-	int result = retry_get(download->http, &request, &reply, err);
+	int result = retry_get(download->http, &request, reply, err);
 
 	/* An empty file has no byte 0. */
-	return result < 0 && reply.status == 416 ? FOUND : result;
+	return result < 0 && reply->status == 416 ? FOUND : result;
 }
 
-static bool is_strong(const char *etag)
+int download_probe(const struct download *download, struct error *err)
 {
-	return *etag && !text_starts_with(etag, "W/");
+	struct http_reply reply;
+
+	return look(download, NULL, false, &reply, err);
 }
 
-/* Bytes may be joined only if the server, or the digest, will tell two versions apart. */
+int download_check(const struct download *download, const struct record *held, struct error *err)
+{
+	struct http_reply reply;
+	int result = look(download, held, true, &reply, err);
+
+	return result == FOUND && reply.status != 416 && !version_differs(held, &reply) ? UNCHANGED
+											: result;
+}
+
+static bool has_sum(const struct image_sink *sink)
+{
+	return *sink->proof->sum.sha256;
+}
+
+/* Bytes may be joined only if the digest, or the one address of both, tells two versions apart. */
 static bool can_resume(const struct image_sink *sink)
 {
 	const struct record *part = &sink->part;
 
 	return sink->intake->size > 0 && !sink->start_over &&
 	       strcmp(part->sums, sink->proof->sum.sha256) == 0 &&
-	       (*part->sums || is_strong(part->version) || *part->modified);
+	       (has_sum(sink) || (version_identifies(part) && !*part->redirect));
 }
 
 /* Not every server heeds If-Range. */
 static bool continues(const struct image_sink *sink, const struct http_reply *reply)
 {
-	const struct record *part = &sink->part;
-
 	return reply->start == (int64_t)sink->intake->size && reply->total > reply->start &&
-	       (!*part->version || strcmp(part->version, reply->etag) == 0) &&
-	       (!*part->modified || strcmp(part->modified, reply->modified) == 0);
+	       (has_sum(sink) ? !version_differs(&sink->part, reply)
+			      : version_is_same(&sink->part, reply) && !reply->encoded);
 }
 
 static int begin_image(void *data, const struct http_reply *reply, struct error *err)
 {
 	struct image_sink *sink = data;
 	const char *address = sink->download->address;
-	bool has_sum = *sink->proof->sum.sha256;
 
 	sink->begun = true;
 	if (reply->status == 206) {
@@ -139,7 +176,7 @@ static int begin_image(void *data, const struct http_reply *reply, struct error 
 		sink->start_over = !continues(sink, reply);
 		return sink->start_over ? 1 : intake_expect(sink->intake, reply->total, err);
 	}
-	if (!has_sum && (!reply->framed || reply->encoded))
+	if (!has_sum(sink) && (!reply->framed || reply->encoded))
 		return error_set(
 			err, FPGALEASE_BAD_IMAGE,
 			"%s comes %s, so it cannot be known to be the whole image; publish "
@@ -148,9 +185,8 @@ static int begin_image(void *data, const struct http_reply *reply, struct error 
 	if (intake_restart(sink->intake, err) < 0)
 		return -1;
 	sink->resumed = sink->start_over = false;
-	sink->may_be_page = reply->is_page;
-	TEXT_COPY(sink->part.version, reply->etag);
-	TEXT_COPY(sink->part.modified, reply->modified);
+	sink->intake->called_page = reply->is_page && !has_sum(sink);
+	version_note(&sink->part, reply);
 	TEXT_COPY(sink->part.sums, sink->proof->sum.sha256);
 	record_write(sink->intake->flight->config, &sink->part);
 	return intake_expect(sink->intake, reply->length > 0 ? reply->length : 0, err);
@@ -158,19 +194,7 @@ static int begin_image(void *data, const struct http_reply *reply, struct error 
 
 static int write_image(void *data, const char *bytes, size_t size, struct error *err)
 {
-	struct image_sink *sink = data;
-
-	if (sink->may_be_page && sink->intake->size == 0) {
-		char start[64];
-
-		TEXT_FORMAT(start, "%.*s", (int)size, bytes);
-		if (start[strspn(start, " \t\r\n")] == '<')
-			return error_set(err, FPGALEASE_BAD_IMAGE,
-					 "%s is a web page, perhaps for signing in; check "
-					 "ip_repository and ip_credentials",
-					 sink->download->address);
-	}
-	return intake_write(sink->intake, bytes, size, err);
+	return intake_write(((struct image_sink *)data)->intake, bytes, size, err);
 }
 
 static void report_image(void *data)
@@ -186,7 +210,26 @@ static void ask_for_rest(const struct image_sink *sink, struct http_request *req
 	if (!can_resume(sink))
 		return;
 	TEXT_FORMAT(request->range, "%" PRIu64 "-", sink->intake->size);
-	TEXT_COPY(request->if_range, is_strong(part->version) ? part->version : part->modified);
+	TEXT_COPY(request->if_range,
+		  version_has_strong_etag(part) ? part->version : part->modified);
+}
+
+/*
+ * A web server sends as much of a file as has been copied to it. So one that has only just changed
+ * is taken when a second download, a little later, agrees or finds it at rest.
+ */
+static int let_settle(struct image_sink *sink, struct error *err)
+{
+	if (has_sum(sink) || !*sink->part.young ||
+	    strcmp(sink->intake->sha256, sink->last_sha256) == 0)
+		return FOUND;
+	if (++sink->unsettled == MAX_UNSETTLED)
+		return error_set(err, FPGALEASE_IO,
+				 "%s keeps changing; try again once it is written",
+				 sink->download->address);
+	TEXT_COPY(sink->last_sha256, sink->intake->sha256);
+	sink->start_over = true;
+	return retry_pause(VERSION_SETTLE_MS, sink->download->observer, err);
 }
 
 static int try_image(struct image_sink *sink, struct http_request *request, struct retry *retry,
@@ -197,6 +240,7 @@ static int try_image(struct image_sink *sink, struct http_request *request, stru
 	struct http_reply reply;
 
 	ask_for_rest(sink, request);
+	make_conditional(request, sink->held);
 
 	int result = http_get(sink->download->http, request, &reply, err);
 
@@ -204,7 +248,7 @@ static int try_image(struct image_sink *sink, struct http_request *request, stru
 		/* The copy to fall back on is now known to be out of date. */
 		retry->patient = true;
 		request->impatient = false;
-		request->etag = request->modified = NULL;
+		sink->held = NULL;
 	}
 	if (intake->size > had && can_resume(sink))
 		retry->failures = 0;
@@ -221,17 +265,43 @@ static int try_image(struct image_sink *sink, struct http_request *request, stru
 		result = HTTP_BROKEN;
 	}
 	result = retry_judge(retry, request, result, &reply, err);
-	if (result == FOUND && reply.status == 304)
-		return request->etag ? UNCHANGED : unasked(request->address, &reply, err);
+	if (result == FOUND && reply.status == 304) {
+		if (!request->etag)
+			return unasked(request->address, &reply, err);
+		return version_is_same(TAKE(sink->held), &reply) ? UNCHANGED : RETRY_AGAIN;
+	}
 	if (result != FOUND)
 		return result;
 	if (intake_finish(intake, err) < 0)
 		return -1;
 	if (!sink->resumed || proof_accepts(sink->proof, intake->sha256))
-		return FOUND;
+		return let_settle(sink, err);
 	/* The fault may lie in the part that we had. */
 	sink->start_over = true;
 	return RETRY_AGAIN;
+}
+
+/* UNCHANGED; FOUND if the image must be asked for; or why it cannot be. */
+static int consult_copy(struct image_sink *sink, const struct record *record, struct error *err)
+{
+	struct http_reply reply;
+
+	TEXT_COPY(sink->last_sha256, record->image);
+	if (!version_identifies(record))
+		return FOUND;
+	if (version_has_strong_etag(record)) {
+		sink->held = record;
+		return FOUND;
+	}
+
+	int result = look(sink->download, record, false, &reply, err);
+
+	if (result != FOUND)
+		return result;
+	if (version_is_same(record, &reply))
+		return UNCHANGED;
+	sink->begun = true;
+	return FOUND;
 }
 
 int download_image(const struct download *download, const struct proof *proof, bool conditional,
@@ -241,28 +311,28 @@ int download_image(const struct download *download, const struct proof *proof, b
 	struct image_sink sink = { .download = download, .proof = proof, .intake = intake };
 	struct http_request request = request_for(download);
 	struct retry retry = { .patient = !download->impatient };
-	char key[RECORD_KEY_SIZE];
-	int result;
+	char key[RECORD_KEY_SIZE], boot[BOOT_ID_BYTES];
+	int result = conditional ? consult_copy(&sink, record, err) : FOUND;
 
+	if (result != FOUND)
+		return result;
 	request.begin = begin_image;
 	request.write = write_image;
 	request.waiting = report_image;
 	request.data = &sink;
-	if (conditional) {
-		request.etag = record->version;
-		request.modified = record->modified;
-	}
-	/* It outlasts a process that is killed, as the bytes do. */
-	TEXT_FORMAT(key, "part %s", download->address);
+	request.any_age = has_sum(&sink);
+	/* It outlasts a process that is killed, as the bytes do. A power cut may spoil those. */
+	moment_boot_id(boot);
+	TEXT_FORMAT(key, "part %s %s", boot, download->address);
 	record_read(config, key, &sink.part);
 	do
 		result = try_image(&sink, &request, &retry, err);
 	while (result == RETRY_AGAIN);
 	record_remove(config, key);
 
-	if (result == FOUND) {
-		TEXT_COPY(record->version, sink.part.version);
-		TEXT_COPY(record->modified, sink.part.modified);
-	}
+	if (result == FOUND)
+		version_copy(record, &sink.part);
+	else if (sink.begun)
+		record->image[0] = '\0';
 	return result == DOWN && sink.begun ? -1 : result;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "ip/eviction.h"
 
-#include "ip/flight.h"
+#include "ip/route.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -208,7 +208,8 @@ static bool has_image(const struct config *config, const char *name)
 	return access(path, F_OK) == 0;
 }
 
-static void sweep_records(const struct config *config)
+/* A route outlives its image, to tell which digest a later repository may stand in with. */
+static void sweep_records(const struct config *config, bool routes_too)
 {
 	AUTO_CLOSEDIR DIR *dir = open_area(config, "records");
 	struct record record;
@@ -216,7 +217,10 @@ static void sweep_records(const struct config *config)
 
 	for (const char *name; (name = next_file(dir, &st));) {
 		record_read_file(config, name, &record);
-		if (*record.image ? !has_image(config, record.image)
+
+		bool kept = !routes_too && text_starts_with(record.key, ROUTE_KEY_PREFIX);
+
+		if (*record.image ? !kept && !has_image(config, record.image)
 				  : is_old(&st) && !record_is_fresh(config, &record))
 			unlinkat(dirfd(dir), name, 0);
 	}
@@ -232,9 +236,9 @@ static void sweep_seals(const struct config *config)
 			unlinkat(dirfd(dir), name, 0);
 }
 
-void eviction_sweep(const struct config *config, bool downloads_too, struct removed *removed)
+void eviction_sweep(const struct config *config, bool thorough, struct removed *removed)
 {
-	sweep_work(config, downloads_too, removed);
-	sweep_records(config);
+	sweep_work(config, thorough, removed);
+	sweep_records(config, thorough);
 	sweep_seals(config);
 }

@@ -7,12 +7,14 @@
 #include "util/clock.h"
 #include "util/trust.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 
 #define MAX_REDIRECTS 10
 #define MAX_REFUSAL_BYTES 65536
 #define IMPATIENT_MS 5000
+#define MAX_AGE_S 2 /* what rounding and the way here can add to a current answer */
 #define POLL_MS 25
 #define LOCATION "Location:"
 
@@ -29,6 +31,9 @@ struct transfer {
 	const struct http_request *request;
 	struct http_reply *reply;
 	struct error *err;
+	char redirect[NUMBER_SIZE]; /* for the reply */
+	bool past_caches;           /* a cache on the way has answered once already */
+	bool must_be_current;
 	int64_t heard_ms;
 	size_t refusal_bytes;
 	bool begun, enough, failed;
@@ -50,7 +55,9 @@ int http_open(const struct config *config, const char *repository, struct http *
 		return error_oom(err);
 	http->config = config;
 	http->repository = repository;
-	if (credentials_load(config, &http->credentials, err) < 0 || libcurl_load(err) < 0)
+	if (credentials_load(config, &http->credentials, err) < 0 ||
+	    credentials_check_repository(config, &http->credentials, repository, err) < 0 ||
+	    libcurl_load(err) < 0)
 		return -1;
 	if (config->ip_ca_file &&
 	    trust_check(config->ip_ca_file, "the ip_ca_file", FPGALEASE_CONFIG, err) < 0)
@@ -115,8 +122,10 @@ static size_t on_header(char *bytes, UNUSED size_t one, size_t size, void *data)
 	struct transfer *transfer = data;
 
 	transfer->heard_ms = clock_boot_ms();
-	if (!transfer->begun)
+	if (!transfer->begun) {
 		http_reply_add_line(transfer->reply, bytes, size);
+		TEXT_COPY(transfer->reply->redirect, transfer->redirect);
+	}
 	if (size > strlen(LOCATION) && strncasecmp(bytes, LOCATION, strlen(LOCATION)) == 0) {
 		free(transfer->location);
 		transfer->location = strndup(bytes + strlen(LOCATION), size - strlen(LOCATION));
@@ -131,18 +140,22 @@ static bool has_content(const struct http_reply *reply)
 	return reply->status == 200 || reply->status == 206;
 }
 
+static bool is_stale(const struct transfer *transfer)
+{
+	return transfer->must_be_current && transfer->reply->age_s > MAX_AGE_S &&
+	       transfer->reply->status < 500;
+}
+
 static void begin(struct transfer *transfer)
 {
 	const struct http_request *request = transfer->request;
 	struct http_reply *reply = transfer->reply;
 
 	transfer->begun = true;
-	/* Dates count whole seconds, so a file this new may change again under the same one. */
-	if (*reply->date &&
-	    libcurl.curl_getdate(reply->modified, NULL) >= libcurl.curl_getdate(reply->date, NULL))
-		reply->modified[0] = '\0';
 
-	int result = request->begin ? request->begin(request->data, reply, transfer->err) : 1;
+	int result = request->begin && !is_stale(transfer)
+			     ? request->begin(request->data, reply, transfer->err)
+			     : 1;
 
 	transfer->failed = result < 0;
 	transfer->enough = result > 0;
@@ -239,12 +252,24 @@ static int get_once(struct http *http, const char *address, struct transfer *tra
 		    struct error *err)
 {
 	bool at_home = address_same_origin(http->repository, address);
+	const struct http_request *request = transfer->request;
 	struct http_options options = { .easy = http->easy };
+	struct http_hop hop = {
+		.credential = at_home ? credentials_for(&http->credentials, address) : NULL,
+		.conditional =
+			request->etag && strcmp(request->etag_redirect, transfer->redirect) == 0,
+		.past_caches = transfer->past_caches,
+	};
 
+	/* A redirect can lead out of a section's address, to where the unnamed one applies. */
+	if (hop.credential && credential_would_leak(http->config, hop.credential, address))
+		hop.credential = NULL;
+	/* Where a repository redirects to is as a rule one version's own address, cached for long.
+	 */
+	transfer->must_be_current = at_home && !request->any_age && !http->config->cache_ttl_ms;
 	libcurl.curl_easy_reset(http->easy);
 	http_options_for_site(&options, http->config, &http->credentials);
-	http_options_for_request(&options, transfer->request,
-				 at_home ? credentials_for(&http->credentials, address) : NULL);
+	http_options_for_request(&options, request, &hop);
 	HTTP_SET(&options, CURLOPT_URL, address);
 	HTTP_SET(&options, CURLOPT_ERRORBUFFER, transfer->detail);
 	HTTP_SET(&options, CURLOPT_HEADERFUNCTION, on_header);
@@ -303,27 +328,58 @@ static int check_redirect(const char *asked, const char *from, const char *to, s
 	return 0;
 }
 
+/* Most caches that disregard Cache-Control keep their answers by the whole address. */
+static int go_past_caches(const struct transfer *transfer, char **address, struct error *err)
+{
+	char *longer;
+
+	if (transfer->past_caches)
+		return error_set(
+			err, FPGALEASE_IO,
+			"cannot fetch %s: a cache on the way insists on an answer that is %" PRId64
+			" s old; have it ask the server, or set cache_ttl above 0 to accept that",
+			transfer->request->address, transfer->reply->age_s);
+	if (strchr(*address, '?'))
+		return 0;
+	if (asprintf(&longer, "%s?" ADDRESS_UNCACHED "%" PRId64, *address,
+		     clock_read_us(CLOCK_REALTIME)) < 0)
+		return error_oom(err);
+	free(*address);
+	*address = longer;
+	return 0;
+}
+
 /* Redirects are followed here, so that each hop's credentials are our decision. */
 int http_get(struct http *http, const struct http_request *request, struct http_reply *reply,
 	     struct error *err)
 {
 	AUTO_FREE char *address = strdup(request->address);
+	bool past_caches = false;
 
 	WITHOUT_SIGPIPE;
 
-	for (int hop = 0; hop <= MAX_REDIRECTS; hop++) {
+	for (int hop = 0; hop <= MAX_REDIRECTS;) {
 		CLEANUP(transfer_done)
-		struct transfer transfer = { .request = request, .reply = reply, .err = err };
+		struct transfer transfer = {
+			.request = request, .reply = reply, .err = err, .past_caches = past_caches
+		};
 		curl_off_t retry_after = 0;
 
 		*reply = (struct http_reply){ 0 };
 		if (!address)
 			return error_oom(err);
+		if (hop > 0)
+			TEXT_FORMAT(transfer.redirect, "%" PRIx64, address_hash(address));
 
 		int result = get_once(http, address, &transfer, err);
 
 		if (result != HTTP_ANSWERED)
 			return result;
+		past_caches = is_stale(&transfer);
+		if (past_caches && go_past_caches(&transfer, &address, err) < 0)
+			return -1;
+		if (past_caches)
+			continue;
 		libcurl.curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &retry_after);
 		reply->retry_after_s = retry_after > 0 ? retry_after : 0;
 		if (!transfer.location || reply->status / 100 != 3 || reply->status == 304)
@@ -335,6 +391,7 @@ int http_get(struct http *http, const struct http_request *request, struct http_
 			return -1;
 		free(address);
 		address = TAKE(next);
+		hop++;
 	}
 	return error_set(err, FPGALEASE_IO,
 			 "cannot fetch %s: it redirects more than %d times; correct the server",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Single GET requests to one repository, over one connection where the server allows it. */
+/* Single requests to one repository, over one connection where the server allows it. */
 #pragma once
 
 #include "ip/http_reply.h"
@@ -8,10 +8,14 @@ struct http;
 
 struct http_request {
 	const char *address;
-	const char *etag, *modified; /* make it conditional; NULL or "" */
-	char range[48];              /* as in "100-"; or "" */
+	bool head;        /* HEAD, not GET */
+	const char *etag; /* makes it conditional; or NULL */
+	const char
+		*etag_redirect; /* as in the reply that gave the ETag: no other address gets it */
+	char range[48];         /* as in "100-"; or "" */
 	char if_range[ETAG_SIZE];
 	bool impatient; /* gives a server that has not begun to answer only a few seconds */
+	bool any_age;   /* a digest will check the answer, so a cache on the way may give it */
 	const struct observer *observer;
 
 	/* For a 200 or 206 only. begin() returns 1 to do without the body. Any may be NULL. */

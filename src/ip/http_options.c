@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "ip/http_options.h"
 
+#include "ip/address.h"
 #include "ip/digest.h"
 
 #include <string.h>
@@ -40,9 +41,8 @@ static void set_proxy(struct http_options *options, const char *proxy,
 	HTTP_SET(options, CURLOPT_PROXY, proxy ? proxy : "");
 	HTTP_SET(options, CURLOPT_NOPROXY, "");
 	HTTP_SET(options, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-	if (!proxy)
+	if (!address_of_proxy(proxy, address))
 		return;
-	TEXT_FORMAT(address, "%s%s", strstr(proxy, "://") ? "" : "http://", proxy);
 
 	const struct credential *credential = credentials_for(credentials, address);
 
@@ -58,6 +58,9 @@ void http_options_for_site(struct http_options *options, const struct config *co
 	HTTP_SET(options, CURLOPT_NOSIGNAL, 1L);
 	HTTP_SET(options, CURLOPT_USERAGENT, "fpgalease");
 	HTTP_SET(options, CURLOPT_BUFFERSIZE, (long)BLOCK_BYTES);
+	/* Without the header, a server may choose any compression. */
+	HTTP_SET(options, CURLOPT_ACCEPT_ENCODING, "identity");
+	HTTP_SET(options, CURLOPT_HTTP_CONTENT_DECODING, 0L);
 	/* libcurl 7 buffers up to 32 MB of an HTTP/2 stream, and one file gains nothing from it. */
 	HTTP_SET(options, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
@@ -86,8 +89,10 @@ static void sign_for_s3(struct http_options *options, const struct credential *c
 }
 
 void http_options_for_request(struct http_options *options, const struct http_request *request,
-			      const struct credential *credential)
+			      const struct http_hop *hop)
 {
+	const struct credential *credential = hop->credential;
+
 	if (credential && credential->token) {
 		add_header(options, "Authorization: Bearer ", credential->token);
 	} else if (credential && credential->user) {
@@ -96,13 +101,13 @@ void http_options_for_request(struct http_options *options, const struct http_re
 	} else if (credential) {
 		sign_for_s3(options, credential);
 	}
-	if (request->etag && *request->etag)
+	HTTP_SET(options, CURLOPT_NOBODY, (long)request->head);
+	/* Never If-Modified-Since, to which an older file put in the place of ours is unchanged. */
+	if (hop->conditional)
 		add_header(options, "If-None-Match: ", request->etag);
-	else
-		add_header(options, "If-Modified-Since: ", request->modified);
 	add_header(options, "Range: bytes=", request->range);
 	add_header(options, "If-Range: ", request->if_range);
 	/* A caching proxy must not pair new sums with an old image. */
-	add_header(options, "Cache-Control: ", "max-age=0");
+	add_header(options, "Cache-Control: ", hop->past_caches ? "no-cache" : "max-age=0");
 	HTTP_SET(options, CURLOPT_HTTPHEADER, options->headers);
 }

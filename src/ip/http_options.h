@@ -18,6 +18,13 @@ void http_options_note(struct http_options *options, CURLcode code);
 
 void http_options_for_site(struct http_options *options, const struct config *config,
 			   const struct credentials *credentials);
-/* `credential` may be NULL. */
+
+/* What differs between the addresses that one request leads to. */
+struct http_hop {
+	const struct credential *credential; /* or NULL */
+	bool conditional;
+	bool past_caches;
+};
+
 void http_options_for_request(struct http_options *options, const struct http_request *request,
-			      const struct credential *credential);
+			      const struct http_hop *hop);

@@ -29,6 +29,7 @@ static void read_status(struct http_reply *reply, char *line)
 
 	*reply = (struct http_reply){
 		.status = number(strsep(&line, " ")),
+		.age_s = -1,
 		.length = -1,
 		.start = -1,
 		.total = -1,
@@ -43,6 +44,13 @@ static void read_range(struct http_reply *reply, char *value)
 	reply->start = number(strsep(&rest, "-"));
 	strsep(&rest, "/");
 	reply->total = number(rest);
+}
+
+/* Object stores repeat whatever an upload gave as the coding, and the last two change no byte. */
+static bool is_encoding(const char *value)
+{
+	return *value && strcasecmp(value, "identity") != 0 &&
+	       strcasecmp(value, "aws-chunked") != 0 && strcasecmp(value, "utf-8") != 0;
 }
 
 void http_reply_add_line(struct http_reply *reply, const char *bytes, size_t size)
@@ -74,13 +82,16 @@ void http_reply_add_line(struct http_reply *reply, const char *bytes, size_t siz
 		reply->length = number(value);
 	else if (strcasecmp(name, "Content-Range") == 0)
 		read_range(reply, value);
+	else if (strcasecmp(name, "Age") == 0)
+		reply->age_s = number(value);
 	else if (strcasecmp(name, "Content-Type") == 0)
-		reply->is_page = words_after(value, "text/html");
-	else if (strcasecmp(name, "Content-Encoding") == 0)
-		reply->encoded = strcasestr(value, "zip") || strcasestr(value, "deflate") ||
-				 strcasestr(value, "zstd") || strcasecmp(value, "br") == 0;
-	else if (strcasecmp(name, "Transfer-Encoding") == 0 && strcasestr(value, "chunked"))
+		reply->is_page =
+			words_after(value, "text/html") || words_after(value, "application/xhtml");
+	else if (strcasecmp(name, "Transfer-Encoding") == 0 && strcasecmp(value, "chunked") == 0)
 		reply->framed = true;
+	else if (strcasecmp(name, "Content-Encoding") == 0 ||
+		 strcasecmp(name, "Transfer-Encoding") == 0)
+		reply->encoded = reply->encoded || is_encoding(value);
 	reply->framed = reply->framed || reply->length >= 0;
 }
 

@@ -7,10 +7,13 @@
 struct http_reply {
 	long status;
 	char etag[ETAG_SIZE], modified[DATE_SIZE], date[DATE_SIZE]; /* "" if absent or unusable */
+	/* The address_hash() of the address that answered; "" if there was no redirect. */
+	char redirect[NUMBER_SIZE];
+	int64_t age_s;         /* for how long a cache on the way has kept it; -1 if not stated */
 	int64_t length;        /* of the body; -1 if not stated */
 	int64_t start, total;  /* from Content-Range; -1 if not stated */
 	bool framed;           /* a body that is cut short can be told from a whole one */
-	bool encoded, is_page; /* it has a Content-Encoding; it is text/html */
+	bool encoded, is_page; /* it is compressed in transit; it is HTML or XHTML */
 	int64_t retry_after_s; /* 0 if not stated */
 	char excerpt[512];     /* of the body of a refusal */
 };

@@ -3,8 +3,10 @@
 #include "ip/image.h"
 
 #include "ip/address.h"
+#include "ip/content.h"
 #include "ip/eviction.h"
 #include "ip/route.h"
+#include "ip/served.h"
 #include "util/clock.h"
 
 #include <ctype.h>
@@ -66,6 +68,14 @@ static int not_found(const struct search *search, struct error *err)
 	const struct image_query *query = search->query;
 	char files[384] = "", places[384] = "";
 
+	if (query->sha256)
+		return error_set(
+			err, FPGALEASE_BAD_IMAGE,
+			"no repository has %s@sha256:%s for type %s, nor has the cache%s%s; "
+			"see fpgalease ip list",
+			query->ip, query->sha256, query->type->name,
+			*search->passed_over ? ", and the IP's image is " : "",
+			search->passed_over);
 	if (!repositories->count)
 		return error_set(err, FPGALEASE_UNAVAILABLE,
 				 "IP %s cannot be found: there is no repository; set ip_repository",
@@ -86,28 +96,69 @@ static int not_found(const struct search *search, struct error *err)
 			 query->ip, query->type->name, files, places);
 }
 
-/* A place that is down is passed over; if no other has the IP, its failure is the answer. */
+/* `repository` is NULL for the plugin. */
+static int ask_place(struct search *search, const char *repository, struct image *ret,
+		     struct error *err)
+{
+	int result;
+
+	*ret = (struct image){ .pin = -1 };
+	if (!repository)
+		result = plugin_source_search(search, ret, err);
+	else if (address_is_remote(repository))
+		result = remote_search(search, repository, ret, err);
+	else
+		result = directory_search(search, repository, ret, err);
+	if (result == FOUND) {
+		search->fetched |= ret->fetched;
+		served_note(search, ret);
+	}
+	return result;
+}
+
+/*
+ * A place that is down may have the IP, so a later one stands in for it only with bytes that are
+ * known to be right: those that the request pins, or those that the first place had last.
+ */
 static int ask_in_order(struct search *search, struct image *ret, struct error *err)
 {
-	const struct text_list *repositories = &search->config->ip_repository;
-	int result = plugin_source_search(search, ret, err);
+	const struct image_query *query = search->query;
 	struct error first_down = { 0 };
+	char wanted[SHA256_HEX_SIZE];
 
-	for (size_t i = 0; i < repositories->count && (result == ABSENT || result == DOWN); i++) {
-		const char *repository = repositories->items[i];
+	TEXT_COPY(wanted, query->sha256);
+	for (size_t i = 0; i <= search->config->ip_repository.count; i++) {
+		const char *repository = i ? search->config->ip_repository.items[i - 1] : NULL;
+		int result = ask_place(search, repository, ret, err);
 
-		result = address_is_remote(repository)
-				 ? remote_search(search, repository, ret, err)
-				 : directory_search(search, repository, ret, err);
-		if (result == DOWN && !first_down.code)
-			first_down = *err;
+		if (result == FOUND && !text_starts_with(ret->sha256, wanted)) {
+			if (!*search->passed_over)
+				TEXT_COPY(search->passed_over, ret->sha256);
+			image_release(ret);
+			continue;
+		}
+		if (result == FOUND && first_down.code)
+			observer_log(search->observer, LOG_WARNING,
+				     "taking the same image of %s from a later repository: %s",
+				     query->ip, first_down.message);
+		if (result != ABSENT && result != DOWN)
+			return result;
+		if (result == ABSENT || first_down.code)
+			continue;
+		first_down = *err;
+		if (!*wanted)
+			route_last_digest(search, i ? repository : plugin_source_place(query),
+					  wanted);
+		if (!*wanted)
+			break;
 	}
-	if (first_down.code && result == FOUND)
-		observer_log(search->observer, LOG_WARNING, "taking %s from a later repository: %s",
-			     search->query->ip, first_down.message);
-	if (!first_down.code || (result != ABSENT && result != DOWN))
-		return result;
+	if (!first_down.code)
+		return ABSENT;
 	*err = first_down;
+	if (*search->passed_over && !query->sha256)
+		error_fill_prefix(err,
+				  "a later repository's %s is another image, and cannot stand in",
+				  query->ip);
 	return DOWN;
 }
 
@@ -131,22 +182,50 @@ static int search_repositories(struct search *search, struct image *ret, struct 
 	return not_found(search, err);
 }
 
+/* All 64 digits leave nothing to ask. Fewer might also fit an image that is not cached yet. */
+static int search_pinned(struct search *search, struct image *ret, struct error *err)
+{
+	CLEANUP(image_release) struct image cached = { .pin = -1 };
+	int result = served_find(search, &cached, err);
+
+	if (result != FOUND)
+		return result == ABSENT ? search_repositories(search, ret, err) : result;
+	search->has_pinned_copy = true;
+	if (strcmp(cached.sha256, search->query->sha256) != 0) {
+		result = search_repositories(search, ret, err);
+		if (result == NEEDS_WORK || (result < 0 && err->code == FPGALEASE_CANCELLED))
+			return result;
+		image_release(ret);
+		if (result == FOUND && strcmp(ret->sha256, cached.sha256) != 0)
+			return served_ambiguous(search->query, ret->sha256, cached.sha256, err);
+	}
+	image_move(ret, &cached);
+	return FOUND;
+}
+
 static int find(struct search *search, struct image *ret, struct error *err)
 {
 	const struct image_query *query = search->query;
-	struct image image = { .pin = -1 };
+	CLEANUP(image_release) struct image image = { .pin = -1 };
 
 	if (check_query(query, err) < 0)
 		return -1;
-	search->began_ms = clock_wall_ms();
-	TEXT_COPY(image.ip, query->ip);
+	search->began_us = clock_boot_us();
 
-	int result = query->file ? user_file_search(search, &image, err)
-				 : search_repositories(search, &image, err);
+	int result = query->file     ? user_file_search(search, &image, err)
+		     : query->sha256 ? search_pinned(search, &image, err)
+				     : search_repositories(search, &image, err);
 
-	if (result == FOUND)
-		*ret = image;
-	return result;
+	if (result != FOUND)
+		return result;
+	/* The cache may have got it from a release that did not look. */
+	if (content_check(image.pin, query->file ? query->file : query->ip,
+			  strchr(cache_name_of(&image), '.') + 1, false, err) < 0)
+		return -1;
+	if (!image.from_user)
+		TEXT_COPY(image.ip, query->ip);
+	image_move(ret, &image);
+	return FOUND;
 }
 
 int image_peek(const struct config *config, const struct image_query *query, struct image *ret,
@@ -161,18 +240,24 @@ int image_get(const struct config *config, const struct image_query *query,
 	struct search search = { .config = config, .query = query, .observer = observer };
 	const char *subject = query->file ? basename(query->file) : query->ip;
 	struct removed removed = { 0 };
+	int result = find(&search, ret, err);
 
-	if (find(&search, ret, err) < 0)
-		return -1;
-	if (ret->fetched) {
+	if (search.fetched || (result == FOUND && ret->fetched)) {
 		eviction_trim(config, &removed);
 		eviction_sweep(config, false, &removed);
 	}
-	observer_progress(observer, "fetching", subject, ret->size, ret->size);
-	return 0;
+	if (result == FOUND)
+		observer_progress(observer, "fetching", subject, ret->size, ret->size);
+	return result;
 }
 
 void image_release(struct image *image)
 {
 	close_at(&image->pin);
+}
+
+void image_move(struct image *to, struct image *from)
+{
+	*to = *from;
+	from->pin = -1;
 }

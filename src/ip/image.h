@@ -14,8 +14,8 @@ struct image_query {
 	const char *ip;                     /* a valid id, or NULL with `file` */
 	/* 12 to 64 lower-case hex digits that the image's digest must begin with, or NULL */
 	const char *sha256;
-	const char *file;                   /* a user's own image */
-	const struct account *reader;       /* whose rights `file` is read with; NULL: ours */
+	const char *file;             /* a user's own image */
+	const struct account *reader; /* whose rights `file` is read with; NULL: ours */
 	/*
 	 * The plugin's own source, asked before the repositories; or NULL. It writes `path` and
 	 * returns 0, returns 1 to leave the IP to the repositories, or fails.
@@ -24,10 +24,13 @@ struct image_query {
 	void *download_data;
 };
 
+#define SIGNER_SIZE 17
+
 struct image {
 	char ip[ID_SIZE];    /* a user's own image is called "user:" and 12 digits of its digest */
 	char path[PATH_MAX]; /* in the cache, ending in the extension; only root can change it */
 	char sha256[SHA256_HEX_SIZE];
+	char signer[SIGNER_SIZE]; /* the key that vouched for it, or ""; see signature.h */
 	uint64_t size;
 	bool from_user;
 	bool fetched; /* this call copied or downloaded it */
@@ -53,6 +56,8 @@ int image_get(const struct config *config, const struct image_query *query,
 	      const struct observer *observer, struct image *ret, struct error *err);
 /* Takes an image whose pin is -1 too. */
 void image_release(struct image *image);
+/* Hands the image over with its pin. `to` must hold none. */
+void image_move(struct image *to, struct image *from);
 
 /* For metrics; works without root. */
 int image_cache_usage(const struct config *config, uint64_t *images, uint64_t *bytes,

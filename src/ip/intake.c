@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "ip/intake.h"
 
+#include "ip/content.h"
 #include "ip/digest.h"
 #include "ip/eviction.h"
 #include "util/clock.h"
@@ -29,9 +30,11 @@ int intake_check_size(const struct config *config, const char *source, uint64_t 
 }
 
 int intake_begin(struct intake *intake, struct flight *flight, const char *ip, const char *source,
-		 bool resume, struct error *err)
+		 const char *extension, bool resume, struct error *err)
 {
-	*intake = (struct intake){ .flight = flight, .ip = ip, .source = source };
+	*intake = (struct intake){
+		.flight = flight, .ip = ip, .source = source, .extension = extension
+	};
 	flight_path(flight, resume ? "download" : "copy", intake->path);
 	intake->fd = open(intake->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 	if (intake->fd < 0)
@@ -166,18 +169,19 @@ int intake_copy(struct intake *intake, int fd, uint64_t size, struct error *err)
 
 int intake_finish(struct intake *intake, struct error *err)
 {
-	if (intake_check_size(intake->flight->config, intake->source, intake->size, err) < 0)
+	if (intake_check_size(intake->flight->config, intake->source, intake->size, err) < 0 ||
+	    content_check(intake->fd, intake->source, intake->extension, intake->called_page, err) <
+		    0)
 		return -1;
 	return digest_finish(intake->digest, intake->sha256, err);
 }
 
-int intake_commit(struct intake *intake, const char *extension, struct image *ret,
-		  struct error *err)
+int intake_commit(struct intake *intake, struct image *ret, struct error *err)
 {
 	const struct flight *flight = intake->flight;
 	char name[IMAGE_NAME_SIZE];
 
-	cache_name(intake->sha256, extension, name);
+	cache_name(intake->sha256, intake->extension, name);
 	if (!cache_pin(flight->config, name, ret)) {
 		/* After a power cut, a seal must not vouch for bytes that never reached the disk.
 		 */

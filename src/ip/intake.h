@@ -7,6 +7,8 @@
 struct intake {
 	struct flight *flight;
 	const char *ip, *source; /* for progress, and for messages */
+	const char *extension;
+	bool called_page; /* its server said that it is a web page */
 	char path[PATH_MAX];
 	int fd;
 	struct digest *digest;
@@ -25,7 +27,7 @@ int intake_check_size(const struct config *config, const char *source, uint64_t 
 /* With `resume` it starts from what a process that was killed had downloaded. Takes a zeroed
  * intake. */
 int intake_begin(struct intake *intake, struct flight *flight, const char *ip, const char *source,
-		 bool resume, struct error *err);
+		 const char *extension, bool resume, struct error *err);
 void intake_done(struct intake *intake);
 
 int intake_restart(struct intake *intake, struct error *err);
@@ -37,8 +39,7 @@ void intake_report(struct intake *intake);
 /* Takes in a whole file, which had `size` bytes when last seen. */
 int intake_copy(struct intake *intake, int fd, uint64_t size, struct error *err);
 
-/* Sets sha256. */
+/* Refuses what is plainly no image, and sets sha256. */
 int intake_finish(struct intake *intake, struct error *err);
 /* Puts a finished image into the cache, pinned. */
-int intake_commit(struct intake *intake, const char *extension, struct image *ret,
-		  struct error *err);
+int intake_commit(struct intake *intake, struct image *ret, struct error *err);

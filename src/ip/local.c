@@ -4,10 +4,12 @@
 #include "ip/intake.h"
 #include "ip/open_as.h"
 #include "ip/stamp.h"
+#include "ip/writers.h"
 #include "util/file.h"
 
 #include <string.h>
 
+#define LOCAL_KEY_FORMAT "file %s" /* of the record of a repository's file */
 #define MAX_TRIES 3
 #define CHANGED 100 /* under our hands, so try again */
 
@@ -100,8 +102,8 @@ static int open_beside(const struct search *search, const struct local_file *fil
 	return 0;
 }
 
-static int read_beside(const struct search *search, const struct local_file *file, const char *name,
-		       size_t limit, struct blob *ret, struct error *err)
+int local_read_beside(const struct search *search, const struct local_file *file, const char *name,
+		      size_t limit, struct blob *ret, struct error *err)
 {
 	AUTO_CLOSE int fd = -1;
 	char path[PATH_MAX];
@@ -127,11 +129,12 @@ int local_read_evidence(const struct search *search, const struct local_file *fi
 {
 	path_beside(file, SUMS_NAME, ret->where);
 	if (wants_sums(search, file) &&
-	    read_beside(search, file, SUMS_NAME, SUMS_MAX_BYTES, &ret->sums, err) < 0)
+	    local_read_beside(search, file, SUMS_NAME, SUMS_MAX_BYTES, &ret->sums, err) < 0)
 		return -1;
 	if (!search->config->ip_trusted_keys.count)
 		return 0;
-	return read_beside(search, file, SIGNATURE_NAME, SIGNATURE_MAX_BYTES, &ret->signature, err);
+	return local_read_beside(search, file, SIGNATURE_NAME, SIGNATURE_MAX_BYTES, &ret->signature,
+				 err);
 }
 
 static int add_stamp(const struct search *search, const struct local_file *file, const char *name,
@@ -174,14 +177,33 @@ static int look_at(const struct search *search, const struct local_file *file, s
 	return add_stamp(search, file, SIGNATURE_NAME, look, err);
 }
 
+/* Reads the file's record, and tells whether that is about the bytes which the file has now. */
+static bool is_known(const struct config *config, const struct look *look, struct record *record)
+{
+	return record_read(config, look->key, record) &&
+	       strcmp(record->version, look->stamp) == 0 && stamp_date_is_real(look->st.st_ctime);
+}
+
+void local_known_name(const struct config *config, const char *path, const struct stat *st,
+		      char name[IMAGE_NAME_SIZE])
+{
+	struct look look = { .st = *st };
+	struct record record;
+
+	stamp_of(st, look.stamp);
+	TEXT_FORMAT(look.key, LOCAL_KEY_FORMAT, path);
+	text_copy(name, IMAGE_NAME_SIZE, is_known(config, &look, &record) ? record.image : "");
+}
+
 static bool pin_if_known(const struct search *search, const struct look *look, struct image *ret)
 {
 	struct record record;
 
-	return record_read(search->config, look->key, &record) &&
-	       strcmp(record.version, look->stamp) == 0 && strcmp(record.sums, look->sums) == 0 &&
-	       signature_still_trusted(search->config, record.signer) &&
-	       cache_pin(search->config, record.image, ret);
+	if (!is_known(search->config, look, &record) || strcmp(record.sums, look->sums) != 0 ||
+	    !signature_still_trusted(search->config, record.signer))
+		return false;
+	TEXT_COPY(ret->signer, record.signer);
+	return cache_pin(search->config, record.image, ret);
 }
 
 static int copy_in(const struct search *search, const struct local_file *file,
@@ -190,17 +212,24 @@ static int copy_in(const struct search *search, const struct local_file *file,
 {
 	const char *subject = file->from_user ? basename(file->path) : search->query->ip;
 	AUTO_INTAKE struct intake intake = { 0 };
+	struct writers_watch watch = { search->config, &flight->observer, file->path, look->fd,
+				       file->from_user };
 
+	/* A digest tells a part from the whole by itself. */
+	if (!*proof->sum.sha256 && writers_wait(&watch, err) < 0)
+		return -1;
+	if (!stamp_holds(look->fd, &look->st))
+		return CHANGED;
 	stamp_settle(&look->st);
-	if (intake_begin(&intake, flight, subject, file->path, false, err) < 0 ||
+	if (intake_begin(&intake, flight, subject, file->path, file->extension, false, err) < 0 ||
 	    intake_copy(&intake, look->fd, look->st.st_size, err) < 0)
 		return -1;
 	if (!stamp_holds(look->fd, &look->st))
 		return CHANGED;
 	if (intake_finish(&intake, err) < 0 ||
-	    proof_check(proof, file->path, intake.sha256, err) < 0)
+	    proof_check(proof, file->path, SUMS_NAME, intake.sha256, err) < 0)
 		return -1;
-	return intake_commit(&intake, file->extension, ret, err);
+	return intake_commit(&intake, ret, err);
 }
 
 static int verify(const struct search *search, const struct local_file *file,
@@ -217,8 +246,7 @@ static int verify(const struct search *search, const struct local_file *file,
 	    proof_from(config, &evidence, basename(file->path), &proof, err) < 0)
 		return -1;
 	/* New sums or keys are no reason to read an unchanged image again. */
-	if (record_read(config, look->key, &record) && strcmp(record.version, look->stamp) == 0 &&
-	    proof_accepts(&proof, record.image))
+	if (is_known(config, look, &record) && proof_accepts(&proof, record.image))
 		result = cache_recover(config, record.image, &flight->observer, ret, err);
 	if (result == 1)
 		result = copy_in(search, file, look, &proof, flight, ret, err);
@@ -231,6 +259,7 @@ static int verify(const struct search *search, const struct local_file *file,
 	TEXT_COPY(record.sums, look->sums);
 	TEXT_COPY(record.signer, proof.signer);
 	record_write(config, &record);
+	TEXT_COPY(ret->signer, proof.signer);
 	return FOUND;
 }
 

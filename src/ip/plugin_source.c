@@ -25,11 +25,12 @@ static int take_in(const struct question *question, const char *path, struct ima
 			query->type->name, query->ip);
 	TEXT_FORMAT(source, "the plugin's download of %s", query->ip);
 	if (intake_check_size(question->search->config, source, st.st_size, err) < 0 ||
-	    intake_begin(&intake, question->flight, query->ip, source, false, err) < 0 ||
+	    intake_begin(&intake, question->flight, query->ip, source, query->extensions->items[0],
+			 false, err) < 0 ||
 	    intake_copy(&intake, fd, st.st_size, err) < 0 || intake_finish(&intake, err) < 0)
 		return -1;
 	TEXT_COPY(question->record->source, PLUGIN_SOURCE);
-	return intake_commit(&intake, query->extensions->items[0], image, err);
+	return intake_commit(&intake, image, err);
 }
 
 static int ask(const struct question *question, struct image *image, struct error *err)

@@ -36,13 +36,13 @@ bool proof_accepts(const struct proof *proof, const char *sha256)
 	       (*proof->sum.replaced && text_starts_with(sha256, proof->sum.replaced));
 }
 
-int proof_check(const struct proof *proof, const char *source, const char *sha256,
-		struct error *err)
+int proof_check(const struct proof *proof, const char *source, const char *where,
+		const char *sha256, struct error *err)
 {
 	if (proof_accepts(proof, sha256))
 		return 0;
 	return error_set(err, FPGALEASE_BAD_IMAGE,
-			 "%s has the wrong checksum: its SHA-256 is %s, but " SUMS_NAME
-			 " says %s; put the right image there, or correct the sums",
-			 source, sha256, proof->sum.sha256);
+			 "%s has the wrong checksum: its SHA-256 is %s, but %s says %s; put the "
+			 "right image there, or correct the sums",
+			 source, sha256, where, proof->sum.sha256);
 }

@@ -23,5 +23,6 @@ int proof_from(const struct config *config, const struct evidence *evidence, con
 	       struct proof *ret, struct error *err);
 /* Takes a digest, or a name in the cache. */
 bool proof_accepts(const struct proof *proof, const char *sha256);
-int proof_check(const struct proof *proof, const char *source, const char *sha256,
-		struct error *err);
+/* `source` and `where` name the image and its sums, for the message. */
+int proof_check(const struct proof *proof, const char *source, const char *where,
+		const char *sha256, struct error *err);

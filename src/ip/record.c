@@ -5,7 +5,6 @@
  */
 #include "ip/record.h"
 
-#include "util/clock.h"
 #include "util/file.h"
 
 #include <fcntl.h>
@@ -19,9 +18,10 @@ static const struct {
 	const char *name;
 	size_t offset, size;
 } fields[] = {
-	{ FIELD(key) },      { FIELD(image) },   { FIELD(source) },  { FIELD(ip) },
-	{ FIELD(type) },     { FIELD(version) }, { FIELD(sums) },    { FIELD(signer) },
-	{ FIELD(modified) }, { FIELD(checked) }, { FIELD(failure) },
+	{ FIELD(key) },      { FIELD(image) },   { FIELD(source) },   { FIELD(ip) },
+	{ FIELD(type) },     { FIELD(version) }, { FIELD(sums) },     { FIELD(signer) },
+	{ FIELD(modified) }, { FIELD(checked) }, { FIELD(failure) },  { FIELD(size) },
+	{ FIELD(redirect) }, { FIELD(young) },   { FIELD(answered) },
 };
 
 void record_file_name(const char *key, char name[RECORD_FILE_SIZE])
@@ -120,7 +120,7 @@ int record_each(const struct config *config,
 
 	for (struct dirent *file; dir && (file = readdir(dir));)
 		if (record_read_file(config, file->d_name, &record) && *record.image &&
-		    *record.source && each(data, &record, err) < 0)
+		    each(data, &record, err) < 0)
 			return -1;
 	return 0;
 }
@@ -135,22 +135,7 @@ const char *record_path_in(const struct record *record, const char *repository)
 	return rest[0] == '/' || rest[-1] == '/' ? rest + strspn(rest, "/") : NULL;
 }
 
-void record_mark_checked(struct record *record)
-{
-	TEXT_FORMAT(record->checked, "%" PRId64, clock_wall_ms());
-}
-
-/* The wall clock, as records outlast a boot. One from the future is not believed. */
-bool record_checked_since(const struct record *record, int64_t since_ms)
-{
-	uint64_t checked;
-
-	return text_to_unsigned(record->checked, clock_wall_ms(), &checked) &&
-	       (int64_t)checked > since_ms;
-}
-
 bool record_is_fresh(const struct config *config, const struct record *record)
 {
-	return config->cache_ttl_ms > 0 &&
-	       record_checked_since(record, clock_wall_ms() - config->cache_ttl_ms);
+	return moment_is_within(record->checked, config->cache_ttl_ms);
 }

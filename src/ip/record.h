@@ -1,26 +1,35 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What a path, an address or an IP was last found to hold. Losing a record costs only a fetch. */
+/* What a path, an address or an IP was last found to hold. A lost record only makes us ask. */
 #pragma once
 
 #include "ip/cache.h"
+#include "ip/moment.h"
 
 #define RECORD_KEY_SIZE (PATH_MAX + 1024)
 #define RECORD_FILE_SIZE 17
-#define SIGNER_SIZE 17
 #define ETAG_SIZE 256
 #define DATE_SIZE 64
+#define NUMBER_SIZE 24
 
 struct record {
 	char key[RECORD_KEY_SIZE];
 	char image[IMAGE_NAME_SIZE]; /* in the cache; "" for nothing */
 	char source[PATH_MAX];       /* where an IP was found */
 	char ip[ID_SIZE], type[TYPE_NAME_SIZE];
-	char version[ETAG_SIZE];  /* a file's stamp, or an ETag */
-	char modified[DATE_SIZE]; /* Last-Modified */
-	char sums[256];           /* the stamps of SHA256SUMS and its signature */
-	char signer[SIGNER_SIZE]; /* the key that vouched for it; see signature.h */
-	char checked[24];         /* when its source last answered, in ms since the epoch */
-	char failure[1024];       /* why its source did not answer */
+	char version[ETAG_SIZE];    /* a file's stamp, or an ETag */
+	char modified[DATE_SIZE];   /* Last-Modified */
+	char size[NUMBER_SIZE];     /* as the server stated it */
+	char redirect[NUMBER_SIZE]; /* which address gave those three; see struct http_reply */
+	char young[2];              /* not "" if the server's file had only just changed */
+	/*
+	 * Of a file, the stamps of SHA256SUMS and its signature. Of a part of a download, the
+	 * digest that it must come to. Of an address, whether sums under other names were found.
+	 */
+	char sums[256];
+	char signer[SIGNER_SIZE];   /* the key that vouched for it; see signature.h */
+	char checked[MOMENT_SIZE];  /* when its source was last asked */
+	char failure[1024];         /* why its source did not answer then */
+	char answered[MOMENT_SIZE]; /* with a failure, when its source last did answer */
 };
 
 /* The name of the files that belong to a key. Two keys may share one; records tell them apart. */
@@ -33,14 +42,12 @@ bool record_read_file(const struct config *config, const char *name, struct reco
 void record_write(const struct config *config, const struct record *record);
 void record_remove(const struct config *config, const char *key);
 
-/* Calls `each` with every record that has an image and a source. */
+/* Calls `each` with every record that has an image. */
 int record_each(const struct config *config,
 		int (*each)(void *data, const struct record *record, struct error *err), void *data,
 		struct error *err);
 /* The part of its source that follows the repository; NULL if it is from elsewhere. */
 const char *record_path_in(const struct record *record, const char *repository);
 
-void record_mark_checked(struct record *record);
-bool record_checked_since(const struct record *record, int64_t since_ms);
 /* Checked within cache_ttl. */
 bool record_is_fresh(const struct config *config, const struct record *record);

@@ -2,10 +2,13 @@
 #include "ip/remote.h"
 
 #include "ip/address.h"
+#include "ip/other_sums.h"
 #include "ip/route.h"
 
 #include <ctype.h>
 #include <string.h>
+
+#define NO_OTHER_NAMES "none" /* as the sums of an address's record */
 
 /* One look through one repository. */
 struct visit {
@@ -78,7 +81,13 @@ static int check_download(struct visit *visit, struct candidate *it, const char 
 	    visit->evidence.sums.data &&
 	    proof_from(visit->search->config, &visit->evidence, it->name, &it->proof, err) < 0)
 		return -1;
-	return proof_check(&it->proof, it->address, sha256, err);
+	return proof_check(&it->proof, it->address, SUMS_NAME, sha256, err);
+}
+
+/* The server has shown that the copy which it last gave for the IP is not what it has. */
+static void disown(struct visit *visit)
+{
+	visit->route->image[0] = '\0';
 }
 
 static int fetch(struct visit *visit, struct candidate *it, struct download *download,
@@ -88,23 +97,26 @@ static int fetch(struct visit *visit, struct candidate *it, struct download *dow
 	AUTO_INTAKE struct intake intake = { 0 };
 	bool has_sum = *it->proof.sum.sha256;
 
-	/* The sums name bytes that we lack, so no older copy will do. */
+	/* The sums or the server say that our copy is not the file, so it will not do. */
 	download->impatient = download->impatient && !has_sum;
-	if (intake_begin(&intake, flight, visit->search->query->ip, it->address, true, err) < 0)
+	if (intake_begin(&intake, flight, visit->search->query->ip, it->address, it->extension,
+			 true, err) < 0)
 		return -1;
 
+	bool had_image = *record->image;
 	int result = download_image(download, &it->proof, image->pin >= 0, record, &intake, err);
 
 	if (result == UNCHANGED)
 		return FOUND;
-	if (result != ABSENT && (has_sum || intake.size || intake.total))
-		visit->route->image[0] = '\0';
+	if (result != ABSENT &&
+	    (has_sum || intake.size || intake.total || (had_image && !*record->image)))
+		disown(visit);
 	if (result != FOUND)
 		return result == DOWN && has_sum ? -1 : result;
 	image_release(image);
 	if (check_download(visit, it, intake.sha256, err) < 0)
 		return -1;
-	return intake_commit(&intake, it->extension, image, err);
+	return intake_commit(&intake, image, err);
 }
 
 /* Leaves `image` pinned or not, whatever it returns. */
@@ -112,34 +124,82 @@ static int refresh(struct visit *visit, struct candidate *it, struct flight *fli
 		   struct record *record, struct image *image, struct error *err)
 {
 	struct download download = visit->download;
-	bool has_sum = *it->proof.sum.sha256;
-	char wanted[IMAGE_NAME_SIZE];
 
 	download.address = it->address;
 	download.observer = &flight->observer;
-	if (has_sum)
-		cache_name(it->proof.sum.sha256, it->extension, wanted);
-	else
-		TEXT_COPY(wanted, record->image);
-	if (cache_recover(flight->config, wanted, download.observer, image, err) < 0)
+	if (proof_accepts(&it->proof, record->image) &&
+	    cache_recover(flight->config, record->image, download.observer, image, err) < 0)
 		return -1;
-
-	bool same = strcmp(wanted, record->image) == 0;
-
 	/* Another type's request has just asked for the same file. */
-	if (image->pin >= 0 && same && record_checked_since(record, visit->search->began_ms))
+	if (image->pin >= 0 && moment_is_since(record->checked, visit->search->began_us))
 		return FOUND;
-	if (image->pin < 0 || !has_sum)
-		return fetch(visit, it, &download, flight, record, image, err);
+	moment_now(record->checked);
+	if (image->pin >= 0 && *it->proof.sum.sha256) {
+		/* We hold the bytes that the sums name, but the file may have gone or left them. */
+		download.impatient = true;
 
-	/* We hold the bytes that the sums name, so all that can be new is that they are gone. */
-	if (!same)
-		record->version[0] = record->modified[0] = '\0';
-	download.impatient = true;
+		int result = download_check(&download, record, err);
 
-	int result = download_probe(&download, record, err);
+		if (result != FOUND)
+			return result == UNCHANGED || result == DOWN ? FOUND : result;
+		image_release(image);
+	}
+	return fetch(visit, it, &download, flight, record, image, err);
+}
 
-	return result == DOWN ? FOUND : result;
+static int read_other_sums(const void *data, const char *directory, const char *name,
+			   struct evidence *ret, struct error *err)
+{
+	const struct visit *visit = data;
+	struct download download = visit->download;
+
+	if (remote_address(visit->repository, directory, name, ret->where, err) < 0)
+		return -1;
+	download.address = ret->where;
+
+	int result = download_blob(&download, SUMS_MAX_BYTES, &ret->sums, err);
+
+	return result == ABSENT ? 0 : result;
+}
+
+/* Names that the server did not have are asked for again only with the next download. */
+static int check_other_sums(struct visit *visit, const struct candidate *it, struct record *record,
+			    const struct image *image, struct error *err)
+{
+	struct other_sums sums = { visit->directory, it->name, read_other_sums, visit };
+
+	if (visit->evidence.sums.data)
+		return FOUND;
+	sums.skip_other_names = text_equal(record->sums, NO_OTHER_NAMES) &&
+				strcmp(record->image, cache_name_of(image)) == 0;
+
+	int result = other_sums_check(&sums, image->sha256, err);
+
+	TEXT_COPY(record->sums, sums.found ? "" : NO_OTHER_NAMES);
+	return result;
+}
+
+static int refresh_and_check(struct visit *visit, struct candidate *it, struct flight *flight,
+			     struct record *record, struct image *image, struct error *err)
+{
+	for (;;) {
+		int result = refresh(visit, it, flight, record, image, err);
+
+		if (result != FOUND)
+			return result;
+		result = check_other_sums(visit, it, record, image, err);
+
+		bool refused = result < 0 && err->code == FPGALEASE_BAD_IMAGE;
+
+		if (result == FOUND || (!refused && !image->fetched))
+			return result;
+		disown(visit);
+		if (image->fetched)
+			return -1;
+		/* The sums may show a change that the server's ETag and date do not. */
+		image_release(image);
+		record->image[0] = '\0';
+	}
 }
 
 static int take(struct visit *visit, struct candidate *it, struct image *image, struct error *err)
@@ -155,14 +215,13 @@ static int take(struct visit *visit, struct candidate *it, struct image *image, 
 		return -1;
 	record_read(search->config, key, &record);
 
-	int result = refresh(visit, it, &flight, &record, image, err);
+	int result = refresh_and_check(visit, it, &flight, &record, image, err);
 
 	if (result == FOUND) {
 		TEXT_COPY(record.image, cache_name_of(image));
-		record_mark_checked(&record);
 		record_write(search->config, &record);
 		TEXT_COPY(visit->route->source, it->address);
-		TEXT_COPY(visit->route->signer, it->proof.signer);
+		TEXT_COPY(image->signer, it->proof.signer);
 	} else {
 		image_release(image);
 	}
@@ -175,24 +234,27 @@ static int consider(struct visit *visit, const char *extension, struct image *im
 {
 	struct candidate it = { .extension = extension };
 	struct download download = visit->download;
-	struct error objection;
+	struct error objection = { 0 };
+	int result;
 
 	TEXT_FORMAT(it.name, "%s.%s", visit->search->query->ip, extension);
 	if (remote_address(visit->repository, visit->directory, it.name, it.address, err) < 0)
 		return -1;
 	if (proof_from(visit->search->config, &visit->evidence, it.name, &it.proof, &objection) ==
-	    0)
-		return take(visit, &it, image, err);
-
-	/* It could not be loaded, which matters only if it is there. */
-	download.address = it.address;
-
-	int result = download_probe(&download, NULL, err);
-
-	if (result != FOUND)
-		return result;
-	*err = objection;
-	return -1;
+	    0) {
+		result = take(visit, &it, image, err);
+	} else {
+		/* It could not be loaded, which matters only if it is there. */
+		download.address = it.address;
+		result = download_probe(&download, err);
+		if (result == FOUND) {
+			*err = objection;
+			result = -1;
+		}
+	}
+	if ((result == ABSENT || objection.code) && strcmp(visit->route->source, it.address) == 0)
+		disown(visit);
+	return result;
 }
 
 static int visit_directory(struct visit *visit, const char *directory, struct image *image,
@@ -242,4 +304,26 @@ int remote_search(struct search *search, const char *repository, struct image *r
 		  struct error *err)
 {
 	return route_search(search, repository, ask, ret, err);
+}
+
+int remote_locate(const struct search *search, const char *repository, char address[PATH_MAX],
+		  struct error *err)
+{
+	const struct text_list *extensions = search->query->extensions;
+	char spellings[REMOTE_SPELLINGS + 1][TYPE_NAME_SIZE], name[ID_SIZE + EXTENSION_SIZE];
+	size_t count = remote_spellings(search->query->type->name, spellings);
+	CLEANUP(http_close_at) struct http *http = NULL;
+	int result = http_open(search->config, repository, &http, err) < 0 ? -1 : ABSENT;
+	struct download download = { http, address, search->observer, true };
+
+	spellings[count++][0] = '\0';
+	for (size_t i = 0; result == ABSENT && i < count * extensions->count; i++) {
+		TEXT_FORMAT(name, "%s.%s", search->query->ip,
+			    extensions->items[i % extensions->count]);
+		if (remote_address(repository, spellings[i / extensions->count], name, address,
+				   err) < 0)
+			return -1;
+		result = download_probe(&download, err);
+	}
+	return result;
 }

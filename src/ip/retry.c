@@ -33,7 +33,7 @@ static void describe(const struct http_request *request, const struct http_reply
 		   request->address, reply->status, reason, remedy);
 }
 
-static int pause_for(int64_t ms, const struct observer *observer, struct error *err)
+int retry_pause(int64_t ms, const struct observer *observer, struct error *err)
 {
 	for (int64_t end = clock_boot_ms() + ms; clock_boot_ms() <= end; clock_sleep_ms(10))
 		if (observer_cancelled(observer))
@@ -74,7 +74,7 @@ int retry_judge(struct retry *retry, const struct http_request *request, int res
 		pause_ms = reply->retry_after_s * 1000;
 	observer_log(request->observer, LOG_NOTICE, "trying again in %.1f s: %s", pause_ms / 1000.0,
 		     err->message);
-	return pause_for(pause_ms, request->observer, err);
+	return retry_pause(pause_ms, request->observer, err);
 }
 
 int retry_get(struct http *http, const struct http_request *request, struct http_reply *reply,

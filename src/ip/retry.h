@@ -21,6 +21,8 @@ enum {
  */
 int retry_judge(struct retry *retry, const struct http_request *request, int result,
 		const struct http_reply *reply, struct error *err);
+/* Gives RETRY_AGAIN, or -1 if it is cancelled. */
+int retry_pause(int64_t ms, const struct observer *observer, struct error *err);
 /* The whole loop, for a request that is the same each time. */
 int retry_get(struct http *http, const struct http_request *request, struct http_reply *reply,
 	      struct error *err);

@@ -8,6 +8,15 @@
 
 #define STAMP_SIZE 112
 
+/*
+ * False for a date that a reproducible build gives to every file, whatever is in it: 1970 in a Nix
+ * store, 1980 from a zip file, 1985 from npm. It takes seconds since the epoch.
+ */
+static inline bool stamp_date_is_real(int64_t date)
+{
+	return date >= 504921600; /* 1986 */
+}
+
 void stamp_of(const struct stat *st, char stamp[STAMP_SIZE]);
 /* Whether the open file still has the stamp of `st`. */
 bool stamp_holds(int fd, const struct stat *st);

@@ -6,6 +6,7 @@
 #include "ip/sums.h"
 
 #include "config/ini.h"
+#include "config/lookalike.h"
 #include "ip/words.h"
 
 #include <ctype.h>
@@ -14,6 +15,8 @@
 #include <strings.h>
 
 #define DIGITS (SHA256_HEX_SIZE - 1)
+#define HEX "0123456789abcdefABCDEF"
+#define SLASHES "/\\"
 #define SEPARATORS " \t,;\"'"
 /* A comment to every other reader. */
 #define REPLACED_MARK "# replacing "
@@ -34,7 +37,7 @@ struct reader {
 /* Returns what follows the digest at the start of `text`, or NULL if there is none. */
 static char *take_digest(char *text, char sha256[SHA256_HEX_SIZE])
 {
-	if (strspn(text, "0123456789abcdefABCDEF") != DIGITS)
+	if (strspn(text, HEX) != DIGITS)
 		return NULL;
 	for (size_t i = 0; i < DIGITS; i++)
 		sha256[i] = (char)tolower((unsigned char)text[i]);
@@ -176,6 +179,7 @@ static bool next_entry(struct reader *reader, struct entry *entry)
 			continue;
 		memcpy(buffer, entry->start, length);
 		buffer[length] = '\0';
+		lookalike_replace(buffer);
 
 		char *line = words_trim(buffer);
 
@@ -191,24 +195,49 @@ enum match {
 	MATCH_EXACT
 };
 
-static enum match match(const struct entry *entry, const char *name)
+/* Where the last name in `path` begins, if the path ends at `end`. */
+static const char *last_name(const char *path, const char *end)
+{
+	while (end > path && !strchr(SLASHES, end[-1]))
+		end--;
+	return end;
+}
+
+static enum match match(const struct sums *sums, const struct entry *entry, const char *name)
 {
 	const char *path = entry->path;
 
-	while (path[0] == '.' && strspn(path + 1, "/\\"))
-		path += 1 + strspn(path + 1, "/\\");
-	if (strcmp(path, name) == 0)
-		return MATCH_EXACT;
-	if (strlen(path) <= strlen(name))
+	while (path[0] == '.' && strspn(path + 1, SLASHES))
+		path += 1 + strspn(path + 1, SLASHES);
+
+	const char *start = last_name(path, path + strlen(path));
+
+	if (strcmp(start, name) != 0)
 		return MATCH_NONE;
-	path += strlen(path) - strlen(name);
-	return strchr("/\\", path[-1]) && strcmp(path, name) == 0 ? MATCH_ELSEWHERE : MATCH_NONE;
+	if (sums->directory) {
+		const char *end = start;
+
+		while (end > path && strchr(SLASHES, end[-1]))
+			end--;
+		start = last_name(path, end);
+		if ((size_t)(end - start) != strlen(sums->directory) ||
+		    strncasecmp(start, sums->directory, end - start) != 0)
+			return MATCH_NONE;
+	}
+	return start == path ? MATCH_EXACT : MATCH_ELSEWHERE;
 }
 
-static int not_listed(const char *text, const char *where, const char *name, struct error *err)
+static int not_listed(const struct sums *sums, const char *text, const char *file,
+		      struct error *err)
 {
-	const char *mention = strstr(text, name);
+	const char *where = sums->where;
 	unsigned int line = 1;
+	char name[PATH_MAX];
+
+	TEXT_FORMAT(name, "%s%s%s", sums->directory ? sums->directory : "",
+		    sums->directory ? "/" : "", file);
+
+	const char *mention = strstr(text, name);
 
 	for (const char *at = text; mention && at < mention; at++)
 		line += *at == '\n';
@@ -222,9 +251,12 @@ static int not_listed(const char *text, const char *where, const char *name, str
 			 strstr(text, "...\n") ? " (PowerShell has cut long paths short)" : "");
 }
 
+/* Without a byte-order mark, which sha256sum would not take in what ip add writes back. */
 static int decode(const struct sums *sums, char **ret, struct error *err)
 {
-	if (ini_decode(sums->where, sums->bytes, sums->size, ret, err) == 0)
+	size_t mark = sums->size >= 3 && memcmp(sums->bytes, "\ufeff", 3) == 0 ? 3 : 0;
+
+	if (ini_decode(sums->where, sums->bytes + mark, sums->size - mark, ret, err) == 0)
 		return 0;
 	if (err->code == FPGALEASE_CONFIG)
 		err->code = FPGALEASE_BAD_IMAGE;
@@ -242,7 +274,7 @@ int sums_find(const struct sums *sums, const char *name, struct sum *ret, struct
 	if (decode(sums, &text, err) < 0)
 		return -1;
 	for (struct reader reader = { .next = text }; next_entry(&reader, &entry);) {
-		enum match found = match(&entry, name);
+		enum match found = match(sums, &entry, name);
 
 		if (entry.replaced) {
 			if (found == MATCH_EXACT)
@@ -257,12 +289,28 @@ int sums_find(const struct sums *sums, const char *name, struct sum *ret, struct
 		}
 	}
 	if (best == MATCH_NONE)
-		return not_listed(text, sums->where, name, err);
+		return not_listed(sums, text, name, err);
 	if (other_line)
 		return error_set(err, FPGALEASE_BAD_IMAGE,
 				 "%s gives %s different digests on lines %u and %u; remove the "
 				 "wrong one",
 				 sums->where, name, first_line, other_line);
+	*ret = sum;
+	return 0;
+}
+
+int sums_find_own(const struct sums *sums, const char *name, struct sum *ret, struct error *err)
+{
+	AUTO_FREE char *text = NULL;
+	struct sum sum = { 0 };
+	size_t digests = 0;
+
+	if (decode(sums, &text, err) < 0)
+		return -1;
+	for (char *at = text; (at = strpbrk(at, HEX)); at += strspn(at, HEX))
+		digests += take_digest(at, sum.sha256) != NULL;
+	if (digests != 1)
+		return sums_find(sums, name, ret, err);
 	*ret = sum;
 	return 0;
 }
@@ -275,15 +323,27 @@ int sums_each(const struct sums *sums, sums_each_fn *each, void *data, struct er
 	if (decode(sums, &text, err) < 0)
 		return -1;
 	for (struct reader reader = { .next = text }; next_entry(&reader, &entry);) {
-		const char *name = entry.path + strlen(entry.path);
+		const char *name = last_name(entry.path, entry.path + strlen(entry.path));
+		enum match found = match(sums, &entry, name);
 
-		while (name > entry.path && !strchr("/\\", name[-1]))
-			name--;
-		if (!entry.replaced &&
-		    each(data, name, match(&entry, name) == MATCH_EXACT, entry.sha256, err) < 0)
+		if (found && !entry.replaced &&
+		    each(data, name, found == MATCH_EXACT, entry.sha256, err) < 0)
 			return -1;
 	}
 	return 0;
+}
+
+static int count_entry(void *data, UNUSED const char *name, UNUSED bool exact,
+		       UNUSED const char *sha256, UNUSED struct error *err)
+{
+	++*(size_t *)data;
+	return 0;
+}
+
+int sums_count(const struct sums *sums, size_t *ret, struct error *err)
+{
+	*ret = 0;
+	return sums_each(sums, count_entry, ret, err);
 }
 
 int sums_replace(const struct sums *sums, const char *name, const struct sum *sum, char **ret,
@@ -302,7 +362,7 @@ int sums_replace(const struct sums *sums, const char *name, const struct sum *su
 	if (!result)
 		return error_oom(err);
 	for (struct reader reader = { .next = text }; next_entry(&reader, &entry);) {
-		if (match(&entry, name) != MATCH_EXACT)
+		if (match(sums, &entry, name) != MATCH_EXACT)
 			continue;
 		end = mempcpy(end, kept, entry.start - kept);
 		kept = entry.end;

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #define LOCK_NAME ".fpgalease-lock"
 #define IMAGE_DRAFT ".fpgalease-image"
@@ -81,17 +80,18 @@ static int create_draft(const struct workshop *shop, const char *draft)
 	return openat(shop->directory, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
-int workshop_copy(struct workshop *shop, int from, uint64_t size, char sha256[SHA256_HEX_SIZE],
-		  struct error *err)
+int workshop_copy(struct workshop *shop, int from, const struct stat *st,
+		  char sha256[SHA256_HEX_SIZE], struct error *err)
 {
 	AUTO_FREE char *block = malloc(BLOCK_BYTES);
 
 	if (!block)
 		return error_oom(err);
+	shop->original = *st;
 	shop->image = create_draft(shop, IMAGE_DRAFT);
 	if (shop->image < 0)
 		return failed(shop, err);
-	for (uint64_t done = 0; done < size;) {
+	for (off_t done = 0; done < st->st_size;) {
 		ssize_t got = TEMP_FAILURE_RETRY(read(from, block, BLOCK_BYTES));
 
 		if (got < 0)
@@ -108,11 +108,39 @@ int workshop_copy(struct workshop *shop, int from, uint64_t size, char sha256[SH
 	return digest_file(shop->image, shop->path, shop->observer, sha256, err);
 }
 
-/* It gets the owner and mode of the file that it replaces, or else the directory's readers. */
-static int put(const struct workshop *shop, int fd, const char *draft, const char *name,
-	       struct error *err)
+/* Takes from `st` whatever would give someone more than `original` gives them. */
+static void narrow_to(struct stat *st, const struct stat *original)
 {
-	struct stat like;
+	st->st_mode &= original->st_mode;
+	if (original->st_mode & S_IROTH)
+		return;
+	if (st->st_gid != original->st_gid)
+		st->st_mode &= ~S_IRWXG;
+	if (st->st_uid != original->st_uid)
+		st->st_uid = geteuid();
+}
+
+bool workshop_is_more_readable(const struct workshop *shop, const char *name)
+{
+	struct stat st;
+
+	if (fstatat(shop->directory, name, &st, 0) < 0)
+		return false;
+
+	struct stat narrowed = st;
+
+	narrow_to(&narrowed, &shop->original);
+	return (st.st_mode ^ narrowed.st_mode) & 0444 || st.st_uid != narrowed.st_uid;
+}
+
+/*
+ * Gives a draft the owner and mode of the file that it will replace, or else the directory's
+ * readers; but no more than `original` has, unless that is NULL.
+ */
+static int set_rights(const struct workshop *shop, int fd, const char *name,
+		      const struct stat *original, struct error *err)
+{
+	struct stat like, made;
 
 	if (fstatat(shop->directory, name, &like, AT_SYMLINK_NOFOLLOW) < 0 ||
 	    !S_ISREG(like.st_mode)) {
@@ -120,10 +148,30 @@ static int put(const struct workshop *shop, int fd, const char *draft, const cha
 			return failed(shop, err);
 		like.st_mode &= 0644;
 	}
+	if (original)
+		narrow_to(&like, original);
 	/* A file server may not let root give files away, or have no modes at all. */
-	if ((fchown(fd, like.st_uid, like.st_gid) < 0 && errno != EPERM && errno != EINVAL) ||
-	    (fchmod(fd, like.st_mode & 0666) < 0 && errno != EPERM) || fsync(fd) < 0 ||
-	    renameat(shop->directory, draft, shop->directory, name) < 0 ||
+	if (fchown(fd, like.st_uid, like.st_gid) < 0) {
+		if (errno != EPERM && errno != EINVAL)
+			return failed(shop, err);
+		if (!(like.st_mode & S_IROTH) && original)
+			like.st_mode &= ~S_IRWXG;
+	}
+	if ((fchmod(fd, like.st_mode & 0666) < 0 && errno != EPERM) || fstat(fd, &made) < 0)
+		return failed(shop, err);
+	if (original && made.st_mode & ~original->st_mode & S_IROTH)
+		return error_set(
+			err, FPGALEASE_REFUSED,
+			"every user could read the copy, since the file system of %s keeps "
+			"no modes; if they may, run chmod o+r on the image first",
+			shop->path);
+	return 0;
+}
+
+static int put(const struct workshop *shop, int fd, const char *draft, const char *name,
+	       struct error *err)
+{
+	if (fsync(fd) < 0 || renameat(shop->directory, draft, shop->directory, name) < 0 ||
 	    (fsync(shop->directory) < 0 && errno != EINVAL))
 		return failed(shop, err);
 	return 0;
@@ -131,6 +179,8 @@ static int put(const struct workshop *shop, int fd, const char *draft, const cha
 
 int workshop_put_image(struct workshop *shop, const char *name, struct error *err)
 {
+	if (set_rights(shop, shop->image, name, &shop->original, err) < 0)
+		return -1;
 	return put(shop, shop->image, IMAGE_DRAFT, name, err);
 }
 
@@ -140,5 +190,7 @@ int workshop_put_text(struct workshop *shop, const char *name, const char *text,
 
 	if (fd < 0 || file_write_all(fd, text, strlen(text)) < 0)
 		return failed(shop, err);
+	if (set_rights(shop, fd, name, NULL, err) < 0)
+		return -1;
 	return put(shop, fd, TEXT_DRAFT, name, err);
 }

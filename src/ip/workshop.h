@@ -9,10 +9,13 @@
 #include "util/observer.h"
 #include "util/text.h"
 
+#include <sys/stat.h>
+
 struct workshop {
 	const char *path;
 	const struct observer *observer;
 	int directory, lock, image;
+	struct stat original; /* of the file that `image` is a copy of */
 };
 
 #define WORKSHOP_CLOSED                                                                            \
@@ -27,7 +30,10 @@ void workshop_close(struct workshop *shop);
 bool workshop_has(const struct workshop *shop, const char *name);
 
 /* Copies an image in, still hidden, and hashes the copy. */
-int workshop_copy(struct workshop *shop, int from, uint64_t size, char sha256[SHA256_HEX_SIZE],
-		  struct error *err);
+int workshop_copy(struct workshop *shop, int from, const struct stat *st,
+		  char sha256[SHA256_HEX_SIZE], struct error *err);
+/* Whether the file `name` can be read by some who cannot read the image's original. */
+bool workshop_is_more_readable(const struct workshop *shop, const char *name);
+/* Nobody but root can read the copy who cannot read its original. */
 int workshop_put_image(struct workshop *shop, const char *name, struct error *err);
 int workshop_put_text(struct workshop *shop, const char *name, const char *text, struct error *err);

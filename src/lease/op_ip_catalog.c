@@ -3,11 +3,28 @@
 #include "ip/catalog.h"
 #include "lease/operations.h"
 
+struct plugin {
+	struct vendor *vendor;
+	const struct type_config *type;
+};
+
 /* The types that a request is about, with the extensions that their plugins name. */
 struct scope {
 	struct catalog catalog;
 	struct catalog_type types[CONFIG_MAX_TYPES];
+	struct plugin plugins[CONFIG_MAX_TYPES];
 };
+
+static int download(void *data, const char *ip, const char *path, struct error *err)
+{
+	const struct plugin *plugin = data;
+	CLEANUP(vendor_call_done)
+	struct vendor_call call = { VENDOR_DOWNLOAD, plugin->type, .image = { path, ip } };
+
+	vendor_run(plugin->vendor, &call, 1);
+	*err = call.error;
+	return vendor_failed(&call) ? -1 : call.status == FPGALEASE_PLUGIN_UNSUPPORTED;
+}
 
 static int add_type(struct session *session, const struct type_config *type, struct scope *scope)
 {
@@ -18,8 +35,15 @@ static int add_type(struct session *session, const struct type_config *type, str
 		*session->err = call.error;
 		return -1;
 	}
-	scope->types[scope->catalog.type_count++] =
-		(struct catalog_type){ type, &vendor_plugin(session->vendor, type)->extensions };
+
+	const struct plugin_info *info = vendor_plugin(session->vendor, type);
+	size_t i = scope->catalog.type_count++;
+
+	scope->plugins[i] = (struct plugin){ session->vendor, type };
+	scope->types[i] =
+		(struct catalog_type){ type, &info->extensions,
+				       info->operations & 1u << VENDOR_DOWNLOAD ? download : NULL,
+				       &scope->plugins[i] };
 	return 0;
 }
 

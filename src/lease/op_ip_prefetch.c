@@ -9,14 +9,14 @@
 struct prefetch {
 	struct session *session;
 	const struct type_config *only; /* or NULL */
-	struct text_list ips;
+	struct text_list ips;           /* each IP or IP@sha256:HEX */
 };
 
-/* Fetches the IP for every type that has it. */
+/* Fetches the IP for every type that has it, and with a pin, that has that very image. */
 static int fetch_ip(struct prefetch *prefetch, const char *ip)
 {
 	struct session *session = prefetch->session;
-	bool found = false;
+	bool pinned = *wanted_image(ip).sha256, found = false;
 
 	error_fill(session->err, FPGALEASE_UNAVAILABLE, "%s has no [type.NAME] to fetch %s for",
 		   session->config->path, ip);
@@ -32,7 +32,8 @@ static int fetch_ip(struct prefetch *prefetch, const char *ip)
 
 		if (supply && supply_fetch(session, supply, NULL) == 0)
 			found = true;
-		else if (session->err->code != FPGALEASE_UNAVAILABLE)
+		else if (session->err->code !=
+			 (pinned ? FPGALEASE_BAD_IMAGE : FPGALEASE_UNAVAILABLE))
 			return -1;
 	}
 	return found ? 0 : -1;
@@ -120,7 +121,7 @@ static void add_images(struct builder *builder, json_object *list, const struct 
 			json_object *object = put_object(builder, list, NULL);
 			const struct board *carrier = find_carrier(session, supply);
 
-			put_text(builder, object, "ip", ip);
+			put_text(builder, object, "ip", supply->image.ip);
 			put_text(builder, object, "type", supply->type->name);
 			put_text(builder, object, "sha256", supply->image.sha256);
 			put_int(builder, object, "size", supply->image.size);
@@ -138,10 +139,12 @@ static int parse(struct prefetch *prefetch, const struct fpgalease_request *requ
 	if (find_requested_type(session, request, &prefetch->only) < 0)
 		return -1;
 	for (size_t at = 0; (ip = request_next(request, "ip", &at));) {
-		if (!text_is_id(ip))
-			return error_set(session->err, FPGALEASE_USAGE,
-					 "the IP \"%.80s\" is not valid; give " TEXT_ID_RULE, ip);
-		if (!text_list_has(&prefetch->ips, ip) && !text_list_add(&prefetch->ips, ip))
+		char wanted[WANTED_SIZE];
+
+		if (wanted_parse(ip, wanted, session->err) < 0)
+			return -1;
+		if (!text_list_has(&prefetch->ips, wanted) &&
+		    !text_list_add(&prefetch->ips, wanted))
 			return error_oom(session->err);
 	}
 	return request_require(request, "ip", session->err);
@@ -158,8 +161,12 @@ static int serve(struct prefetch *prefetch, const struct fpgalease_request *requ
 	    parse(prefetch, request) < 0 || require_enabled(session) < 0 ||
 	    bootstrap_if_due(session) < 0 || survey_take(session) < 0)
 		return -1;
-	/* Whoever prefetches has usually just published, so servers are asked now. */
-	session->config->cache_ttl_ms = 0;
+	/*
+	 * Whoever prefetches has usually just published, so servers are asked now. The time is not
+	 * made 0, which would also turn down the answers of a cache on the way.
+	 */
+	if (session->config->cache_ttl_ms > 0)
+		session->config->cache_ttl_ms = 1;
 	EACH (ip, prefetch->ips)
 		if (fetch_ip(prefetch, *ip) < 0)
 			return -1;

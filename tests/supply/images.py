@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 import random
 
 # The command plugin's tool copies the image to a file, which stands for the board.
@@ -11,6 +12,7 @@ plugin = command
 allowed = {allowed}
 program = /bin/cp {{image}} {directory}/board-{{board}}
 """
+DAY = 24 * 3600
 
 
 def bits(seed, size=200_000):
@@ -23,6 +25,10 @@ def sha256(content):
 
 def sums(files):
     return "".join(f"{sha256(content)}  {name}\n" for name, content in files.items()).encode()
+
+
+def pinned(content, digits=64, ip="GEMM"):
+    return f"{ip}@sha256:{sha256(content)[:digits]}"
 
 
 class Site:
@@ -68,6 +74,12 @@ class Site:
 
     def spawn(self, *arguments, **options):
         return self.node.spawn("--json", *self.request(*arguments, **options))
+
+    def complaints(self):
+        """What doctor finds wrong with the repositories, and what it advises."""
+        findings = json.loads(self.node.run("--json", "doctor").stdout)["findings"]
+        return "\n".join(f"{it['message']}; {it['remedy']}" for it in findings
+                         if it["check"] == "repositories" and it["level"] != "ok")
 
     def cached(self):
         """The contents of the cache, each checked against its name."""

@@ -75,6 +75,47 @@ def test_a_secret_goes_only_to_its_own_repository(site, web, make_web):
     assert other.log and not any(request.headers["Authorization"] for request in other.log)
 
 
+@pytest.fixture
+def far(make_web):
+    """A server on an address of the sandbox's own network that is no loopback address."""
+    subprocess.run(["ip", "address", "add", "192.0.2.7/32", "dev", "lo"], check=True)
+    web = make_web(host="192.0.2.7")
+    web.files["ip/GEMM.bin"] = GEMM
+    yield web
+    subprocess.run(["ip", "address", "del", "192.0.2.7/32", "dev", "lo"], check=True)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("heading", ["", "[default]\n"])
+def test_a_secret_crosses_the_network_in_the_clear_only_if_named_so(site, far, kind, heading):
+    site.configure(f"{far.url}/ip", ip_credentials=site.credentials(heading + KINDS[kind]))
+    assert f"[{far.url}/ip]" in site.refuses("config")
+    assert f"[{far.url}/ip]" in site.complaints() and not far.log
+    site.credentials(f"{heading}token = other\n[{far.url}/ip]\n{KINDS[kind]}")
+    far.scripts["ip/GEMM.bin"] = [answer(302, Location="/public")]
+    far.files["public"] = GEMM
+    assert site.load() == GEMM
+    assert far.requests("ip/GEMM.bin")[0].headers["Authorization"]
+    assert not far.requests("public")[0].headers["Authorization"]
+
+
+def test_loopback_is_not_private_through_a_proxy_elsewhere(site, web, far):
+    site.configure(web.url, ip_proxy=far.url, ip_credentials=site.credentials(KINDS["token"]))
+    assert "unencrypted" in site.refuses("config") and not far.log
+
+
+@pytest.mark.parametrize("password", ["lab’s-key", "“a”b", "no\u00a0break", "non\u2011breaking",
+                                      "soft\u00adhyphen", "größe"], ids=ascii)
+def test_a_password_is_sent_as_written_or_not_at_all(site, web, password):
+    site.configure(web.url, ip_credentials=site.credentials(f"user = u\npassword = {password}\n"))
+    done = site.node.run(*site.request())
+    if done.returncode:
+        assert "credentials:2" in done.stderr and not web.log
+    else:
+        sent = web.log[0].headers["Authorization"].split()[1]
+        assert base64.b64decode(sent).decode() == f"u:{password}"
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_secret_does_not_follow_a_redirect_elsewhere(site, web, make_web, kind):
     other = make_web()

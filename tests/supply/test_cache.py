@@ -3,9 +3,10 @@
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
-from supply.images import bits, sha256, sums
+from supply.images import DAY, bits, pinned, sha256, sums
 from supply.web import answer, chunked, serve
 from support.node import wait_until
 from support.paths import SANITIZED, SOURCE
@@ -68,12 +69,20 @@ def test_a_cache_restored_from_a_backup_serves_without_its_server(site, web):
     assert site.load("GEMM", "--reprogram") == GEMM
 
 
-def test_a_cache_of_format_1_still_serves(site, make_web):
+def test_a_cache_of_format_1_still_serves(site, make_web, set_clock):
     """The files in cache-v1 were written by the first release. Never regenerate them."""
     shutil.copytree(SOURCE / "tests/supply/cache-v1", site.cache)
     web = make_web(port=8471)
-    web.default = answer(503)
-    assert site.configure(web.url, cache_ttl=0).load() == b"abc"
+    web.default = answer(503, Retry_After=3600)
+    site.configure(web.url)
+    written = 1798200183 - int(time.time())
+    set_clock(written + 3600)
+    assert site.load() == b"abc"
+    set_clock(written + 2 * DAY)
+    site.refuses("io")
+    assert site.load(pinned(b"abc")) == b"abc"
+    web.default, web.files["GEMM.bin"] = serve(), b"abc"
+    assert not site.node.ok("ip", "prefetch", "GEMM", "--type", "MCP")["images"][0]["fetched"]
 
 
 @pytest.mark.parametrize("area", ["images", "seals", "records"])

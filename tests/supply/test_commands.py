@@ -57,10 +57,56 @@ def test_add_refuses_what_could_not_be_loaded(site, built, web):
     assert os.listdir(node.repository) == []
 
 
-def test_add_says_when_another_file_comes_first(site, built):
+@pytest.mark.parametrize("name, ip", [("GEMM.xclbin", "GEMM"), ("robin", "robin"),
+                                      ("a.b.BIN", "a.b")])
+def test_add_cuts_a_name_only_at_a_dot(site, built, name, ip):
+    assert site.configure().node.ok("ip", "add", built.rename(built.with_name(name)))["ip"] == ip
+
+
+def test_add_is_refused_where_the_types_directory_comes_first(site, built):
     node = site.configure().node
     node.ok("ip", "add", built, "--type", "MCP")
-    assert f"still gets {node.repository}/MCP/GEMM.bin" in node.run("ip", "add", built).stderr
+    built.write_bytes(bits(2))
+    error = node.fails("refused", "ip", "add", built, "--force")
+    assert f"{node.repository}/MCP/GEMM.bin" in error["message"]
+    assert os.listdir(node.repository) == ["MCP"]
+    node.ok("ip", "add", built, "--type", "DCP")
+
+
+def test_add_is_refused_where_another_extension_comes_first(site, built):
+    node = site.configure(more="extension = bit, bin\n").node
+    node.add_ip("GEMM", extension="bit")
+    assert "GEMM.bit" in node.fails("refused", "ip", "add", built)["message"]
+    node.ok("ip", "add", built, "--type", "MCP")
+    assert site.load() == GEMM
+
+
+def test_add_is_refused_where_an_earlier_server_has_the_ip_or_may(site, built, web):
+    node = site.configure(web.url, site.node.repository).node
+    assert web.url in node.fails("refused", "ip", "add", built, "--type", "MCP")["message"]
+    node.ok("ip", "add", built, "--ip", "FFT")
+    web.stop()
+    node.fails("io", "ip", "add", built, "--ip", "LZO")
+    assert os.listdir(node.repository) == ["FFT.bin"]
+
+
+@pytest.mark.parametrize("before", [None, b"old", GEMM], ids=["new", "replaced", "same"])
+@pytest.mark.parametrize("mode, group, copied", [(0o600, 0, 0o600), (0o640, 0, 0o640),
+                                                 (0o640, 4321, 0o600), (0o664, 4321, 0o644)])
+def test_add_lets_nobody_read_who_could_not(site, built, before, mode, group, copied):
+    node = site.configure().node
+    if before:
+        node.add_ip("GEMM", content=before)
+    os.chown(built, 0, group)
+    built.chmod(mode)
+    assert os.stat(node.ok("ip", "add", built, "--force")["path"]).st_mode & 0o7777 == copied
+    assert site.load() == GEMM
+
+
+def test_add_gives_a_private_file_to_no_other_owner(site, built):
+    os.chown(site.node.repository, 4321, 4321)
+    built.chmod(0o600)
+    assert os.stat(site.configure().node.ok("ip", "add", built)["path"]).st_uid == 0
 
 
 def test_simultaneous_adds_keep_the_sums_right(site):

@@ -2,6 +2,8 @@
 
 import gzip
 import signal
+import subprocess
+import uuid
 
 import pytest
 from supply.images import bits, sums
@@ -9,6 +11,7 @@ from supply.web import answer, chunked, serve, unframed
 from support.node import wait_until
 
 GEMM = bits(1)
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 def ranges(web):
@@ -39,6 +42,33 @@ def test_two_versions_are_never_joined(site, web, if_range, size):
     web.default = serve(if_range=if_range)
     web.scripts["GEMM.bin"] = [cut_and_replace]
     assert site.configure(web.url).load() == bits(2, size)
+
+
+@pytest.mark.parametrize("first", ["GEMM.bin", "v1"])
+def test_the_files_behind_two_redirects_are_never_joined(site, web, first):
+    web.files.update({"v1": GEMM, "v2": bits(2)})
+    web.default = serve(etags='"same date and size"')
+    web.scripts["GEMM.bin"] = [answer(302, Location="v1")] * (first == "v1")
+    web.scripts.setdefault(first, []).append(serve(cut=30_000, etags='"same date and size"'))
+    web.scripts["GEMM.bin"] += [answer(302, Location="v2")] * 3
+    assert site.configure(web.url).load() == bits(2)
+
+
+def test_a_part_from_before_a_reboot_is_not_continued(site, web, hold):
+    """A power cut may have left anything in it."""
+    web.scripts["GEMM.bin"] = [serve(cut=30_000, hold=hold)]
+    victim = site.configure(web.url, boards=2).spawn()
+    wait_until(lambda: site.downloaded_so_far() == 30_000)
+    victim.kill()
+    victim.wait()
+    next(site.cache.glob("work/*.download")).write_bytes(bytes(30_000))
+    boot_id = site.node.dir / "boot_id"
+    boot_id.write_text(f"{uuid.uuid4()}\n")
+    subprocess.run(["mount", "--bind", boot_id, BOOT_ID], check=True)
+    try:
+        assert site.load() == GEMM
+    finally:
+        subprocess.run(["umount", BOOT_ID], check=True)
 
 
 def test_a_download_that_is_always_cut_never_reaches_a_board(site, web):
@@ -122,11 +152,13 @@ def test_an_interrupted_download_leaves_nothing(site, web, hold):
 @pytest.mark.parametrize("behaviour, words", [
     (unframed(GEMM[:1000]), "without a length"),
     (answer(200, gzip.compress(GEMM), Content_Encoding="gzip"), "compressed"),
-    (answer(200, b"\n<!DOCTYPE html><p>Sign in", Content_Type="text/html"), "web page"),
+    (answer(200, GEMM[:999], Content_Encoding="compress"), "compressed"),
+    (answer(200, b"Please sign in", Content_Type="text/html; charset=utf-8"), "web page"),
     (answer(200), "is empty"),
     (answer(200, bytes(300_001)), "max_image_size"),
     (chunked(bytes(300_001)), "max_image_size"),
-], ids=["unframed", "compressed", "page", "empty", "oversized", "oversized-unannounced"])
+], ids=["unframed", "compressed", "compressed-otherwise", "page", "empty", "oversized",
+        "oversized-unannounced"])
 def test_what_is_not_the_image_is_refused(site, web, behaviour, words):
     web.scripts["GEMM.bin"] = [behaviour]
     assert words in site.configure(web.url, max_image_size=300_000).refuses("bad-image")

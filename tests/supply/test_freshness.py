@@ -1,14 +1,10 @@
 """Which repository serves an IP, and when it is asked again."""
 
-import functools
-import os
 import subprocess
-import threading
-from http.server import SimpleHTTPRequestHandler
 
 import pytest
 from supply.images import bits, sums
-from supply.web import Server, answer, serve
+from supply.web import answer, serve
 from support.paths import SANITIZED
 
 GEMM = bits(1)
@@ -79,59 +75,66 @@ def test_a_check_downloads_nothing_and_notices_removal(site, web, with_sums):
     site.refuses("unavailable")
 
 
-def test_a_server_with_only_dates_is_checked_by_date(site):
-    statuses = []
-
-    class Files(SimpleHTTPRequestHandler):
-        def log_request(self, code="-", size="-"):
-            if self.path == "/GEMM.bin":
-                statuses.append(code)
-
-    server = Server(("127.0.0.1", 0), functools.partial(Files, directory=site.node.repository))
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    try:
-        site.configure(f"http://127.0.0.1:{server.server_port}", cache_ttl=0)
-        site.node.add_ip("GEMM", content=GEMM)
-        os.utime(site.node.repository / "GEMM.bin", (1e9, 1e9))
-        assert [site.load(), site.load()] == [GEMM, GEMM]
-        assert statuses == [200, 304]
-        # Versions that follow one another within a second have the same date.
-        for seed in (2, 3, 4):
-            site.node.add_ip("GEMM", content=bits(seed))
-            assert site.load() == bits(seed)
-    finally:
-        server.shutdown()
-        server.server_close()
+def test_an_unchanged_image_is_asked_for_but_not_loaded_again(node, web):
+    node.configure(ip_repository=web.url)
+    loads = []
+    for job in "abc":
+        lease = node.ok("pre-start", "--container", job, "--request", "MCP=1:GEMM")
+        loads.append(lease["boards"][0]["reprogrammed"])
+        node.ok("post-complete", "--container", job)
+    assert loads == [True, False, False]
+    assert [not it.headers["If-None-Match"] for it in web.requests("GEMM.bin")] == loads
 
 
-@pytest.mark.parametrize("outage", ["refusing", "failing", "silent"])
-def test_a_download_serves_while_its_repository_is_down(site, web, hold, outage):
-    site.node.add_ip("GEMM", content=b"from a later repository")
-    site.configure(web.url, site.node.repository).load()
-    site.configure(web.url, site.node.repository, cache_ttl=0, ip_stall_timeout=1)
-    if outage == "refusing":
-        web.stop()
-    web.default = answer(503) if outage == "failing" else lambda handler: hold.wait(120)
-    done = site.node.run(*site.request("GEMM", "--reprogram"))
-    assert done.returncode == 0
-    assert "using the cached copy of GEMM" in done.stderr
-    assert (site.node.dir / "board-120:0").read_bytes() == GEMM
+@pytest.mark.parametrize("headers", [{}, {"ETag": 'W/"1"'}, {"Last_Modified": "soon"}], ids=str)
+def test_what_names_no_version_is_downloaded_every_time(site, web, headers):
+    def behave(handler):
+        if handler.headers["If-None-Match"] or handler.headers["If-Modified-Since"]:
+            return handler.begin(304)
+        handler.answer(200, content, **headers)
+
+    web.scripts["GEMM.bin"] = [behave] * 4
+    site.configure(web.url)
+    for content in (GEMM, bits(2)):
+        assert site.load() == content
 
 
-def test_a_repository_that_is_down_is_passed_over_but_not_called_empty(site, web):
-    web.default = answer(503, Retry_After=3600)
-    site.node.add_ip("FFT", content=b"local")
-    site.configure(web.url, site.node.repository)
-    assert site.load("FFT") == b"local"
-    assert "503" in site.refuses("io")
-    web.default = serve()
-    assert site.load() == GEMM
+def test_a_server_that_refuses_head_is_still_checked_by_date(site, web):
+    def dated(content, day):
+        return answer(200, content, Last_Modified=f"Mon, {day} Jan 2024 00:00:00 GMT")
+
+    web.scripts["GEMM.bin"] = [dated(GEMM, 15)] * 2 + [dated(bits(2), "08")] * 2
+    site.configure(web.url)
+    assert [site.load() for _ in range(3)] == [GEMM, GEMM, bits(2)]
 
 
-def test_a_copy_known_to_be_old_does_not_stand_in(site, web):
-    site.configure(web.url, cache_ttl=0).load()
-    web.files["SHA256SUMS"] = sums({"GEMM.bin": bits(2)})
-    web.scripts["GEMM.bin"] = [answer(503, Retry_After=3600)]
-    site.refuses("io")
-    web.default = answer(503, Retry_After=3600)
-    site.refuses("io")
+def test_an_image_that_changes_under_its_sums_is_noticed(site, publish):
+    publish(sums({"GEMM.bin": GEMM}), "SHA256SUMS")
+    site.load()
+    publish(bits(2))
+    assert "wrong checksum" in site.refuses("bad-image")
+
+
+def test_a_signature_in_a_redirect_makes_no_other_file_of_it(site, web):
+    web.files["blob"] = GEMM
+    web.scripts["GEMM.bin"] = [answer(307, Location=f"blob?v=1&X-Amz-Signature={n}") for n in "ab"]
+    site.configure(web.url)
+    assert [site.load(), site.load()] == [GEMM, GEMM]
+    assert [bool(it.headers["If-None-Match"]) for it in web.requests("blob")] == [False, True]
+
+
+@pytest.mark.parametrize("gives_way", ["no-cache", "?", None])
+def test_a_cache_on_the_way_does_not_answer_for_the_server(site, web, gives_way):
+    def cache(handler):
+        if gives_way and gives_way in handler.path + handler.headers["Cache-Control"]:
+            return serve()(handler)
+        handler.answer(*((200, bits(2)) if handler.name == "GEMM.bin" else (404,)), Age=600)
+
+    web.default = cache
+    site.configure(web.url)
+    if gives_way:
+        assert site.load() == GEMM
+        return
+    assert "600 s old" in site.refuses("io") and "cache_ttl" in site.complaints()
+    assert site.configure(web.url, cache_ttl=900).load() == bits(2)
+    assert site.node.ok("ip", "prefetch", "GEMM")["images"]

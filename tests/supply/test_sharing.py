@@ -6,6 +6,7 @@ import pty
 import select
 import signal
 
+import pytest
 from supply.images import bits
 from supply.web import serve
 from support.node import wait_until
@@ -35,8 +36,20 @@ def test_simultaneous_requests_cause_one_download(site, web, hold):
     wait_until(all_show_progress, "status to show every lease's progress")
     hold.set()
     assert [finish(site, request) for request in requests] == [GEMM] * 12
-    assert len(web.requests("GEMM.bin")) == 1
+    assert sum(not it.headers["If-None-Match"] for it in web.requests("GEMM.bin")) == 1
     assert not site.work_files()
+
+
+@pytest.mark.parametrize("kind", ["MCP", "DCP"])
+def test_a_request_does_not_take_a_download_that_was_outdated_before_it_came(site, web, hold, kind):
+    web.scripts["GEMM.bin"] = [serve(cut=50_000, hold=hold)]
+    early = site.configure(web.url, boards=2, ip_stall_timeout=600).spawn()
+    wait_until(site.downloaded_so_far)
+    web.files["GEMM.bin"] = bits(2)
+    late = site.spawn(kind=kind)
+    wait_until(lambda: sum(bool(lease["progress"]) for lease in fetching(site)) == 2)
+    hold.set()
+    assert [finish(site, early), finish(site, late)] == [GEMM, bits(2)]
 
 
 def test_status_shows_how_far_a_download_is(site, web, hold):

@@ -3,7 +3,7 @@
 import base64
 
 import pytest
-from supply.images import bits, sums
+from supply.images import bits, pinned, sums
 from supply.web import openssl
 
 GEMM = bits(1)
@@ -98,6 +98,23 @@ def test_a_download_is_trusted_as_long_as_its_key(site, scratch, web, listing, k
     assert not web.log
     key.public.write_bytes(new.public.read_bytes())
     assert "none of ip_trusted_keys" in site.refuses("bad-image")
+
+
+def test_a_roll_back_needs_a_key_that_is_still_trusted(site, scratch, listing, key):
+    def publish(content, signer):
+        site.node.add_ip("GEMM", content=content)
+        listing.write_bytes(sums({"GEMM.bin": content}))
+        signer.sign(listing)
+        assert site.load() == content
+
+    new = Key(scratch, "new")
+    site.configure().load()
+    site.configure(ip_trusted_keys=f"{key.public}, {new.public}")
+    publish(bits(2), key)
+    publish(bits(3), new)
+    site.refuses("bad-image", pinned(GEMM))
+    assert site.load(pinned(bits(2))) == bits(2)
+    site.configure(ip_trusted_keys=new.public).refuses("bad-image", pinned(bits(2)))
 
 
 def test_unfit_keys_are_named(site, scratch, listing, key):

@@ -67,13 +67,16 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def serve(cut=None, hold=None, etags=True, ranges=True, if_range=True):
-    """Serves the file. After `cut` bytes it hangs up, or waits for the event `hold`."""
+    """Serves the file. After `cut` bytes it hangs up, or waits for the event `hold`.
+
+    `etags` may be the ETag to give every file.
+    """
 
     def behave(handler):
         body = handler.server.web.files.get(handler.name)
         if body is None:
             return handler.answer(404, b"not found")
-        etag = f'"{hashlib.md5(body).hexdigest()}"' if etags else None
+        etag = f'"{hashlib.md5(body).hexdigest()}"' if etags is True else etags or None
         if etag and handler.headers["If-None-Match"] == etag:
             return handler.begin(304, ETag=etag)
         wanted, span = handler.headers["Range"], None
@@ -134,19 +137,19 @@ class Server(ThreadingHTTPServer):
 
 
 class Web:
-    def __init__(self, certificate=None, port=0):
+    def __init__(self, certificate=None, port=0, host="127.0.0.1"):
         self.files = {}
         self.scripts = {}  # by name: how the next requests for it are answered
         self.default = serve()
         self.log = []
-        self.server = Server(("127.0.0.1", port), Handler)
+        self.server = Server((host, port), Handler)
         self.server.web = self
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
             self.server.socket = context.wrap_socket(self.server.socket, server_side=True)
         self.port = self.server.server_port
-        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.port}"
+        self.url = f"{'https' if certificate else 'http'}://{host}:{self.port}"
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
 
     def requests(self, name):

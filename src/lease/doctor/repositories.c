@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Where images come from, and the room for them. Only sums and signatures are fetched. */
 #include "ip/address.h"
+#include "ip/content.h"
 #include "ip/credentials.h"
 #include "ip/local.h"
 #include "ip/remote.h"
+#include "ip/stamp.h"
 #include "lease/doctor/doctor.h"
 
 #include <inttypes.h>
@@ -29,31 +31,11 @@ static void list_shelves(const char *repository, const struct type_config *types
 							  ret->names[ret->count]);
 }
 
-static int ask_server(struct doctor *doctor, const char *repository,
-		      const struct image_query *query)
-{
-	CLEANUP(http_close_at) struct http *http = NULL;
-	char name[PATH_MAX], address[PATH_MAX];
-	struct shelves shelves;
-	struct error err;
-	int result = http_open(doctor->config, repository, &http, &err) < 0 ? -1 : ABSENT;
-	struct download download = { http, address, &doctor->session->observer, true };
-
-	list_shelves(repository, query->type, 1, &shelves);
-	for (size_t i = 0; i < shelves.count * query->extensions->count && result == ABSENT; i++) {
-		TEXT_FORMAT(name, "%s.%s", query->ip, query->extensions->items[i / shelves.count]);
-		if (remote_address(repository, shelves.names[i % shelves.count], name, address,
-				   &err) < 0)
-			return -1;
-		result = download_probe(&download, NULL, &err);
-	}
-	return result;
-}
-
 int doctor_find_image(struct doctor *doctor, const struct type_config *type,
 		      const struct text_list *extensions, const char *ip)
 {
 	const struct image_query query = { .type = type, .extensions = extensions, .ip = ip };
+	const struct search search = { doctor->config, &query, &doctor->session->observer };
 	bool unsure = false;
 
 	EACH (repository, doctor->config->ip_repository) {
@@ -62,7 +44,7 @@ int doctor_find_image(struct doctor *doctor, const struct type_config *type,
 		struct error ignored;
 		int result =
 			address_is_remote(*repository)
-				? ask_server(doctor, *repository, &query)
+				? remote_locate(&search, *repository, path, &ignored)
 				: directory_locate(&query, *repository, path, &extension, &ignored);
 
 		if (result == FOUND)
@@ -70,13 +52,6 @@ int doctor_find_image(struct doctor *doctor, const struct type_config *type,
 		unsure |= result != ABSENT;
 	}
 	return unsure ? -1 : 0;
-}
-
-static int count_line(void *data, UNUSED const char *name, UNUSED bool exact,
-		      UNUSED const char *sha256, UNUSED struct error *err)
-{
-	++*(size_t *)data;
-	return 0;
 }
 
 static int check_evidence(const struct config *config, const struct evidence *evidence,
@@ -96,8 +71,7 @@ static int check_evidence(const struct config *config, const struct evidence *ev
 	if (config->ip_trusted_keys.count &&
 	    signature_verify(config, sums, &evidence->signature, evidence->where, signer, err) < 0)
 		return -1;
-	if (sums_each(&(struct sums){ evidence->where, sums->data, sums->size }, count_line, &lines,
-		      err) < 0)
+	if (sums_count(&(struct sums){ evidence->where, sums->data, sums->size }, &lines, err) < 0)
 		return -1;
 	if (sums->size && !lines)
 		return error_set(err, FPGALEASE_BAD_IMAGE,
@@ -127,7 +101,8 @@ static int check_remote_shelf(struct doctor *doctor, struct http *http, const ch
 	return check_evidence(doctor->config, &evidence, err);
 }
 
-static bool is_image(const struct doctor *doctor, const char *name)
+/* NULL unless some type takes the file for an image. */
+static const char *image_extension(const struct doctor *doctor, const char *name)
 {
 	const struct vendor *vendor = doctor->session->vendor;
 
@@ -135,9 +110,30 @@ static bool is_image(const struct doctor *doctor, const char *name)
 		const struct plugin_info *plugin = vendor_plugin(vendor, &doctor->config->types[i]);
 
 		if (plugin && extension_among(name, &plugin->extensions))
-			return true;
+			return extension_among(name, &plugin->extensions);
 	}
-	return false;
+	return NULL;
+}
+
+/* No image is hashed here, so sums are compared only with a digest that the cache knows. */
+static int check_image(const struct doctor *doctor, const char *repository, const char *directory,
+		       const char *name, struct error *err)
+{
+	char path[PATH_MAX], known[IMAGE_NAME_SIZE];
+	struct stat st;
+
+	TEXT_FORMAT(path, "%s/%s", directory, name);
+
+	AUTO_CLOSE int fd = open_regular(path, &st);
+
+	if (fd < 0)
+		return 0;
+	if (content_check(fd, path, image_extension(doctor, name), false, err) < 0)
+		return -1;
+	local_known_name(doctor->config, path, &st, known);
+	known[SHA256_HEX_SIZE - 1] = '\0';
+	return directory_check_other_sums(doctor->config, repository, path, *known ? known : NULL,
+					  err);
 }
 
 static int check_local_shelf(struct doctor *doctor, const char *repository, const char *shelf,
@@ -161,12 +157,16 @@ static int check_local_shelf(struct doctor *doctor, const char *repository, cons
 	    check_evidence(doctor->config, &evidence, err) < 0)
 		return -1;
 	for (struct dirent *file; (file = readdir(dir));) {
-		if (!is_image(doctor, file->d_name) ||
-		    proof_from(doctor->config, &evidence, file->d_name, &proof, err) == 0)
+		if (!image_extension(doctor, file->d_name))
 			continue;
+
+		bool listed = proof_from(doctor->config, &evidence, file->d_name, &proof, err) == 0;
+
 		/* Without sums no image here can be loaded; with them, only this one cannot. */
-		if (!evidence.sums.data)
+		if (!listed && !evidence.sums.data)
 			return -1;
+		if (listed && check_image(doctor, repository, directory, file->d_name, err) == 0)
+			continue;
 		doctor_relay(doctor, LEVEL_WARNING, err, "add it with fpgalease ip add");
 		break;
 	}
@@ -178,7 +178,9 @@ static int check_repository(struct doctor *doctor, const char *repository, struc
 	CLEANUP(http_close_at) struct http *http = NULL;
 	struct shelves shelves;
 
-	if (address_is_remote(repository) && http_open(doctor->config, repository, &http, err) < 0)
+	if ((address_is_remote(repository)
+		     ? http_open(doctor->config, repository, &http, err)
+		     : directory_check_present(doctor->config, repository, err)) < 0)
 		return -1;
 	list_shelves(repository, doctor->config->types, doctor->config->type_count, &shelves);
 	for (size_t i = 0; i < shelves.count; i++)

@@ -22,6 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!address_origin(origin, again) || !text_equal(origin, again))
 		abort();
 	assert(address_covers(scope, scope));
+	assert(address_is_loopback(scope) == address_is_loopback(origin));
+	address_hash(scope);
 	if (other && address_covers(scope, other))
 		assert(address_same_origin(other, origin) &&
 		       address_is_secure(scope) == address_is_secure(other));

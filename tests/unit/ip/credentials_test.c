@@ -21,6 +21,10 @@ static const char *const passwords[][2] = {
 	{ "' it's \"so\" '", " it's \"so\" " },
 	{ "\"a\"#b", "\"a\"#b" },
 	{ "#first", "#first" },
+	{ "lab\u2019s-key", "lab\u2019s-key" },
+	{ "\u201clab\u2019s # key\u201d ; pasted", "lab\u2019s # key" },
+	{ "\u2018lab\u2019s\u2019", "lab\u2019s" },
+	{ "\"no\u00a0break\"", "no\u00a0break" },
 };
 
 START_TEST(a_password_is_taken_as_written)
@@ -72,6 +76,9 @@ static const char *const refused[][2] = {
 	{ "token =\n", "give a value" },
 	{ "token = SECRET\ntoken = SECRET\n", "credentials:2: token: given twice" },
 	{ "user = u\npassword = SECRET #1\n", "put it in quotes" },
+	{ "user = u\npassword = SECRET\u200b\n", "credentials:2: password: the value has a typo" },
+	{ "token = SECRET\u2019\n", "credentials:1: token: the value has" },
+	{ "= SECRET\n", "credentials:1: not understood" },
 	{ "password = SECRET\n", "exactly one of" },
 	{ "token = SECRET\naccess_key = SECRET\nsecret_key = SECRET\n", "exactly one of" },
 	{ "access_key = SECRET\nsecret_key = SECRET\nregion = a:b\n", "region" },

@@ -154,7 +154,8 @@ START_TEST(eviction_takes_the_oldest_that_is_not_pinned)
 	assert_holds(pinned.path, "aaa");
 	ck_assert_int_eq(image_cache_usage(&config, &images, &bytes, &err), 0);
 	ck_assert(images == 3 && bytes == 9);
-	ck_assert_uint_eq(count_files(CACHE "records"), 3);
+	/* The file and the name of each cached image, and the digest last seen for each IP. */
+	ck_assert_uint_eq(count_files(CACHE "records"), 2 * 3 + 4);
 	ck_assert(!get("B").fetched);
 	ck_assert(get("C").fetched);
 }

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "ip/catalog.h"
 #include "unit/ip/fixture.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #define WORK "state/cache/v1/work"
@@ -89,6 +91,40 @@ START_TEST(what_a_killed_fetch_left_is_cleared_by_the_next)
 }
 END_TEST
 
+START_TEST(a_pointer_that_it_brings_is_refused)
+{
+	plugin.bytes = "version https://git-lfs.github.com/spec/v1\noid sha256:" ABC "\nsize 3\n";
+	assert_get_fails(FPGALEASE_BAD_IMAGE, "Git LFS");
+}
+END_TEST
+
+START_TEST(an_unchanged_download_is_the_same_image_and_a_pin_spares_it)
+{
+	config.cache_ttl_ms = 0;
+	ck_assert_str_eq(get("GEMM").sha256, ABC);
+	ck_assert_str_eq(get("GEMM").sha256, ABC);
+	ck_assert_int_eq(plugin.calls, 2);
+	query.sha256 = ABC;
+	ck_assert(!get("GEMM").fetched);
+	ck_assert_int_eq(plugin.calls, 2);
+}
+END_TEST
+
+START_TEST(nothing_is_added_that_it_would_hide)
+{
+	struct catalog_type type = { query.type, query.extensions, download };
+	struct catalog catalog = { &config, NULL, &type, 1 };
+	struct added added;
+
+	put("FFT.bin", "abd");
+	ck_assert_int_eq(catalog_add(&catalog, &(struct addition){ "FFT.bin" }, &added, &err), -1);
+	ck_assert(err.code == FPGALEASE_REFUSED && strstr(err.message, "download"));
+	plugin.result = 1;
+	ck_assert_int_eq(catalog_add(&catalog, &(struct addition){ "FFT.bin" }, &added, &err), 0);
+	ck_assert_str_eq(get("FFT").sha256, ABD);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	add_fixture(tests);
@@ -96,5 +132,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, the_plugin_is_asked_first_and_once);
 	tcase_add_test(tests, what_it_declines_is_left_to_the_repositories);
 	tcase_add_test(tests, its_failure_counts_only_without_a_copy);
+	tcase_add_test(tests, a_pointer_that_it_brings_is_refused);
+	tcase_add_test(tests, an_unchanged_download_is_the_same_image_and_a_pin_spares_it);
+	tcase_add_test(tests, nothing_is_added_that_it_would_hide);
 	tcase_add_test(tests, what_a_killed_fetch_left_is_cleared_by_the_next);
 }

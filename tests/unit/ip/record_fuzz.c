@@ -13,7 +13,7 @@ static bool same(const struct record *a, const struct record *b)
 {
 	return SAME(key) && SAME(image) && SAME(source) && SAME(ip) && SAME(type) &&
 	       SAME(version) && SAME(modified) && SAME(sums) && SAME(signer) && SAME(checked) &&
-	       SAME(failure);
+	       SAME(failure) && SAME(size) && SAME(redirect) && SAME(young) && SAME(answered);
 }
 
 static bool read_bytes(const struct config *config, const void *data, size_t size,
@@ -61,7 +61,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *rest = record_path_in(&record, "/srv/ip");
 
 	assert(!rest || (*rest != '/' && text_starts_with(record.source, "/srv/ip/")));
-	assert(!record_checked_since(&record, INT64_MAX / 2));
+	assert(!moment_is_since(record.checked, INT64_MAX / 2) &&
+	       !moment_is_within(record.checked, 0));
 	try_record(&config, &record, text_hash(body));
 	return 0;
 }

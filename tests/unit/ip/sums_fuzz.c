@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "ip/content.h"
 #include "ip/sums.h"
 #include "support/fuzz.h"
 
@@ -22,7 +23,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (sums_find(&sums, "GEMM.bin", &found, &err) == 0)
 		check_entry(NULL, "", true, found.sha256, &err);
+	if (sums_find_own(&sums, "GEMM.bin", &found, &err) == 0)
+		check_entry(NULL, "", true, found.sha256, &err);
 	sums_each(&sums, check_entry, NULL, &err);
+	sums_each(&(struct sums){ sums.where, sums.bytes, size, "MCP" }, check_entry, NULL, &err);
+	content_check_not_page(sums.bytes, size, sums.where, &err);
 	memset(written.sha256, 'a', SHA256_HEX_SIZE - 1);
 	if (sums_replace(&sums, "GEMM.bin", &written, &text, &err) < 0)
 		return 0;

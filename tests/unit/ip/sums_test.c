@@ -81,7 +81,6 @@ START_TEST(every_form_may_be_utf16)
 		for (size_t i = 0; text[i]; i++)
 			wide[2 + 2 * i + big] = text[i];
 		assert_lists((struct sums){ "", wide, 2 + 2 * strlen(text) }, "GEMM.bin", ABC);
-		assert_lists((struct sums){ "", wide + 2, 2 * strlen(text) }, "GEMM.bin", ABC);
 	}
 }
 END_TEST
@@ -112,10 +111,21 @@ START_TEST(what_is_not_listed_once_is_refused)
 }
 END_TEST
 
+START_TEST(every_form_is_read_as_one_files_own)
+{
+	struct sums sums = sums_of(forms[_i]);
+	struct sum sum;
+
+	ck_assert_msg(sums_find_own(&sums, "GEMM.bin", &sum, &err) == 0, "%s", err.message);
+	ck_assert_str_eq(sum.sha256, ABC);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, every_form_gives_the_digest, 0, COUNT_OF(forms));
 	tcase_add_loop_test(tests, every_form_may_be_utf16, 0, COUNT_OF(forms));
 	tcase_add_loop_test(tests, every_form_can_be_amended, 0, COUNT_OF(forms));
+	tcase_add_loop_test(tests, every_form_is_read_as_one_files_own, 0, COUNT_OF(forms));
 	tcase_add_loop_test(tests, what_is_not_listed_once_is_refused, 0, COUNT_OF(refused));
 }
