@@ -1,5 +1,6 @@
 """The wrapper in the runtime's place: requests, configuration, errors, what passes through."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -27,6 +28,18 @@ def test_where_the_request_comes_from(runc, annotation, env, allowed, expected):
     done = runc.run(*SHOW, env=env, annotations=annotations)
     assert output(done).strip() == expected
     assert ("allow_env" in done.stderr) == (not allowed and not annotation)
+
+
+@pytest.mark.parametrize("ask", [
+    lambda ip: {"request": f"MCP=1:{ip}"},
+    lambda ip: {"env": [f"FPGALEASE_REQUEST=MCP=1:{ip}"]},
+    lambda ip: {"request": "MCP=1", "env": [f"REQUESTED_FPGA_IP_ID={ip}"]},
+], ids=["annotation", "FPGALEASE_REQUEST", "REQUESTED_FPGA_IP_ID"])
+def test_a_request_can_pin_its_image(runc, node, ask):
+    name, digest = "G" * 128, hashlib.sha256(b"build").hexdigest()
+    node.add_ip(name, content=b"build")
+    assert output(runc.run(*SHOW, **ask(f"{name}@sha256:{digest}"))).strip().endswith(f"/{name}")
+    assert runc.run("true", **ask(f"{name}@sha256:{digest[:-4]}0000")).returncode == 65
 
 
 @pytest.mark.parametrize("request_, status, reason", [

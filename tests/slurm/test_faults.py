@@ -44,7 +44,11 @@ def test_a_malformed_ip_in_the_environment_is_refused_on_the_node(slurm, node, v
 
 
 def test_an_ip_for_another_type_is_refused(slurm):
-    assert "none of the job's types" in slurm.fails("srun", MCP, "--fpga-ip=DCP:GEMM", "true")
+    assert "no IP for the job's MCP" in slurm.fails("srun", MCP, "--fpga-ip=DCP:GEMM", "true")
+    both = "--gres=fpga:MCP:1,fpga:DCP:1"
+    assert "no IP for the job's DCP" in slurm.fails("srun", both, "--fpga-ip=MCP:GEMM,DPC:FFT",
+                                                    "true")
+    slurm.ok("srun", both, "--fpga-ip=MCP:GEMM", "true")
 
 
 def test_failed_programming_is_tried_once_for_all_tasks(slurm, node):

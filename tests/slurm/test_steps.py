@@ -1,5 +1,6 @@
 """One lease serves a job's steps and tasks, though Slurm removes its cgroup between them."""
 
+import hashlib
 import os
 
 import pytest
@@ -106,3 +107,31 @@ def end_without_epilog(slurm, node, step):
 def test_the_next_job_reclaims_a_lease_whose_epilog_never_came(slurm, node):
     end_without_epilog(slurm, node, slurm.step("--gres=fpga:MCP:2"))
     assert sorted(slurm.step("--gres=fpga:MCP:2").boards) == BOARDS[:2]
+
+
+def test_steps_that_pin_the_jobs_image_share_it_and_another_pin_reloads(slurm, node):
+    name = "G" * 128  # with a whole digest, 200 bytes
+
+    def publish(content):
+        node.add_ip(name, content=content)
+        return f"{name}@sha256:{hashlib.sha256(content).hexdigest()}"
+
+    first, job = publish(b"first build"), slurm.allocate(MCP)
+    running = slurm.step(f"--jobid={job}", "--overlap", f"--fpga-ip={first}")
+    srun = ["srun", f"--jobid={job}", "--overlap"]
+    for same in (first, f"MCP:{first}", name):
+        assert slurm.ok(*srun, f"--fpga-ip={same}", *SHOW).split() == [*running.boards, name]
+    second = publish(b"second build")
+    assert "while another step" in slurm.fails(*srun, f"--fpga-ip={second}", "true")
+    assert len(events(node, "program")) == 1
+    running.end()
+    slurm.ok(*srun, "true", env={"REQUESTED_FPGA_IP_ID": second})
+    for _ in ("once", "and again"):
+        assert "0" * 12 in slurm.fails(*srun, f"--fpga-ip={name}@sha256:{'0' * 12}", "true")
+    assert len(events(node, "program")) == 2
+
+
+def test_a_pin_that_no_image_has_fails_the_job(slurm):
+    job = slurm.submit("echo it ran", MCP, "--fpga-ip=GEMM@sha256:0123456789ab")
+    assert slurm.finish(job) == "FAILED"
+    assert "0123456789ab" in slurm.output(job) and "it ran" not in slurm.output(job)

@@ -1,5 +1,6 @@
 """What jobs get from a NodeManager."""
 
+import hashlib
 import os
 import pwd
 
@@ -60,6 +61,16 @@ def test_a_localized_aocx_is_loaded_whatever_its_letter_case(job, host, scratch)
     files = {"GEMM.jar": scratch / "GEMM.jar", "kernel": scratch / "Gemm.AOCX"}
     [board] = job({FPGA: 1}).start("GEMM", files=files).running().open_boards()
     assert host.contents(board) == b"the job's own bits"
+
+
+def test_a_job_can_pin_its_image(job, host, scratch):
+    name, digest = "G" * 128, hashlib.sha256(b"build").hexdigest()
+    host.add_ip(name, content=b"build", extension="aocx")
+    (scratch / "own").write_bytes(b"the job's own bits")
+    one = job({FPGA: 1}).start(f"{name}@sha256:{digest}", files={f"{name}.aocx": scratch / "own"})
+    [board] = one.running().open_boards()
+    assert host.contents(board) == b"build"
+    assert job({FPGA: 1}).start(f"{name}@sha256:{digest[:-4]}0000").ended()[0] == 65
 
 
 def test_a_loaded_ip_is_not_programmed_again(job):

@@ -12,7 +12,7 @@
 
 #define TURN_POLL_MS 10
 #define OVERTIME_S 3600 /* Slurm may let a job run past its limit */
-#define REQUEST_SIZE (GRES_MAX_TYPES * (TYPE_NAME_SIZE + ID_SIZE + 16))
+#define REQUEST_SIZE (GRES_MAX_TYPES * (TYPE_NAME_SIZE + IP_SIZE + 16))
 
 struct plan {
 	const struct host *host;
@@ -30,11 +30,36 @@ static const char *unless_empty(const char *text)
 	return *text ? text : NULL;
 }
 
-/* Gives Slurm's types our names, and checks that --fpga-ip speaks of them alone. */
+/*
+ * Another node of the job may have a type that this one has not. But beside boards that get no IP,
+ * a type that the job lacks is a slip, after which it would run on whatever they carry.
+ */
+static int check_named_types(const struct plan *plan, struct error *err)
+{
+	const struct gres *gres = &plan->allocation.gres;
+	const char *without_ip = NULL;
+	char ip[IP_SIZE];
+	size_t matched = 0;
+
+	for (size_t i = 0; i < gres->count; i++) {
+		ip_choice_find(plan->step->ips, gres->items[i].type, ip);
+		if (*ip)
+			matched++;
+		else
+			without_ip = gres->items[i].type;
+	}
+	if (without_ip && matched < ip_choice_count_types(plan->step->ips))
+		return error_set(err, FPGALEASE_USAGE,
+				 "--fpga-ip=%.200s names a type that the job lacks, and no IP for "
+				 "the job's %s boards; correct the type",
+				 plan->step->ips, without_ip);
+	return 0;
+}
+
+/* Gives Slurm's types our names, and checks --fpga-ip against them. */
 static int name_types(struct plan *plan, struct error *err)
 {
 	struct gres *gres = &plan->allocation.gres;
-	size_t named = ip_choice_count_types(plan->step->ips);
 
 	for (size_t i = 0; i < gres->count; i++) {
 		struct gres_item *item = &gres->items[i];
@@ -48,25 +73,13 @@ static int name_types(struct plan *plan, struct error *err)
 				"Slurm has scheduled boards of no type; give gres.conf the "
 				"lines of fpgalease export slurm-gres");
 	}
-	/* Another node of the job may have a type that this one has not, so one match will do. */
-	for (size_t i = 0; i < gres->count; i++) {
-		char ip[ID_SIZE];
-
-		ip_choice_find(plan->step->ips, gres->items[i].type, ip);
-		if (*ip)
-			return 0;
-	}
-	if (named && gres->count)
-		return error_set(err, FPGALEASE_USAGE,
-				 "--fpga-ip=%.200s names none of the job's types; it has %s here",
-				 plan->step->ips, gres->items[0].type);
-	return 0;
+	return check_named_types(plan, err);
 }
 
 static void word_request(const struct plan *plan, const char *ips, char ret[REQUEST_SIZE])
 {
 	const struct gres *gres = &plan->allocation.gres;
-	char ip[ID_SIZE];
+	char ip[IP_SIZE];
 
 	for (size_t i = 0; i < gres->count; i++) {
 		ip_choice_find(ips, gres->items[i].type, ip);
@@ -146,18 +159,33 @@ static int make_lease(struct plan *plan, struct error *err)
 	return -1;
 }
 
+/*
+ * Returns 1 if the step pins a digest that the lease was not asked for. A lease shows no digests,
+ * but refuses every request other than its own.
+ */
+static int pins_another_image(const struct plan *plan, struct error *err)
+{
+	if (!strstr(plan->step->ips, IP_PIN) ||
+	    ask(plan, "pre-start", plan->step->ips, NULL, err) == 0)
+		return 0;
+	return err->code == FPGALEASE_REFUSED ? 1 : -1;
+}
+
 /* Finds the IP that the step wants and a board lacks; "" if there is none. */
 static int find_change(const struct plan *plan, const struct fpgalease_result *lease,
-		       char ret[ID_SIZE], struct error *err)
+		       char ret[IP_SIZE], struct error *err)
 {
 	const struct gres *gres = &plan->allocation.gres;
-	char ip[ID_SIZE];
+	int repinned = pins_another_image(plan, err);
+	char ip[IP_SIZE];
 
+	if (repinned < 0)
+		return -1;
 	ret[0] = '\0';
 	FOR_EACH (board, lease, "boards") {
 		ip_choice_find(plan->step->ips, result_text(board, "type"), ip);
-		if (*ip && !text_equal(ip, result_text(board, "ip")))
-			text_copy(ret, ID_SIZE, ip);
+		if (*ip && (repinned || !ip_has_id(ip, result_text(board, "ip"))))
+			text_copy(ret, IP_SIZE, ip);
 	}
 	for (size_t i = 0; *ret && i < gres->count; i++) {
 		ip_choice_find(plan->step->ips, gres->items[i].type, ip);
@@ -177,7 +205,7 @@ static int find_change(const struct plan *plan, const struct fpgalease_result *l
 
 static int join_lease(struct plan *plan, const struct fpgalease_result *lease, struct error *err)
 {
-	char ip[ID_SIZE];
+	char ip[IP_SIZE];
 
 	if (name_types(plan, err) < 0 || find_change(plan, lease, ip, err) < 0)
 		return -1;

@@ -17,7 +17,7 @@ static void require_id_or_nothing(const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = strndup((const char *)data, size);
-	char ip[ID_SIZE], path[PATH_MAX];
+	char ip[IP_SIZE], path[PATH_MAX];
 	struct gres gres;
 	struct error err;
 
@@ -32,6 +32,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	if (ip_choice_check(text, &err) == 0) {
 		ip_choice_find(text, "MCP", ip);
+
+		char *pin = strstr(ip, IP_PIN);
+
+		if (pin) {
+			require_id_or_nothing(pin + strlen(IP_PIN));
+			*pin = '\0';
+		}
 		require_id_or_nothing(ip);
 	}
 	for (int v1 = 0; v1 < 2; v1++)

@@ -67,19 +67,38 @@ START_TEST(gres_refuses_too_many_types)
 }
 END_TEST
 
+#define PIN "@sha256:0123456789aB"
+
 static const struct {
 	const char *text, *for_mcp; /* NULL: refused */
 } choices[] = {
-	{ "GEMM", "GEMM" },       { "mcp:GEMM", "GEMM" }, { "DCP:FFT,MCP:gemm-2.1", "gemm-2.1" },
-	{ "DCP:FFT", "" },        { "", NULL },           { "GEMM,FFT", NULL },
-	{ "MCP:GEMM,FFT", NULL }, { "MCP:GEMM,", NULL },  { "MCP:GEMM,mcp:FFT", NULL },
-	{ "MCP:", NULL },         { ":GEMM", NULL },      { "MCP:A:B", NULL },
-	{ "GEMM,DCP=2", NULL },   { "../GEMM", NULL },
+	{ "GEMM", "GEMM" },
+	{ "mcp:GEMM", "GEMM" },
+	{ "DCP:FFT,MCP:gemm-2.1", "gemm-2.1" },
+	{ "DCP:FFT", "" },
+	{ "", NULL },
+	{ "GEMM,FFT", NULL },
+	{ "MCP:GEMM,FFT", NULL },
+	{ "MCP:GEMM,", NULL },
+	{ "MCP:GEMM,mcp:FFT", NULL },
+	{ "MCP:", NULL },
+	{ ":GEMM", NULL },
+	{ "MCP:A:B", NULL },
+	{ "GEMM,DCP=2", NULL },
+	{ "../GEMM", NULL },
+	{ "GEMM" PIN, "GEMM" PIN },
+	{ "DCP:FFT" PIN ",MCP:GEMM" PIN, "GEMM" PIN },
+	{ "GEMM@sha256:0123456789a", NULL },
+	{ "GEMM" PIN ":X", NULL },
+	{ "GEMM@md5:0123456789ab", NULL },
+	{ "MCP" PIN ":GEMM", NULL },
+	{ PIN, NULL },
+	{ "GEMM" PIN ",FFT" PIN, NULL },
 };
 
 START_TEST(ip_choices)
 {
-	char ip[ID_SIZE];
+	char ip[IP_SIZE];
 	struct error err;
 	int result = ip_choice_check(choices[_i].text, &err);
 

@@ -26,7 +26,9 @@ final class JobImage {
     if (ip == null || ip.isEmpty()) {
       return Collections.emptyList();
     }
-    Map<Path, List<String>> files = container.getResourceSet().getLocalizedResources();
+    // Whatever a job's own file is called, nothing would hold it to a pinned digest.
+    Map<Path, List<String>> files = ip.contains("@sha256:") ? Collections.emptyMap()
+        : container.getResourceSet().getLocalizedResources();
     for (String extension : extensions) {
       String wanted = ip + "." + extension;
       for (Map.Entry<Path, List<String>> file : files.entrySet()) {
