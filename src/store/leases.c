@@ -170,7 +170,8 @@ void store_add_lease(struct store *store, const struct lease *lease)
 {
 	sql_run(store, "DELETE FROM leases WHERE container=? AND finished_at AND ? IN(0,owner)",
 		"si", lease->container, lease->owner);
-	if (lease->serial % PRUNE_EVERY == 0)
+	/* A lease raises the serial number by up to four, so it may step over any one number. */
+	if (lease->serial % PRUNE_EVERY < 4)
 		sql_run(store,
 			"DELETE FROM leases WHERE finished_at AND finished_at<(SELECT finished_at "
 			"FROM leases ORDER BY 1 DESC LIMIT 1 OFFSET ?)",

@@ -1,4 +1,4 @@
-"""The README's "Use" section, word for word on a fresh root, gives a node that keeps the promises."""
+"""The README's "Use" section, followed word for word on a fresh root, gives a safe node."""
 
 import json
 import os
@@ -29,9 +29,10 @@ def loops(root):
     devices = []
     try:
         for number in range(2):
-            (root.path / f"srv/memory{number}").write_bytes(bytes(4096))
-            made = subprocess.run(["losetup", "--find", "--show", root.path / f"srv/memory{number}"],
-                                  capture_output=True, text=True)
+            memory = root.path / f"srv/memory{number}"
+            memory.write_bytes(bytes(4096))
+            made = subprocess.run(["losetup", "--find", "--show", memory], capture_output=True,
+                                  text=True)
             if made.returncode:
                 pytest.skip("this host offers no loop devices")
             devices.append(Path(made.stdout.strip()))
