@@ -28,3 +28,6 @@ int denials_write(const struct cgroup_dir *dir, const struct device_set *taken);
 int denials_inherit(struct device_set *taken, const struct device_set *above);
 /* Reads the recorded denials that the cgroup inherits from its ancestors. */
 int denials_read_above(const struct cgroup_dir *dir, struct device_set *above);
+
+/* Whether the cgroup allows every device except those that a guard denies. False if in doubt. */
+bool denials_are_all_a_guards(const struct cgroup_dir *dir);

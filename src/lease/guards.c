@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The guards' part of fences.h, and guards.h. */
 #include "lease/guards.h"
+#include "cgroup/denials.h"
 #include "cgroup/guard.h"
 #include "lease/fences.h"
 #include "lease/lifecycle.h"
 #include "paths.h"
+#include "util/file.h"
 
 #include <string.h>
 
@@ -117,6 +119,23 @@ bool fences_guard_covers(const struct session *session, const char *cgroup)
 		    cgroup_is_within(cgroup, dir))
 			return true;
 	return false;
+}
+
+bool guards_lease_leaves_login(const struct session *session, const char *present)
+{
+	AUTO_CGROUP_DIR struct cgroup_dir dir = CGROUP_DIR_NONE;
+	char logins[CGROUP_PATH_SIZE], hierarchies[16384];
+	struct error ignored;
+
+	if (session->hierarchy.version != CGROUP_V1 ||
+	    cgroup_locate(&session->hierarchy, LOGIN_CGROUP, logins, &ignored) < 0 ||
+	    !cgroup_is_within(present, logins) || !fences_guard_covers(session, present) ||
+	    fences_guard_covers(session, vendor_cgroup(session->vendor)))
+		return false;
+	/* Limits on CPU and memory stay only if devices has a hierarchy to itself. */
+	return file_read_small("/proc/self/cgroup", hierarchies, sizeof(hierarchies)) > 0 &&
+	       strstr(hierarchies, ":devices:/") && cgroup_dir_open(present, &dir) == 0 &&
+	       denials_are_all_a_guards(&dir);
 }
 
 /* Removes the guards on record that `keep` lacks, and records `keep`. */

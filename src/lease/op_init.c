@@ -115,9 +115,7 @@ static void write_guard(struct draft *draft)
 		       "holders. The default, auto, guards " LOGIN_CGROUP ", so that a login needs "
 		       "a lease. With none, only a node's mode keeps logins from a board.");
 	if (hierarchy.version == CGROUP_V1)
-		comment(draft, "On cgroup v1, as here, a board leased from a login is open to all "
-			       "logins in the same cgroup: keep the nodes' mode at 0600. Keep "
-			       "cgroup_parent outside the guard.");
+		comment(draft, "On cgroup v1, as here, keep cgroup_parent outside the guard.");
 	if (config->guard.count == 0 && config->auto_guard != AUTO_GUARD_OFF) {
 		fprintf(draft->out, ";guard = auto%s\n", found);
 		return;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The cgroup that a call puts the fence on. */
 #include "lease/fences.h"
+#include "lease/guards.h"
 #include "lease/idle.h"
 #include "lease/lifecycle.h"
 #include "lease/release.h"
@@ -61,6 +62,10 @@ static int aim_at_process(struct start *start)
 		}
 	}
 	start->joining = true;
+	if (guards_lease_leaves_login(session, present) &&
+	    cgroup_locate(&session->hierarchy, session->config->cgroup_parent, present,
+			  session->err) < 0)
+		return -1;
 	return aim_beneath(start, present, CGROUP_FOR_PROCESS);
 }
 

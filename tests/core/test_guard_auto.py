@@ -4,7 +4,10 @@ import os
 import sqlite3
 
 import pytest
-from core.fencing import A, B, BOARDS, GPU, beneath, device_filter, inside, only_v2, open_to
+from core.fencing import (
+    A, B, BOARDS, GPU, beneath, device_filter, executor_allows_only, inside, only_v1, only_v2,
+    open_to,
+)
 from support.node import Node, wait_until
 from support.paths import CGROUPS, TENANT
 from support.users import as_user
@@ -93,6 +96,28 @@ def test_run_from_a_login_opens_its_own_board(shared_node, login, user):
         done = node.run("run", "--board", A, "--", TENANT, *reads, **options)
         assert done.stdout.split() == ["ENXIO", "EPERM"], done.stderr
     assert open_to(node, node.tenant(login)) == [] and beneath(login) == []
+
+
+@pytest.mark.parametrize("shared", [False, True], ids=["sessions", "one cgroup for all"])
+def test_a_board_that_one_login_holds_is_closed_to_the_others(node, login, shared):
+    login = LOGINS if shared else login
+    holder, shell = node.configure().tenant(login), node.tenant(login)
+    node.ok("pre-start", "--container", "c0", "--pid", holder.pid, "--board", A)
+    (LOGINS / "user-1002.slice").mkdir()
+    later = [node.tenant(cgroup) for cgroup in (login, LOGINS / "user-1002.slice")]
+    assert [open_to(node, tenant) for tenant in (holder, shell, *later)] == [[A], [], [], []]
+
+
+@only_v1
+@pytest.mark.parametrize("denied, access", [(GPU, "rwm"), (GPU, "r"), ("120:9", "rw"), (GPU, None)])
+def test_a_lease_keeps_the_device_limits_of_its_login(node, login, denied, access):
+    if access:
+        (login / "devices.deny").write_text(f"c {denied} {access}")
+    else:
+        executor_allows_only(login, "c 1:3 rwm", f"c {A} rwm")
+    holder = node.configure().tenant(login)
+    node.ok("pre-start", "--container", "c0", "--pid", holder.pid, "--board", A)
+    assert open_to(node, holder) == [A] and holder.ask("read", node.device(denied)) == "EPERM"
 
 
 def test_a_user_is_lent_a_node_that_is_roots_alone(shared_node, login):

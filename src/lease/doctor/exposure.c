@@ -3,6 +3,7 @@
 #include "lease/doctor/exposure.h"
 
 #include "lease/fences.h"
+#include "util/file.h"
 
 #include <glob.h>
 #include <string.h>
@@ -47,6 +48,20 @@ static void note_board(struct open_nodes *open, const struct hardware *board)
 	}
 }
 
+/* As far as that can be told without the cgroup that guards_lease_leaves_login() makes. */
+static bool keeps_its_leases(const struct doctor *doctor, const char *logins)
+{
+	char path[PATH_MAX], rules[8] = "";
+	struct error ignored;
+
+	TEXT_FORMAT(path, "%s/devices.list", logins);
+	file_read_small(path, rules, sizeof(rules));
+	return !text_starts_with(rules, "a ") ||
+	       (cgroup_locate(&doctor->session->hierarchy, doctor->config->cgroup_parent, path,
+			      &ignored) == 0 &&
+		fences_guard_covers(doctor->session, path));
+}
+
 /* Where logins have no cgroup that we know, any guard is taken to be theirs. */
 static bool logins_are_guarded(const struct doctor *doctor, bool *share_a_v1_cgroup)
 {
@@ -58,7 +73,7 @@ static bool logins_are_guarded(const struct doctor *doctor, bool *share_a_v1_cgr
 	if (!doctor->has_hierarchy || cgroup_locate(hierarchy, LOGIN_CGROUP, dir, &ignored) < 0 ||
 	    stat(dir, &st) < 0)
 		return doctor->config->guard.count > 0;
-	*share_a_v1_cgroup = hierarchy->version == CGROUP_V1;
+	*share_a_v1_cgroup = hierarchy->version == CGROUP_V1 && keeps_its_leases(doctor, dir);
 	if (*share_a_v1_cgroup) {
 		AUTO_CLOSEDIR DIR *sessions = opendir(dir);
 
