@@ -129,13 +129,14 @@ def test_a_user_is_lent_a_node_that_is_roots_alone(shared_node, login):
 
 
 @pytest.mark.parametrize("parent", ["leases", "user.slice/leases"])
-def test_tools_reach_the_board_from_a_login_again_and_again(node, login, parent):
+@pytest.mark.parametrize("by", ["path", "number"])
+def test_tools_reach_the_board_from_a_login_again_and_again(node, login, parent, by):
     tool = node.dir / "tool"
     tool.write_text(f'#!/bin/sh\ntest "$({TENANT} "write $1")" = ENXIO\n')
     tool.chmod(0o755)
     steps = "".join(f"{step} = {tool} {{device}}\n" for step in ("program", "scrub", "health"))
     node.configure(f"[type.LAB]\nplugin = command\nscrub = always\n{steps}"
-                   f"allowed = {node.device(A)}\n",
+                   f"allowed = {node.device(A) if by == 'path' else A}\n",
                    cgroup_parent=parent).add_ip("X")
     for _ in range(3):
         done = node.run("run", "--request", "LAB=1:X", "--", "true", **inside(login))
