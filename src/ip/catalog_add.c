@@ -67,6 +67,23 @@ static int choose_name(const struct catalog *catalog, const struct addition *add
 	return 0;
 }
 
+static int check_record(void *data, const struct record *record, struct error *err)
+{
+	const char *repository = data;
+
+	if (!record_path_in(record, repository))
+		return 0;
+	return error_prefix(err, "%s was there before", record->source);
+}
+
+/* A file put into a mount point would make the share look mounted, and let later ones stand in. */
+static int check_mounted(const struct config *config, const char *repository, struct error *err)
+{
+	if (directory_check_present(config, repository, err) == 0)
+		return 0;
+	return record_each(config, check_record, (void *)repository, err);
+}
+
 static int choose_directory(const struct catalog *catalog, const struct addition *addition,
 			    struct target *target, struct error *err)
 {
@@ -88,7 +105,7 @@ static int choose_directory(const struct catalog *catalog, const struct addition
 		TEXT_APPEND(target->directory, "/%s",
 			    directory_of_type(target->repository, type, name) ? name : type);
 	}
-	return 0;
+	return check_mounted(catalog->config, target->repository, err);
 }
 
 /* Leaves `sha256` alone if there is no such file. */

@@ -180,7 +180,10 @@ static int read_setting(struct credentials *credentials, char *name, char *value
 	at->key = key->name;
 	if (*field)
 		return place_error(at, err, "given twice in one section; keep one");
-	return read_value(words_trim(value), key, field, at, err);
+	/* Text from a web page has no-break spaces around its equals signs. */
+	while (text_starts_with(value = words_trim(value), "\u00a0"))
+		value += strlen("\u00a0");
+	return read_value(value, key, field, at, err);
 }
 
 static int check_section(const char *path, const struct credential *it, struct error *err)

@@ -24,7 +24,8 @@ struct image_sink {
 	const struct record *held;         /* the copy that we have; or NULL */
 	char last_sha256[SHA256_HEX_SIZE]; /* of that copy, or of the try before */
 	unsigned int unsettled;
-	bool begun, resumed, start_over;
+	bool begun; /* the server has shown a version that is not known to be ours */
+	bool resumed, start_over;
 };
 
 static struct http_request request_for(const struct download *download)
@@ -99,12 +100,11 @@ static void make_conditional(struct http_request *request, const struct record *
 }
 
 /* Gets the head of the answer. `held` is NULL, or the version that we have. */
-static int look(const struct download *download, const struct record *held, bool any_age,
+static int look(const struct download *download, const struct record *held,
 		struct http_reply *reply, struct error *err)
 {
 	struct http_request request = request_for(download);
 
-	request.any_age = any_age;
 	make_conditional(&request, held);
 	/* A server that sends no ETag may know no ranges either, and would send the whole file. */
 	request.head = held && !request.etag;
@@ -128,13 +128,13 @@ int download_probe(const struct download *download, struct error *err)
 {
 	struct http_reply reply;
 
-	return look(download, NULL, false, &reply, err);
+	return look(download, NULL, &reply, err);
 }
 
 int download_check(const struct download *download, const struct record *held, struct error *err)
 {
 	struct http_reply reply;
-	int result = look(download, held, true, &reply, err);
+	int result = look(download, held, &reply, err);
 
 	return result == FOUND && reply.status != 416 && !version_differs(held, &reply) ? UNCHANGED
 											: result;
@@ -268,15 +268,19 @@ static int try_image(struct image_sink *sink, struct http_request *request, stru
 	if (result == FOUND && reply.status == 304) {
 		if (!request->etag)
 			return unasked(request->address, &reply, err);
-		return version_is_same(TAKE(sink->held), &reply) ? UNCHANGED : RETRY_AGAIN;
+		sink->begun = !version_is_same(TAKE(sink->held), &reply);
+		return sink->begun ? RETRY_AGAIN : UNCHANGED;
 	}
 	if (result != FOUND)
 		return result;
 	if (intake_finish(intake, err) < 0)
 		return -1;
-	if (!sink->resumed || proof_accepts(sink->proof, intake->sha256))
+	if (proof_accepts(sink->proof, intake->sha256))
 		return let_settle(sink, err);
-	/* The fault may lie in the part that we had. */
+	/* The fault may lie in the part that we had, or in a cache on the way. */
+	if (!sink->resumed && !(request->any_age && http_reply_is_stale(&reply)))
+		return FOUND;
+	request->any_age = false;
 	sink->start_over = true;
 	return RETRY_AGAIN;
 }
@@ -294,7 +298,7 @@ static int consult_copy(struct image_sink *sink, const struct record *record, st
 		return FOUND;
 	}
 
-	int result = look(sink->download, record, false, &reply, err);
+	int result = look(sink->download, record, &reply, err);
 
 	if (result != FOUND)
 		return result;

@@ -14,7 +14,6 @@
 #define MAX_REDIRECTS 10
 #define MAX_REFUSAL_BYTES 65536
 #define IMPATIENT_MS 5000
-#define MAX_AGE_S 2 /* what rounding and the way here can add to a current answer */
 #define POLL_MS 25
 #define LOCATION "Location:"
 
@@ -142,8 +141,7 @@ static bool has_content(const struct http_reply *reply)
 
 static bool is_stale(const struct transfer *transfer)
 {
-	return transfer->must_be_current && transfer->reply->age_s > MAX_AGE_S &&
-	       transfer->reply->status < 500;
+	return transfer->must_be_current && http_reply_is_stale(transfer->reply);
 }
 
 static void begin(struct transfer *transfer)
@@ -336,9 +334,9 @@ static int go_past_caches(const struct transfer *transfer, char **address, struc
 	if (transfer->past_caches)
 		return error_set(
 			err, FPGALEASE_IO,
-			"cannot fetch %s: a cache on the way insists on an answer that is %" PRId64
-			" s old; have it ask the server, or set cache_ttl above 0 to accept that",
-			transfer->request->address, transfer->reply->age_s);
+			"cannot fetch %s: a cache on the way answers without asking the server; "
+			"have it ask, or set cache_ttl above 0 to accept its answers",
+			transfer->request->address);
 	if (strchr(*address, '?'))
 		return 0;
 	if (asprintf(&longer, "%s?" ADDRESS_UNCACHED "%" PRId64, *address,

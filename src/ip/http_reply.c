@@ -3,6 +3,7 @@
 
 #include "ip/words.h"
 
+#define MAX_AGE_S 2 /* what rounding and the way here can add to a current answer */
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 static int64_t number(const char *text)
@@ -84,6 +85,10 @@ void http_reply_add_line(struct http_reply *reply, const char *bytes, size_t siz
 		read_range(reply, value);
 	else if (strcasecmp(name, "Age") == 0)
 		reply->age_s = number(value);
+	else if (strcasecmp(name, "X-Cache") == 0 || strcasecmp(name, "X-Cache-Status") == 0 ||
+		 strcasecmp(name, "X-Proxy-Cache") == 0)
+		reply->cache_hit = words_after(value, "HIT") || words_after(value, "STALE") ||
+				   words_after(value, "UPDATING");
 	else if (strcasecmp(name, "Content-Type") == 0)
 		reply->is_page =
 			words_after(value, "text/html") || words_after(value, "application/xhtml");
@@ -93,6 +98,12 @@ void http_reply_add_line(struct http_reply *reply, const char *bytes, size_t siz
 		 strcasecmp(name, "Transfer-Encoding") == 0)
 		reply->encoded = reply->encoded || is_encoding(value);
 	reply->framed = reply->framed || reply->length >= 0;
+}
+
+bool http_reply_is_stale(const struct http_reply *reply)
+{
+	return reply->status < 500 &&
+	       (reply->age_s < 0 ? reply->cache_hit : reply->age_s > MAX_AGE_S);
 }
 
 /* Nothing else of the body is shown: S3 repeats the request's keys and tokens there. */

@@ -10,6 +10,7 @@ struct http_reply {
 	/* The address_hash() of the address that answered; "" if there was no redirect. */
 	char redirect[NUMBER_SIZE];
 	int64_t age_s;         /* for how long a cache on the way has kept it; -1 if not stated */
+	bool cache_hit;        /* a cache on the way says that it gave the answer */
 	int64_t length;        /* of the body; -1 if not stated */
 	int64_t start, total;  /* from Content-Range; -1 if not stated */
 	bool framed;           /* a body that is cut short can be told from a whole one */
@@ -20,5 +21,7 @@ struct http_reply {
 
 /* Takes the status line, which starts the reply afresh, or a header. */
 void http_reply_add_line(struct http_reply *reply, const char *bytes, size_t size);
+/* Whether a cache on the way shows that it has answered without asking the server. */
+bool http_reply_is_stale(const struct http_reply *reply);
 /* An object store's name for a refusal, such as SignatureDoesNotMatch, in brackets; or "". */
 void http_reply_reason(const struct http_reply *reply, char *reason, size_t size);

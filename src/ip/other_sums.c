@@ -18,7 +18,7 @@ static int check_file(struct other_sums *search, enum kind kind, const char *fil
 	AUTO_EVIDENCE struct evidence evidence = { 0 };
 	bool at_top = kind == LIST_AT_TOP;
 	struct proof proof = { 0 };
-	size_t entries = 1;
+	size_t entries = 1, all = 1;
 
 	if (at_top && !*search->directory)
 		return 0;
@@ -30,8 +30,15 @@ static int check_file(struct other_sums *search, enum kind kind, const char *fil
 
 	if (result != 0 || !sums.bytes)
 		return result;
-	if (at_top && sums_count(&sums, &entries, err) < 0)
+	if (at_top &&
+	    (sums_count(&sums, &entries, err) < 0 ||
+	     sums_count(&(struct sums){ sums.where, sums.bytes, sums.size }, &all, err) < 0))
 		return -1;
+	/* As while sha256sum is still working: whom they will bind cannot be told. */
+	if (!all)
+		return error_set(err, FPGALEASE_BAD_IMAGE,
+				 "%s holds no digest; write it again with sha256sum, or remove it",
+				 sums.where);
 	if (!entries)
 		return 0;
 	search->found = true;

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "ip/content.h"
 #include "ip/digest.h"
 #include "ip/local.h"
 #include "ip/stamp.h"
 #include "lease/operations.h"
 
 #include <glob.h>
+#include <string.h>
 #include <sys/stat.h>
 
 /* Asks every installed plugin, and every configured one, whether the file is of its format. */
@@ -73,6 +75,11 @@ int op_ip_inspect(struct session *session, const struct fpgalease_request *reque
 	if (st.st_size == 0)
 		return error_set(session->err, FPGALEASE_BAD_IMAGE, "%s is empty; give a bitstream",
 				 path);
+
+	const char *dot = strrchr(path, '.');
+
+	if (content_check(fd, path, dot ? dot + 1 : "", false, session->err) < 0)
+		return -1;
 	session->vendor = vendor_new(session->config, NULL, false, &session->observer);
 	if (!session->vendor)
 		return error_oom(session->err);

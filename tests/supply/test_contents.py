@@ -49,6 +49,7 @@ def test_a_pointer_is_neither_added_nor_a_users_image_and_doctor_finds_it(site):
     pointer.write_bytes(POINTER)
     assert "Git LFS" in site.refuses("bad-image", None, "--image", pointer)
     assert "Git LFS" in node.fails("bad-image", "ip", "add", pointer)["message"]
+    assert "Git LFS" in node.fails("bad-image", "ip", "inspect", pointer)["message"]
     shutil.copy(pointer, node.repository)
     assert "Git LFS" in site.complaints()
 
@@ -86,6 +87,8 @@ def test_sums_at_the_top_bind_the_directories_that_they_list(site, publish):
                           ("MCP/FFT.bin", bits(4))):
         publish(content, name)
     assert site.load() == bits(2)
+    publish(b"", "SHA256SUMS")
+    assert "holds no digest" in site.refuses("bad-image")
     publish(sums({"./MCP/GEMM.bin": bits(5), "dcp\\GEMM.bin": bits(3)}), "SHA256SUMS")
     assert "wrong checksum" in site.refuses("bad-image")
     assert "does not list MCP/FFT.bin" in site.refuses("bad-image", "FFT")

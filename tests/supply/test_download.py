@@ -18,6 +18,16 @@ def ranges(web):
     return [request.headers["Range"] for request in web.requests("GEMM.bin")]
 
 
+def kill_a_download(site, web, hold):
+    """Leaves 30,000 bytes of it, and returns their file."""
+    web.scripts["GEMM.bin"] = [serve(cut=30_000, hold=hold)]
+    victim = site.configure(web.url, boards=2).spawn()
+    wait_until(lambda: site.downloaded_so_far() == 30_000)
+    victim.kill()
+    victim.wait()
+    return next(site.cache.glob("work/*.download"))
+
+
 def test_a_cut_download_is_resumed(site, web):
     """It is cut more often than a request is retried, but gets further each time."""
     web.scripts["GEMM.bin"] = [serve(cut=30_000)] * 5
@@ -56,12 +66,7 @@ def test_the_files_behind_two_redirects_are_never_joined(site, web, first):
 
 def test_a_part_from_before_a_reboot_is_not_continued(site, web, hold):
     """A power cut may have left anything in it."""
-    web.scripts["GEMM.bin"] = [serve(cut=30_000, hold=hold)]
-    victim = site.configure(web.url, boards=2).spawn()
-    wait_until(lambda: site.downloaded_so_far() == 30_000)
-    victim.kill()
-    victim.wait()
-    next(site.cache.glob("work/*.download")).write_bytes(bytes(30_000))
+    kill_a_download(site, web, hold).write_bytes(bytes(30_000))
     boot_id = site.node.dir / "boot_id"
     boot_id.write_text(f"{uuid.uuid4()}\n")
     subprocess.run(["mount", "--bind", boot_id, BOOT_ID], check=True)
@@ -116,11 +121,7 @@ def test_a_long_retry_after_is_not_waited_for(site, web):
 
 
 def test_a_killed_download_is_resumed_by_the_next_request(site, web, hold):
-    web.scripts["GEMM.bin"] = [serve(cut=30_000, hold=hold)]
-    victim = site.configure(web.url, boards=2).spawn()
-    wait_until(lambda: site.downloaded_so_far() == 30_000)
-    victim.kill()
-    victim.wait()
+    kill_a_download(site, web, hold)
     assert not site.cached()
     assert site.load() == GEMM
     assert ranges(web) == [None, "bytes=30000-"]
@@ -129,12 +130,7 @@ def test_a_killed_download_is_resumed_by_the_next_request(site, web, hold):
 
 def test_a_damaged_beginning_is_fetched_again(site, web, hold):
     web.files["SHA256SUMS"] = sums({"GEMM.bin": GEMM})
-    web.scripts["GEMM.bin"] = [serve(cut=30_000, hold=hold)]
-    victim = site.configure(web.url, boards=2).spawn()
-    wait_until(lambda: site.downloaded_so_far() == 30_000)
-    victim.kill()
-    victim.wait()
-    next(site.cache.glob("work/*.download")).write_bytes(bytes(30_000))
+    kill_a_download(site, web, hold).write_bytes(bytes(30_000))
     assert site.load() == GEMM
     assert ranges(web) == [None, "bytes=30000-", None]
 

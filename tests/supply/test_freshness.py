@@ -135,6 +135,6 @@ def test_a_cache_on_the_way_does_not_answer_for_the_server(site, web, gives_way)
     if gives_way:
         assert site.load() == GEMM
         return
-    assert "600 s old" in site.refuses("io") and "cache_ttl" in site.complaints()
+    assert "a cache on the way" in site.refuses("io") and "cache_ttl" in site.complaints()
     assert site.configure(web.url, cache_ttl=900).load() == bits(2)
     assert site.node.ok("ip", "prefetch", "GEMM")["images"]

@@ -101,6 +101,15 @@ def test_nothing_stands_in_for_an_image_that_was_never_seen(site, first):
     site.refuses("io")
 
 
+@pytest.mark.parametrize("first", ["missing", "unmounted"], indirect=True)
+def test_nothing_is_added_to_a_share_that_is_away(site, first):
+    site.load()
+    first()
+    site.node.add_ip("FFT")
+    site.node.fails("io", "ip", "add", site.node.repository / "FFT.bin")
+    assert not list(site.node.dir.glob("share/*"))
+
+
 def test_a_mirror_stands_in_after_the_image_has_left_the_cache(site, web):
     web.files["FFT.bin"] = bits(2)
     site.node.add_ip("GEMM", content=GEMM)

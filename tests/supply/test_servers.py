@@ -20,7 +20,14 @@ http {{
     access_log off; gzip on; gzip_types *;
     client_body_temp_path {home}; proxy_temp_path {home}; fastcgi_temp_path {home};
     uwsgi_temp_path {home}; scgi_temp_path {home};
-    server {{ listen 127.0.0.1:{port}; root {root}; }}
+    proxy_cache_path {home}/cache keys_zone=images:1m;
+    server {{
+        listen 127.0.0.1:{port}; root {root};
+        location /cached/ {{
+            proxy_pass http://127.0.0.1:{port}/; proxy_cache images; proxy_cache_valid any 1h;
+            add_header X-Cache-Status $upstream_cache_status always;
+        }}
+    }}
 }}
 """
 APACHE = """
@@ -129,6 +136,18 @@ def test_a_redirect_that_moves_brings_the_other_file(site, server, web):
     site.configure(web.url)
     for seed, version in enumerate(("v1", "v2")):
         put(site, bits(seed), LAST_YEAR, f"{version}/GEMM.bin")
+        assert site.load() == bits(seed)
+        assert not downloads(site)
+
+
+@pytest.mark.parametrize("server", ["nginx"], indirect=True)
+@pytest.mark.parametrize("listed", [False, True], ids=["no-sums", "sums"])
+def test_a_caching_proxy_does_not_keep_the_old_image_in_use(site, server, listed):
+    site.configure(f"{server}/cached")
+    for seed in (1, 2):
+        put(site, bits(seed), LAST_YEAR + seed)
+        if listed:
+            put(site, sums({"GEMM.bin": bits(seed)}), name="SHA256SUMS")
         assert site.load() == bits(seed)
         assert not downloads(site)
 

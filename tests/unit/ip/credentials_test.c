@@ -21,6 +21,7 @@ static const char *const passwords[][2] = {
 	{ "' it's \"so\" '", " it's \"so\" " },
 	{ "\"a\"#b", "\"a\"#b" },
 	{ "#first", "#first" },
+	{ "\u00a0pasted", "pasted" },
 	{ "lab\u2019s-key", "lab\u2019s-key" },
 	{ "\u201clab\u2019s # key\u201d ; pasted", "lab\u2019s # key" },
 	{ "\u2018lab\u2019s\u2019", "lab\u2019s" },
