@@ -4,6 +4,7 @@
 #include "ip/address.h"
 #include "ip/other_sums.h"
 #include "ip/route.h"
+#include "util/clock.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -17,6 +18,7 @@ struct visit {
 	struct download download;
 	struct evidence evidence; /* of `directory` */
 	struct record *route;
+	int64_t began_us; /* since boot; the route will claim to be this new */
 };
 
 /* One file that the IP might be. */
@@ -131,7 +133,7 @@ static int refresh(struct visit *visit, struct candidate *it, struct flight *fli
 	    cache_recover(flight->config, record->image, download.observer, image, err) < 0)
 		return -1;
 	/* Another type's request has just asked for the same file. */
-	if (image->pin >= 0 && moment_is_since(record->checked, visit->search->began_us))
+	if (image->pin >= 0 && moment_is_since(record->checked, visit->began_us))
 		return FOUND;
 	moment_now(record->checked);
 	if (image->pin >= 0 && *it->proof.sum.sha256) {
@@ -292,6 +294,7 @@ static int ask(const struct question *question, struct image *image, struct erro
 			      .observer = &question->flight->observer,
 			      .impatient = question->has_fallback },
 		.route = question->record,
+		.began_us = clock_boot_us(),
 	};
 
 	for (size_t i = 0; result == ABSENT && i <= count; i++)
