@@ -36,6 +36,8 @@ public_include = include_directories('include')
 install_headers('include/fpgalease/fpgalease.h', 'include/fpgalease/plugin.h', subdir: 'fpgalease')
 
 subdir('src')
+subdir('integrations/oci')
+subdir('integrations/slurm')
 subdir('plugins')
 subdir('etc')
 subdir('man')

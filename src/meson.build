@@ -1,13 +1,13 @@
 configure_file(output: 'paths.h', configuration: paths)
-internal_include = [public_include, include_directories('.')]
+internal_include = [public_include, include_directories('.', '../integrations')]
 
 json_c = dependency('json-c')
 
 # Each part adds its sources and dependencies.
 core_sources = []
 core_deps = [json_c]
-foreach part : ['util', 'config', 'allocator', 'policy', 'cgroup', 'view', 'ip', 'store', 'vendor',
-                'lease']
+foreach part : ['util', 'client', 'config', 'placement', 'admission', 'cgroup', 'fence', 'image',
+                'store', 'vendor', 'node', 'board', 'lease', 'commands']
   subdir(part)
 endforeach
 
@@ -38,5 +38,3 @@ import('pkgconfig').generate(
 
 subdir('cli')
 subdir('helper')
-subdir('executors/oci')
-subdir('executors/slurm')

@@ -6,8 +6,8 @@ unit_tests = {}    # built as unit-NAME, with Check and support/unit.c
 fuzzers = {}       # built as fuzz-NAME; its seeds are in fuzz/seeds/NAME
 test_programs = {} # built as NAME
 test_modules = {}  # built as NAME.so
-foreach dir : ['support', 'unit/util', 'unit/config', 'unit/allocator', 'unit/policy',
-               'unit/cgroup', 'unit/ip', 'unit/store', 'unit/vendor', 'unit/lease', 'unit/cli',
+foreach dir : ['support', 'unit/util', 'unit/config', 'unit/placement', 'unit/admission',
+               'unit/cgroup', 'unit/image', 'unit/store', 'unit/vendor', 'unit/lease', 'unit/cli',
                'unit/oci', 'unit/slurm', 'unit/plugins', 'unit/dfl', 'unit/aocl', 'unit/xrt',
                'unit/openfpgaloader', 'plugins', 'compat', 'core', 'supply', 'vendors/dfl', 'vendors/aocl',
                'vendors/xrt', 'vendors/openfpgaloader', 'vendors/fpga_manager', 'runtimes',

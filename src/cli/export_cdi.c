@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* `export cdi`: a Container Device Interface file with one device for each board. */
 #include "cli/commands.h"
-#include "executors/oci/words.h"
+#include "oci/words.h"
 #include "paths.h"
 
 #include <ctype.h>

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The privileged entry point: setuid root, for the group fpgalease. It takes a command and its
- * flags from the caller, and nothing else. lease/proxy.h has the protocol, lease/operations.c the
- * commands that it may run, and lease/caller.c what a caller may ask of them.
+ * flags from the caller, and nothing else. client/proxy.h has the protocol, commands/operations.c
+ * the commands that it may run, and lease/caller.c what a caller may ask of them.
  */
-#include "lease/operations.h"
-#include "lease/proxy.h"
+#include "client/proxy.h"
+#include "commands/operations.h"
 #include "paths.h"
 
 #include <grp.h>

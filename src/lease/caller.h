@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lease/order.h"
-#include "lease/session.h"
+#include "node/session.h"
 
 uid_t caller_uid(const struct session *session);
 /* Checks the user, account, process and cgroup. Fills in the user of one who acts for itself. */

@@ -2,8 +2,8 @@
 /* What a call about one container asks for, checked for form alone. */
 #pragma once
 
-#include "lease/request.h"
-#include "lease/wanted.h"
+#include "client/request.h"
+#include "node/wanted.h"
 #include "util/process.h"
 #include "util/text.h"
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Puts the store's boards, the quota and the queue before the allocator, and acts on its choice. */
-#include "allocator/allocator.h"
-#include "lease/lifecycle.h"
-#include "lease/openers.h"
+#include "admission/admission.h"
+#include "board/openers.h"
 #include "lease/start.h"
-#include "policy/admission.h"
+#include "node/lifecycle.h"
+#include "placement/allocator.h"
 #include "util/clock.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Gets the images onto a lease's boards, on other boards if need be. */
-#include "lease/lifecycle.h"
-#include "lease/openers.h"
+#include "board/openers.h"
 #include "lease/start.h"
+#include "node/lifecycle.h"
 #include "util/clock.h"
 
 /* Lists the slots' boards that have no job yet, once nothing else can touch them. */

@@ -3,11 +3,11 @@
  * Getting boards, first come first served. A waiter puts its claims in the store and watches it;
  * later requests may have only what those claims leave over.
  */
-#include "lease/lifecycle.h"
-#include "lease/openers.h"
+#include "board/openers.h"
 #include "lease/release.h"
 #include "lease/start.h"
-#include "lease/survey.h"
+#include "node/lifecycle.h"
+#include "node/survey.h"
 #include "util/clock.h"
 
 #define LOOK_EVERY_MS 10     /* at the store, which is cheap while it has not changed */

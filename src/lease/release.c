@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/release.h"
 
-#include "lease/adopt.h"
-#include "lease/fences.h"
-#include "lease/jobs.h"
-#include "lease/lifecycle.h"
-#include "lease/openers.h"
-#include "lease/survey.h"
+#include "board/jobs.h"
+#include "board/openers.h"
+#include "node/adopt.h"
+#include "node/fences.h"
+#include "node/lifecycle.h"
+#include "node/survey.h"
 
 #define DYING_MS 10000
 #define RECLAIM_DYING_MS 200

@@ -2,7 +2,7 @@
 /* Ending leases. A release is never cancelled. */
 #pragma once
 
-#include "lease/session.h"
+#include "node/session.h"
 
 /*
  * Ends a live lease, as just read from the store, whose container's turn the caller has. Returns 1

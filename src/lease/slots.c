@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* From an order's words to one slot for each board. */
-#include "lease/lifecycle.h"
+#include "admission/admission.h"
 #include "lease/start.h"
-#include "lease/survey.h"
-#include "policy/admission.h"
+#include "node/lifecycle.h"
+#include "node/survey.h"
 
 static const char *default_wanted(const struct order *order)
 {

@@ -2,13 +2,13 @@
 /* The order of the steps. */
 #include "lease/start.h"
 
+#include "commands/describe.h"
+#include "commands/operations.h"
 #include "lease/caller.h"
-#include "lease/describe.h"
-#include "lease/lifecycle.h"
-#include "lease/operations.h"
 #include "lease/release.h"
-#include "lease/survey.h"
 #include "lease/turn.h"
+#include "node/lifecycle.h"
+#include "node/survey.h"
 #include "store/holders.h"
 #include "util/clock.h"
 

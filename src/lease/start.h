@@ -2,7 +2,7 @@
 /* The way from an order to a running lease, and the state that its steps share. */
 #pragma once
 
-#include "lease/jobs.h"
+#include "board/jobs.h"
 #include "lease/order.h"
 
 /* One board that is asked for. */

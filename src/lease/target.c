@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The cgroup that a call puts the fence on. */
-#include "lease/fences.h"
-#include "lease/guards.h"
-#include "lease/idle.h"
-#include "lease/lifecycle.h"
 #include "lease/release.h"
 #include "lease/start.h"
+#include "node/fences.h"
+#include "node/guards.h"
+#include "node/idle.h"
+#include "node/lifecycle.h"
 
 #include <inttypes.h>
 #include <string.h>

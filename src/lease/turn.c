@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/turn.h"
 
-#include "lease/adopt.h"
 #include "lease/caller.h"
-#include "lease/lifecycle.h"
+#include "node/adopt.h"
+#include "node/lifecycle.h"
 #include "util/clock.h"
 
 #define POLL_MS 10

@@ -2,7 +2,7 @@
 /* One call at a time works on a container. */
 #pragma once
 
-#include "lease/session.h"
+#include "node/session.h"
 
 enum turn {
 	TURN_WAIT, /* for whichever call has it, unless that is a lower attempt's */

@@ -6,7 +6,7 @@
  *
  * Prints a Markdown table, and exits 1 if the allocator is over a load's limit.
  */
-#include "allocator/allocator.h"
+#include "placement/allocator.h"
 #include "placement_loads.h"
 #include "util/text.h"
 

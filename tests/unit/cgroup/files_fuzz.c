@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The kernel's files, in which tenants choose the names: mountinfo, cgroup and devices.list. */
 #include "cgroup/hierarchy.h"
-#include "cgroup/wildcard.h"
+#include "fence/wildcard.h"
 #include "support/fuzz.h"
 #include "util/process.h"
 

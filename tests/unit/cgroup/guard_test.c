@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cgroup/guard.h"
+#include "fence/guard.h"
 #include "unit/cgroup/filter.h"
 #include "unit/cgroup/scene.h"
 

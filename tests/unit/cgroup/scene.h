@@ -2,7 +2,7 @@
 /* Real cgroups and processes for a test, all beneath one cgroup that goes when the test ends. */
 #pragma once
 
-#include "cgroup/fence.h"
+#include "fence/fence.h"
 #include "support/unit.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "lease/builder.h"
-#include "lease/lifecycle.h"
+#include "commands/builder.h"
 #include "lease/order.h"
+#include "node/lifecycle.h"
 #include "support/unit.h"
 
 #include <time.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The input's lines are packets from the privileged entry point, and then the text of its words. */
-#include "lease/proxy.h"
+#include "client/proxy.h"
 #include "support/fuzz.h"
 
 #include <assert.h>

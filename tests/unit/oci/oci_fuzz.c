@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The input is read as a config.json, and its lines as a command line. */
-#include "executors/oci/invocation.h"
-#include "executors/oci/name.h"
+#include "oci/invocation.h"
+#include "oci/name.h"
 #include "support/fuzz.h"
 #include "unit/oci/sample.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "executors/oci/invocation.h"
-#include "executors/oci/name.h"
+#include "oci/invocation.h"
+#include "oci/name.h"
 #include "support/unit.h"
 #include "unit/oci/sample.h"
 

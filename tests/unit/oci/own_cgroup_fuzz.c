@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The input is /proc/PID/cgroup. A '*' stands for a long run of a name that a tenant chose. */
-#include "executors/oci/own_cgroup.h"
+#include "oci/own_cgroup.h"
 #include "support/fuzz.h"
 #include "util/text.h"
 

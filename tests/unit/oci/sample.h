@@ -2,7 +2,7 @@
 /* What the library would answer on a node whose board A is held, B free and C withheld. */
 #pragma once
 
-#include "executors/oci/spec.h"
+#include "oci/spec.h"
 
 #define BOARD_A                                                                                    \
 	"{'id':'A','devices':[{'kind':'c','major':120,'minor':0}],"                                \

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Gives the same text to each of the plugin's parsers. */
-#include "executors/slurm/gres.h"
-#include "executors/slurm/ip_choice.h"
-#include "executors/slurm/job_cgroup.h"
+#include "slurm/gres.h"
+#include "slurm/ip_choice.h"
+#include "slurm/job_cgroup.h"
 #include "support/fuzz.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "executors/slurm/gres.h"
-#include "executors/slurm/ip_choice.h"
-#include "executors/slurm/job_cgroup.h"
+#include "slurm/gres.h"
+#include "slurm/ip_choice.h"
+#include "slurm/job_cgroup.h"
 #include "support/unit.h"
 
 #include <string.h>

@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "oci/client.h"
+
+#include "cli/messages.h"
+#include "cli/signals.h"
+#include "fencing.h"
+#include "oci/report.h"
+#include "util/file.h"
+
+#include <string.h>
+#include <syslog.h>
+
+/* podman abandons a create after 240 s and gives no reason. Stopping first lets us give one. */
+#define CONMON_LIMIT_S 240
+#define CONMON_MARGIN_S 10
+#define ANCESTORS 3 /* a CDI hook's parent is the runtime */
+
+static void note_step(void *data, const char *step, const char *subject, uint64_t done,
+		      uint64_t total)
+{
+	struct client *client = data;
+
+	if (!total || done < total)
+		TEXT_FORMAT(client->step, "%s%s %s", step,
+			    text_equal(step, "waiting") ? " for" : "", subject);
+	progress_update(NULL, step, subject, done, total);
+}
+
+int client_open(struct client *client)
+{
+	*client = (struct client){ .handle = fpgalease_new(NULL), .step = "preparing the boards" };
+	if (!client->handle)
+		return error_oom(&client->err);
+	fpgalease_set_log(client->handle, report_log, NULL);
+	fpgalease_set_progress(client->handle, note_step, client);
+	return 0;
+}
+
+void client_done(struct client *client)
+{
+	fpgalease_result_free(client->settings);
+	fpgalease_free(client->handle);
+}
+
+int client_ask(struct client *client, const char *operation, struct fpgalease_request *request,
+	       struct fpgalease_result **result)
+{
+	enum fpgalease_code code = fpgalease_command(client->handle, operation, request, result);
+
+	progress_end();
+	fpgalease_request_free(request);
+	if (code == FPGALEASE_OK)
+		return 0;
+	return error_set(&client->err, code, "%s", fpgalease_error_message(client->handle));
+}
+
+int client_read_settings(struct client *client)
+{
+	return client_ask(client, "settings", NULL, &client->settings);
+}
+
+int client_needs_fences(struct client *client)
+{
+	AUTO_RESULT struct fpgalease_result *status = NULL;
+
+	if (fpgalease_result_number(client->settings, "enabled"))
+		return 1;
+	return client_ask(client, "status", NULL, &status) < 0 ? -1 : status_needs_fences(status);
+}
+
+struct fpgalease_request *client_request(const struct client *client)
+{
+	struct fpgalease_request *request = fpgalease_request_new();
+
+	fpgalease_request_add(request, "container", client->lease);
+	return request;
+}
+
+struct fpgalease_request *client_request_in(const struct client *client, const char *cgroup)
+{
+	struct fpgalease_request *request = client_request(client);
+
+	fpgalease_request_add(request, "cgroup", cgroup);
+	/* Even a container that is only created has a process there, so empty means dead. */
+	fpgalease_request_add(request, "start-timeout", "0");
+	return request;
+}
+
+int client_read_spec(struct client *client, const char *path, json_object **spec, struct wish *wish)
+{
+	const struct fpgalease_result *oci = fpgalease_result_field(client->settings, "oci");
+	bool allow_env = fpgalease_result_number(oci, "allow_env") != 0;
+
+	if (document_load(path, spec, &client->err) < 0)
+		return -1;
+	if (spec_check(*spec, &client->err) < 0 ||
+	    spec_read_wish(*spec, allow_env, wish, &client->err) < 0)
+		return error_prefix(&client->err, "%s", path);
+	if (wish->ignored_env)
+		report_log(
+			NULL, LOG_WARNING,
+			"FPGALEASE_REQUEST is ignored, since allow_env in [oci] is false; use the "
+			"annotation fpgalease.request");
+	return 0;
+}
+
+static bool is_under_conmon(void)
+{
+	uint64_t pid = getppid();
+	char path[48], line[256];
+
+	for (int i = 0; i < ANCESTORS; i++) {
+		TEXT_FORMAT(path, "/proc/%ju/stat", (uintmax_t)pid);
+		if (file_read_small(path, line, sizeof(line)) < 0)
+			return false;
+		if (strstr(line, " (conmon) "))
+			return true;
+
+		/* PID (NAME) STATE PARENT … */
+		char *rest = strrchr(line, ')');
+
+		strsep(&rest, " ");
+		strsep(&rest, " ");
+		if (!rest || !text_to_unsigned(strsep(&rest, " "), INT32_MAX, &pid))
+			return false;
+	}
+	return false;
+}
+
+static int explain_signal(struct client *client)
+{
+	if (signals_caught() != SIGALRM)
+		return error_set(&client->err, FPGALEASE_CANCELLED, "stopped by SIG%s while %s",
+				 sigabbrev_np(signals_caught()), client->step);
+	return error_set(
+		&client->err, FPGALEASE_BUSY,
+		"gave up while %s, since the engine allows %d s to create a container; load "
+		"the IP beforehand with fpgalease ip prefetch --load, or wait less",
+		client->step, CONMON_LIMIT_S);
+}
+
+int client_lease(struct client *client, const struct wish *wish, struct fpgalease_request *request,
+		 struct fpgalease_result **lease)
+{
+	if (wish->request)
+		fpgalease_request_add(request, "request", wish->request);
+	if (wish->ip)
+		fpgalease_request_add(request, "ip", wish->ip);
+	if (wish->wait)
+		fpgalease_request_add(request, "wait", wish->wait);
+	for (size_t i = 0; i < wish->boards.count; i++)
+		fpgalease_request_add(request, "board", wish->boards.items[i]);
+
+	signals_cancel(client->handle);
+	if (is_under_conmon())
+		alarm(CONMON_LIMIT_S - CONMON_MARGIN_S);
+
+	int result = client_ask(client, "pre-start", request, lease);
+
+	alarm(0);
+	if (result < 0 && strstr(client->err.message, "--wait"))
+		TEXT_APPEND(client->err.message,
+			    " (for a container: the annotation fpgalease.wait, or FPGALEASE_WAIT)");
+	if (result == 0 && signals_caught())
+		client_release(client);
+	return signals_caught() ? explain_signal(client) : result;
+}
+
+void client_release(struct client *client)
+{
+	struct error kept = client->err;
+
+	if (client_ask(client, "post-complete", client_request(client), NULL) < 0) {
+		error_fill_prefix(&client->err, "cannot release %s yet", client->lease);
+		report_log(NULL, LOG_WARNING, client->err.message);
+	}
+	client->err = kept;
+}

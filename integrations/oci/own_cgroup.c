@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "oci/own_cgroup.h"
+
+#include "util/text.h"
+
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/vfs.h>
+
+/* The only place where runc and crun look. */
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
+static bool has_controller(char *controllers, const char *wanted)
+{
+	for (const char *one; (one = strsep(&controllers, ","));)
+		if (text_equal(one, wanted))
+			return true;
+	return false;
+}
+
+bool own_cgroup_parse(FILE *file, const char *controller, char ret[PATH_MAX])
+{
+	AUTO_FREE char *line = NULL;
+	size_t room = 0;
+
+	/* Whole lines: a tenant chooses names, and the end of a long one could pass for a line. */
+	while (getline(&line, &room, file) > 0) {
+		char *rest = line;
+
+		line[strcspn(line, "\n")] = '\0';
+		strsep(&rest, ":");
+		if (has_controller(strsep(&rest, ":"), controller) && rest)
+			return *rest == '/' && text_copy(ret, PATH_MAX, rest);
+	}
+	return false;
+}
+
+static bool read_membership(pid_t pid, const char *controller, char ret[PATH_MAX])
+{
+	char path[40];
+
+	TEXT_FORMAT(path, "/proc/%d/cgroup", pid);
+
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+
+	return file && own_cgroup_parse(file, controller, ret);
+}
+
+static bool lists_process(const char *cgroup, pid_t pid)
+{
+	char path[PATH_MAX], wanted[16], line[16];
+
+	TEXT_FORMAT(path, "%s/cgroup.procs", cgroup);
+	TEXT_FORMAT(wanted, "%d\n", pid);
+
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+
+	while (file && fgets(line, sizeof(line), file))
+		if (text_equal(line, wanted))
+			return true;
+	return false;
+}
+
+static bool contains(const char *ancestor, const char *path)
+{
+	return text_equal(ancestor, "/") ||
+	       (text_starts_with(path, ancestor) && strchr("/", path[strlen(ancestor)]));
+}
+
+int own_cgroup_missing(struct error *err)
+{
+	return error_set(err, FPGALEASE_FENCE,
+			 "the container has no cgroup of its own, so it cannot be kept from the "
+			 "boards; run it as root and with cgroups enabled");
+}
+
+int own_cgroup_find(pid_t pid, char path[PATH_MAX], struct error *err)
+{
+	char theirs[PATH_MAX], ours[PATH_MAX];
+	struct statfs fs;
+	bool v2 = statfs(CGROUP_MOUNT, &fs) == 0 && fs.f_type == CGROUP2_SUPER_MAGIC;
+	const char *controller = v2 ? "" : "devices";
+
+	if (!read_membership(pid, controller, theirs) ||
+	    !read_membership(getpid(), controller, ours) || contains(theirs, ours))
+		return own_cgroup_missing(err);
+	/* Inside another container, what is mounted may be only a lower part of the hierarchy. */
+	for (const char *tail = theirs; tail; tail = strchr(tail + 1, '/'))
+		if (text_format(path, PATH_MAX, CGROUP_MOUNT "%s%s", v2 ? "" : "/devices", tail) &&
+		    lists_process(path, pid))
+			return 0;
+	return error_set(err, FPGALEASE_FENCE,
+			 "cannot find the container's cgroup %s beneath " CGROUP_MOUNT
+			 "; mount the hierarchy there",
+			 theirs);
+}

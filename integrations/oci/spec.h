@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A container's config.json: what it asks of us, and what we add to it. */
+#pragma once
+
+#include "oci/document.h"
+#include "oci/words.h"
+
+/* Texts belong to the spec, and are NULL where nothing is asked. */
+struct wish {
+	const char *request, *ip, *wait;
+	struct text_list boards; /* named as CDI devices */
+	bool ignored_env;        /* a request there, which allow_env has turned off */
+	bool wrapped;            /* the wrapper's hook is there */
+};
+
+/* Refuses a spec whose parts that concern us a runtime might read differently. */
+int spec_check(json_object *spec, struct error *err);
+/* Call wish_done() whatever it returns. */
+int spec_read_wish(json_object *spec, bool allow_env, struct wish *ret, struct error *err);
+void wish_done(struct wish *wish);
+
+/* The kind of one of our hooks, or NULL for another's. */
+const char *spec_hook_kind(json_object *hook);
+/* Whether an entry of linux.devices, or a rule, has the very numbers of a result's DEVICE. */
+bool spec_names_device(json_object *entry, const struct fpgalease_result *device);
+json_object *spec_nodes(json_object *spec);
+json_object *spec_rules(json_object *spec);
+
+/*
+ * spec_edit.c. These need a spec that has passed spec_check(), and can be repeated on it.
+ * A NULL lease holds no board.
+ */
+
+/* Whether it has a node or an exact rule that could be a board's. */
+bool spec_may_name_boards(json_object *spec);
+/* Takes out the nodes and exact allow rules of whatever `status` knows and `lease` lacks. */
+void spec_strip_boards(json_object *spec, const struct fpgalease_result *status,
+		       const struct fpgalease_result *lease);
+/* Adds the lease's nodes, allow rules and environment. */
+int spec_grant(json_object *spec, const struct fpgalease_result *lease, struct error *err);
+
+struct fence_hook {
+	const char *program, *config, *root;
+};
+
+int spec_add_fence(json_object *spec, const struct fence_hook *hook,
+		   const struct fpgalease_result *lease, struct error *err);

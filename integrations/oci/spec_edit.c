@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "oci/spec.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#define MEMORY_MAJOR 1 /* null, zero and random, which every engine allows by number */
+#define TERMINAL_MAJOR 5
+
+typedef bool item_test(json_object *item, const void *data);
+
+static void remove_items(json_object *list, item_test *goes, const void *data)
+{
+	for (size_t i = document_count(list); i-- > 0;)
+		if (goes(json_object_array_get_idx(list, i), data))
+			json_object_array_del_idx(list, i, 1);
+}
+
+/* The field, made if it is absent or null. NULL when out of memory, or if `object` is. */
+static json_object *ensure(json_object *object, const char *key, enum json_type type)
+{
+	json_object *value = json_object_object_get(object, key);
+
+	if (value || !object)
+		return value;
+	value = type == json_type_array ? json_object_new_array() : json_object_new_object();
+	if (value && json_object_object_add(object, key, value) == 0)
+		return value;
+	json_object_put(value);
+	return NULL;
+}
+
+/* Takes `item` over. Either may be NULL, for lack of memory. */
+static int append(json_object *list, json_object *item, struct error *err)
+{
+	if (list && item && json_object_array_add(list, item) == 0)
+		return 0;
+	json_object_put(item);
+	return error_oom(err);
+}
+
+static bool allows(json_object *rule)
+{
+	return json_object_get_boolean(json_object_object_get(rule, "allow"));
+}
+
+bool spec_may_name_boards(json_object *spec)
+{
+	FOR_EACH_ITEM (rule, spec_rules(spec)) {
+		int major = json_object_get_int(json_object_object_get(rule, "major"));
+
+		if (allows(rule) && json_object_object_get(rule, "minor") &&
+		    major != MEMORY_MAJOR && major != TERMINAL_MAJOR)
+			return true;
+	}
+	return document_count(spec_nodes(spec)) > 0;
+}
+
+static bool is_node_of(json_object *entry, const void *device)
+{
+	return spec_names_device(entry, device);
+}
+
+static bool is_allowance_of(json_object *rule, const void *device)
+{
+	return allows(rule) && spec_names_device(rule, device);
+}
+
+static void strip_device(json_object *spec, const struct fpgalease_result *device)
+{
+	remove_items(spec_nodes(spec), is_node_of, device);
+	remove_items(spec_rules(spec), is_allowance_of, device);
+}
+
+static void strip_board(json_object *spec, const struct fpgalease_result *board)
+{
+	FOR_EACH (device, board, "devices")
+		strip_device(spec, device);
+	FOR_EACH (device, board, "management_devices")
+		strip_device(spec, device);
+}
+
+static bool is_held(const struct fpgalease_result *lease, const struct fpgalease_result *board)
+{
+	FOR_EACH (held, lease, "boards")
+		if (field_is(held, "id", fpgalease_result_text(board, "id")))
+			return true;
+	return false;
+}
+
+void spec_strip_boards(json_object *spec, const struct fpgalease_result *status,
+		       const struct fpgalease_result *lease)
+{
+	FOR_EACH (board, status, "withheld")
+		strip_board(spec, board);
+	FOR_EACH (board, status, "boards") {
+		if (!is_held(lease, board))
+			strip_board(spec, board);
+		else
+			FOR_EACH (device, board, "management_devices")
+				strip_device(spec, device);
+	}
+}
+
+static bool has_user_namespace(json_object *spec)
+{
+	json_object *platform = json_object_object_get(spec, "linux");
+
+	FOR_EACH_ITEM (item, json_object_object_get(platform, "namespaces"))
+		if (text_equal(document_string(item, "type"), "user"))
+			return true;
+	return false;
+}
+
+/* A node made inside a user namespace would not work, so runtimes mount the host's there. */
+static int check_host_node(const char *path, const struct fpgalease_result *device,
+			   struct error *err)
+{
+	dev_t number = makedev(fpgalease_result_number(device, "major"),
+			       fpgalease_result_number(device, "minor"));
+	struct stat st;
+
+	if (stat(path, &st) == 0 && st.st_rdev == number && (st.st_mode & 0006) == 0006)
+		return 0;
+	return error_set(
+		err, FPGALEASE_UNAVAILABLE,
+		"a container with a user namespace gets the host's own node %s, which is "
+		"missing or closed to other users; give it mode 0666, or run the container "
+		"without a user namespace",
+		path);
+}
+
+static json_object *new_node(json_object *spec, const char *path,
+			     const struct fpgalease_result *device)
+{
+	json_object *user = json_object_object_get(json_object_object_get(spec, "process"), "user");
+	json_object *node = container_numbers(device);
+
+	json_put_text(&node, "path", path);
+	json_put(&node, "fileMode", json_object_new_int(container_node_mode(path)));
+	json_put(&node, "uid",
+		 json_object_new_int64(json_object_get_int64(json_object_object_get(user, "uid"))));
+	json_put(&node, "gid",
+		 json_object_new_int64(json_object_get_int64(json_object_object_get(user, "gid"))));
+	return node;
+}
+
+static bool is_at(json_object *node, const void *path)
+{
+	return text_equal(document_string(node, "path"), path);
+}
+
+static int grant_device(json_object *spec, const struct fpgalease_result *device, struct error *err)
+{
+	json_object *platform = ensure(spec, "linux", json_type_object);
+	json_object *nodes = ensure(platform, "devices", json_type_array);
+	json_object *resources = ensure(platform, "resources", json_type_object);
+	json_object *rules = ensure(resources, "devices", json_type_array);
+	char unnamed[UNNAMED_NODE_SIZE];
+	const char *path = container_node_path(device, unnamed);
+
+	if (has_user_namespace(spec) && check_host_node(path, device, err) < 0)
+		return -1;
+	remove_items(nodes, is_at, path);
+	remove_items(rules, is_allowance_of, device);
+
+	json_object *rule = container_numbers(device);
+
+	json_put(&rule, "allow", json_object_new_boolean(true));
+	json_put_text(&rule, "access", "rwm");
+	return append(rules, rule, err) < 0 ? -1 : append(nodes, new_node(spec, path, device), err);
+}
+
+static bool sets_variable(json_object *item, const void *name)
+{
+	const char *entry = document_as_string(item);
+
+	return entry && text_starts_with(entry, name) && entry[strlen(name)] == '=';
+}
+
+static json_object *new_variable(const char *name, const char *value)
+{
+	char *entry;
+
+	if (asprintf(&entry, "%s=%s", name, value) < 0)
+		return NULL;
+
+	json_object *item = json_object_new_string(entry);
+
+	free(entry);
+	return item;
+}
+
+static int set_environment(json_object *spec, const struct fpgalease_result *lease,
+			   struct error *err)
+{
+	static const char *const ours[] = { "FPGALEASE_BOARDS", "FPGALEASE_DEVICES",
+					    "FPGALEASE_IP" };
+	const struct fpgalease_result *env = fpgalease_result_field(lease, "env");
+	json_object *process = json_object_object_get(spec, "process");
+
+	/* What an image claims, or an earlier use of the bundle has left. */
+	for (size_t i = 0; i < COUNT_OF(ours); i++)
+		remove_items(json_object_object_get(process, "env"), sets_variable, ours[i]);
+	for (size_t i = 0; process && i < fpgalease_result_count(env); i++) {
+		const char *name = fpgalease_result_name(env, i);
+
+		remove_items(json_object_object_get(process, "env"), sets_variable, name);
+		if (count_of(lease, "boards") &&
+		    append(ensure(process, "env", json_type_array),
+			   new_variable(name, text_or(env, name, "")), err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int spec_grant(json_object *spec, const struct fpgalease_result *lease, struct error *err)
+{
+	FOR_EACH (board, lease, "boards")
+		FOR_EACH (device, board, "devices")
+			if (grant_device(spec, device, err) < 0)
+				return -1;
+	return set_environment(spec, lease, err);
+}
+
+static bool is_fence_hook(json_object *hook, UNUSED const void *data)
+{
+	return text_equal(spec_hook_kind(hook), HOOK_FENCE);
+}
+
+int spec_add_fence(json_object *spec, const struct fence_hook *hook,
+		   const struct fpgalease_result *lease, struct error *err)
+{
+	json_object *hooks =
+		ensure(ensure(spec, "hooks", json_type_object), "createRuntime", json_type_array);
+	json_object *args = json_object_new_array(), *entry = json_object_new_object();
+	json_object *env = json_object_new_array();
+	const char *words[] = { RUNTIME_PROGRAM, HOOK_WORD, HOOK_FENCE, hook->root };
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		json_put_text(&args, NULL, words[i]);
+	FOR_EACH (board, lease, "boards")
+		json_put_text(&args, NULL, text_or(board, "id", ""));
+	json_put(&env, NULL, new_variable("FPGALEASE_CONFIG", hook->config));
+	json_put_text(&entry, "path", hook->program);
+	json_put(&entry, "args", args);
+	json_put(&entry, "env", env);
+	remove_items(hooks, is_fence_hook, NULL);
+	/* Last, so that no other hook's change to the device rules outlives it. */
+	return append(hooks, entry, err);
+}

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "slurm/job_cgroup.h"
+
+#include "util/file.h"
+#include "util/text.h"
+
+#include <fcntl.h>
+#include <mntent.h>
+#include <string.h>
+
+#define MAX_TEXT (1 << 20)
+
+/* The path in a line of NUMBER:CONTROLLERS:PATH, if it is the line for devices. */
+static char *devices_path(char *line, bool v1)
+{
+	strsep(&line, ":");
+
+	char *controllers = strsep(&line, ":");
+
+	if (!line || !v1)
+		return line && !*controllers ? line : NULL;
+	while (controllers)
+		if (text_equal(strsep(&controllers, ","), "devices"))
+			return line;
+	return NULL;
+}
+
+/* A job's cgroup is job_ID, but Slurm 26.05 names it by another id on v2. Steps are step_ID. */
+static bool cut_at_job(char *path, uint32_t job)
+{
+	char *step = NULL, name[24];
+
+	for (char *at = path; (at = strstr(at, "/step_")); at++)
+		step = at;
+	if (*path != '/' || !step || step == path || strstr(path, "/../") || strstr(path, "//"))
+		return false;
+	*step = '\0';
+	TEXT_FORMAT(name, "/job_%u", job);
+
+	const char *last = strrchr(path, '/');
+
+	return !text_starts_with(last, "/job_") || text_equal(last, name);
+}
+
+bool job_cgroup_parse(const char *text, bool v1, uint32_t job, char ret[PATH_MAX])
+{
+	AUTO_FREE char *copy = strdup(text);
+
+	for (char *rest = copy; rest;) {
+		char *path = devices_path(strsep(&rest, "\n"), v1);
+
+		if (path)
+			return cut_at_job(path, job) && text_copy(ret, PATH_MAX, path);
+	}
+	return false;
+}
+
+/* In a container, a mount may show only the end of the path. */
+static bool find_beneath(const char *mount, const char *path, char ret[PATH_MAX])
+{
+	for (; path; path = strchr(path + 1, '/'))
+		if (text_format(ret, PATH_MAX, "%s%s", mount, path) && access(ret, F_OK) == 0)
+			return true;
+	return false;
+}
+
+static bool find_directory(const char *path, bool v1, char ret[PATH_MAX])
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	struct mntent mount;
+	char line[PATH_MAX];
+	bool found = false;
+
+	if (!mounts)
+		return false;
+	while (!found && getmntent_r(mounts, &mount, line, sizeof(line)))
+		found = text_equal(mount.mnt_type, v1 ? "cgroup" : "cgroup2") &&
+			(!v1 || hasmntopt(&mount, "devices")) &&
+			find_beneath(mount.mnt_dir, path, ret);
+	endmntent(mounts);
+	return found;
+}
+
+int job_cgroup_find(pid_t in_step, bool v1, uint32_t job, char ret[PATH_MAX], struct error *err)
+{
+	AUTO_FREE char *text = NULL;
+	char file[40], path[PATH_MAX];
+
+	TEXT_FORMAT(file, "/proc/%d/cgroup", in_step);
+
+	AUTO_CLOSE int fd = open(file, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || file_read_all(fd, MAX_TEXT, &text) < 0)
+		return error_set(err, FPGALEASE_IO, "cannot read %s: %m; submit the job again",
+				 file);
+	if (!job_cgroup_parse(text, v1, job, path))
+		return error_set(err, FPGALEASE_CONFIG,
+				 "Slurm makes no cgroup (%s) in which a job could be fenced; set "
+				 "ProctrackType=proctrack/cgroup and TaskPlugin=task/cgroup in "
+				 "slurm.conf, and ConstrainDevices=yes in cgroup.conf",
+				 v1 ? "v1" : "v2");
+	if (!find_directory(path, v1, ret))
+		return error_set(err, FPGALEASE_FENCE,
+				 "the job's cgroup %s is under no mount; submit the job again",
+				 path);
+	return 0;
+}
+
+bool job_cgroup_is_lasting(const char *cgroup)
+{
+	AUTO_CLOSE int dir = open(cgroup, O_PATH | O_CLOEXEC);
+
+	return faccessat(dir, "step_extern", F_OK, 0) == 0 ||
+	       faccessat(dir, "step_batch", F_OK, 0) == 0;
+}

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "board/openers.h"
+
+#include "board/jobs.h"
+
+#include <fcntl.h>
+#include <linux/kcmp.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+struct scan {
+	struct session *session;
+	int64_t token;
+	pid_t pid; /* the process that is being looked at */
+	uid_t uid;
+};
+
+static const struct opener *find_opener(const struct session *session, const struct board *board)
+{
+	EACH (opener, session->openers)
+		if (text_equal(opener->board, board->hardware.id))
+			return opener;
+	return NULL;
+}
+
+static int note_open_device(const struct scan *scan, const struct device *device)
+{
+	struct session *session = scan->session;
+
+	EACH (board, session->boards) {
+		if (board->lease != scan->token || !hardware_has_device(&board->hardware, device) ||
+		    find_opener(session, board))
+			continue;
+
+		struct opener *opener = APPEND(session->openers.items, session->openers.count);
+
+		if (!opener)
+			return -1;
+		*opener = (struct opener){ .pid = scan->pid, .uid = scan->uid };
+		TEXT_COPY(opener->board, board->hardware.id);
+	}
+	return 0;
+}
+
+/* Leaves *ret NULL if the process has just ended, or even root may not look into it. */
+static int open_in_proc(pid_t pid, const char *name, DIR **ret)
+{
+	char path[64];
+
+	TEXT_FORMAT(path, "/proc/%d/%s", pid, name);
+	*ret = opendir(path);
+	return *ret || errno == ENOENT || errno == ESRCH || errno == EACCES ? 0 : -1;
+}
+
+/* `name` is a directory of links to files: "fd" or "map_files". */
+static int scan_links(const struct scan *scan, pid_t thread, const char *name)
+{
+	AUTO_CLOSEDIR DIR *links = NULL;
+	struct statx st;
+
+	if (open_in_proc(thread, name, &links) < 0)
+		return -1;
+	for (struct dirent *link; links && (link = readdir(links));) {
+		/* Without DONT_SYNC, a file on a dead NFS server would hang this call. */
+		if (statx(dirfd(links), link->d_name, AT_STATX_DONT_SYNC, STATX_TYPE, &st) < 0 ||
+		    !(S_ISCHR(st.stx_mode) || S_ISBLK(st.stx_mode)))
+			continue;
+
+		struct device device = { S_ISBLK(st.stx_mode) ? 'b' : 'c', st.stx_rdev_major,
+					 st.stx_rdev_minor };
+
+		if (note_open_device(scan, &device) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* The next entry that is a process or thread id, or 0. */
+static pid_t next_id(DIR *dir)
+{
+	uint64_t id;
+
+	for (struct dirent *entry; dir && (entry = readdir(dir));)
+		if (text_to_unsigned(entry->d_name, INT32_MAX, &id))
+			return (pid_t)id;
+	return 0;
+}
+
+/* Threads share their descriptors, unless one has unshared them or the first one has exited. */
+static int scan_process(const struct scan *scan)
+{
+	AUTO_CLOSEDIR DIR *threads = NULL;
+
+	if (open_in_proc(scan->pid, "task", &threads) < 0)
+		return -1;
+	for (pid_t thread, scanned = 0; (thread = next_id(threads));) {
+		if (scanned && syscall(SYS_kcmp, scanned, thread, KCMP_FILES, 0, 0) == 0)
+			continue;
+		if (scan_links(scan, thread, "fd") < 0 || scan_links(scan, thread, "map_files") < 0)
+			return -1;
+		scanned = thread;
+	}
+	return 0;
+}
+
+static int scan_processes(struct scan *scan)
+{
+	AUTO_CLOSEDIR DIR *proc = opendir("/proc");
+	char name[16];
+	struct stat st;
+
+	if (!proc)
+		return -1;
+	while ((scan->pid = next_id(proc))) {
+		TEXT_FORMAT(name, "%d", scan->pid);
+		if (fstatat(dirfd(proc), name, &st, 0) < 0 || st.st_uid == 0)
+			continue;
+		scan->uid = st.st_uid;
+		if (scan_process(scan) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static bool needs_marking(const struct session *session, const struct board *board, int64_t token)
+{
+	return board->lease == token && find_opener(session, board) &&
+	       (!board->contents.dirty || *board->contents.last_user);
+}
+
+static int mark_used(struct session *session, int64_t token)
+{
+	bool any = false;
+
+	EACH (board, session->boards)
+		any |= needs_marking(session, board, token);
+	if (!any)
+		return 0;
+	if (session_begin(session, STORE_WRITE_DURABLY) < 0)
+		return -1;
+	EACH (board, session->boards) {
+		if (needs_marking(session, board, token)) {
+			contents_mark_used_by_stranger(&board->contents);
+			store_save_board(session->store, board);
+		}
+	}
+	return session_end(session, 0);
+}
+
+int openers_scan(struct session *session, int64_t token)
+{
+	session->openers.count = 0;
+	if (!session_has_boards_of(session, token))
+		return 0;
+	if (scan_processes(&(struct scan){ session, token }) < 0)
+		return error_set(session->err, errno == ENOMEM ? FPGALEASE_INTERNAL : FPGALEASE_IO,
+				 "cannot look in /proc for processes that have a board open: %m; "
+				 "check the limits on open files and memory");
+	return mark_used(session, token);
+}
+
+int openers_check(const struct session *session, const struct board *board, struct error *err)
+{
+	const struct opener *opener = find_opener(session, board);
+
+	if (opener && err)
+		error_fill(err, FPGALEASE_BUSY,
+			   "board %s is open in process %d of uid %u, which does not hold it; end "
+			   "that process, or use --wait",
+			   opener->board, opener->pid, opener->uid);
+	return opener ? -1 : 0;
+}

@@ -1,0 +1,3 @@
+core_sources += files(
+  'handle.c', 'proxy.c', 'request.c', 'result.c',
+)

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "client/request.h"
+
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_FLAGS 2048
+#define MAX_VALUE_SIZE 16384
+
+struct fpgalease_request *fpgalease_request_new(void)
+{
+	return calloc(1, sizeof(struct fpgalease_request));
+}
+
+void fpgalease_request_free(struct fpgalease_request *request)
+{
+	if (!request)
+		return;
+	EACH (flag, *request) {
+		free(flag->key);
+		free(flag->value);
+	}
+	free(request->items);
+	free(request);
+}
+
+void fpgalease_request_add(struct fpgalease_request *request, const char *key, const char *value)
+{
+	if (!request || request->fault)
+		return;
+	if (!key || !value) {
+		request->fault = REQUEST_HAS_NULL;
+	} else if (request->count == MAX_FLAGS || strlen(key) + strlen(value) > MAX_VALUE_SIZE) {
+		request->fault = REQUEST_TOO_LARGE;
+	} else {
+		struct flag *flag = APPEND(request->items, request->count);
+
+		if (!flag || !(flag->key = strdup(key)) || !(flag->value = strdup(value)))
+			request->fault = REQUEST_NO_MEMORY;
+	}
+}
+
+/* Returns what follows the key in the list, or NULL. */
+static const char *find_key(const char *keys, const char *key)
+{
+	while (*keys) {
+		size_t length = strcspn(keys, "* ");
+
+		if (length == strlen(key) && strncmp(keys, key, length) == 0)
+			return keys + length;
+		keys += length + strspn(keys + length, "* ");
+	}
+	return NULL;
+}
+
+int request_check(const struct fpgalease_request *request, const char *command, const char *keys,
+		  struct error *err)
+{
+	if (!request)
+		return 0;
+	if (request->fault == REQUEST_NO_MEMORY)
+		return error_oom(err);
+	if (request->fault == REQUEST_HAS_NULL)
+		return error_set(err, FPGALEASE_USAGE, "a request's key or value is NULL");
+	if (request->fault == REQUEST_TOO_LARGE)
+		return error_set(
+			err, FPGALEASE_USAGE,
+			"the request is too large; the limits are %d flags of %d bytes each",
+			MAX_FLAGS, MAX_VALUE_SIZE);
+	EACH (flag, *request) {
+		const char *after = find_key(keys, flag->key);
+
+		if (!after)
+			return error_set(err, FPGALEASE_USAGE,
+					 "%s takes no --%.40s; see fpgalease %s --help", command,
+					 flag->key, command);
+		if (*after != '*' && !text_equal(request_text(request, flag->key), flag->value))
+			return error_set(err, FPGALEASE_USAGE,
+					 "--%s is given twice with different values; give it once",
+					 flag->key);
+	}
+	return 0;
+}
+
+const char *request_next(const struct fpgalease_request *request, const char *key, size_t *cursor)
+{
+	while (request && *cursor < request->count) {
+		const struct flag *flag = &request->items[(*cursor)++];
+
+		if (text_equal(flag->key, key))
+			return flag->value;
+	}
+	return NULL;
+}
+
+const char *request_text(const struct fpgalease_request *request, const char *key)
+{
+	return request_next(request, key, &(size_t){ 0 });
+}
+
+static int reject(const char *key, const char *value, const char *rule, struct error *err)
+{
+	return error_set(err, FPGALEASE_USAGE, "--%s \"%.80s\" is not valid; give %s", key, value,
+			 rule);
+}
+
+int request_switch(const struct fpgalease_request *request, const char *key, bool *ret,
+		   struct error *err)
+{
+	const char *value = request_text(request, key);
+
+	if (value && !text_equal(value, "true") && !text_equal(value, "false"))
+		return reject(key, value, "true or false", err);
+	if (value)
+		*ret = text_equal(value, "true");
+	return 0;
+}
+
+int request_number(const struct fpgalease_request *request, const char *key, int64_t min,
+		   int64_t max, int64_t *ret, struct error *err)
+{
+	const char *value = request_text(request, key);
+	uint64_t number;
+	char rule[80];
+
+	if (!value)
+		return 0;
+	if (text_to_unsigned(value, max, &number) && (int64_t)number >= min) {
+		*ret = number;
+		return 0;
+	}
+	TEXT_FORMAT(rule, "a whole number from %" PRId64 " to %" PRId64, min, max);
+	return reject(key, value, rule, err);
+}
+
+int request_seconds(const struct fpgalease_request *request, const char *key, int64_t *ret_ms,
+		    struct error *err)
+{
+	const char *value = request_text(request, key);
+
+	if (value && !text_to_milliseconds(value, ret_ms))
+		return reject(key, value, "seconds, such as 30 or 0.5", err);
+	return 0;
+}
+
+int request_id(const struct fpgalease_request *request, const char *key, const char **ret,
+	       struct error *err)
+{
+	const char *value = request_text(request, key);
+
+	if (value && !text_is_id(value))
+		return reject(key, value, TEXT_ID_RULE, err);
+	if (value)
+		*ret = value;
+	return 0;
+}
+
+int request_label(const struct fpgalease_request *request, const char *key, const char **ret,
+		  struct error *err)
+{
+	const char *value = request_text(request, key);
+	char printable[ID_SIZE];
+
+	if (!value)
+		return 0;
+	TEXT_COPY(printable, value);
+	text_make_printable(printable);
+	if (!*value || !text_equal(printable, value))
+		return reject(key, value, "1 to 255 bytes of printable text", err);
+	*ret = value;
+	return 0;
+}
+
+int request_require(const struct fpgalease_request *request, const char *key, struct error *err)
+{
+	if (!request_text(request, key))
+		return error_set(err, FPGALEASE_USAGE, "--%s is missing; give it", key);
+	return 0;
+}

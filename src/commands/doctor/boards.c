@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The boards on record, held against those that the plugins find now. */
+#include "commands/describe.h"
+#include "commands/doctor/doctor.h"
+#include "node/lifecycle.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+/* Some plugins find their boards through state_dir, which they do not get here. */
+static bool node_is_there(const struct hardware *board)
+{
+	struct stat st;
+
+	for (size_t i = 0; i < board->node_count; i++) {
+		const struct node *node = &board->nodes[i];
+
+		if (node->role != FPGALEASE_NODE_SHARED && stat(node->path, &st) == 0 &&
+		    st.st_rdev == makedev(node->device.major, node->device.minor))
+			return true;
+	}
+	return false;
+}
+
+static const struct hardware *find_present(const struct doctor *doctor, const char *id)
+{
+	const struct sighting *seen = survey_find(doctor->session->survey, id);
+
+	return seen && seen->hardware.present ? &seen->hardware : NULL;
+}
+
+static void report_missing(struct doctor *doctor, enum level level, const char *id,
+			   const struct type_config *type)
+{
+	doctor_say(doctor, level, "board %s of type %s is missing", id, type->name);
+	doctor_advise(doctor, "check its power, cable and driver, then " RUN_BOOTSTRAP
+			      "; if it is gone for good, list the others in `allowed`");
+}
+
+/* Returns whether it can be leased. */
+static bool check_recorded(struct doctor *doctor, const struct board *board,
+			   const struct type_config *type)
+{
+	const char *id = board->hardware.id;
+	bool there = find_present(doctor, id) || node_is_there(&board->hardware);
+
+	if (!there && !board->drained) {
+		report_missing(doctor, LEVEL_ERROR, id, type);
+	} else if (board->quarantined || board->drained) {
+		char reason[1024];
+
+		describe_reason(doctor->session, board, reason, sizeof(reason));
+		doctor_say(doctor, board->drained ? LEVEL_WARNING : LEVEL_ERROR,
+			   "board %s is %s: %s", id, board->quarantined ? "quarantined" : "drained",
+			   reason);
+		doctor_advise(doctor, "when it is fit for use, run fpgalease resume %s", id);
+	}
+	return there && board_is_usable(board);
+}
+
+static bool is_recorded(const struct doctor *doctor, const struct device *device)
+{
+	EACH (board, doctor->session->boards)
+		if (hardware_has_device(&board->hardware, device))
+			return true;
+	return false;
+}
+
+static void check_in_step(struct doctor *doctor, const struct hardware *seen)
+{
+	const struct board *board = session_board(doctor->session, seen->id);
+
+	for (size_t i = 0; i < seen->node_count; i++) {
+		const struct device *device = &seen->nodes[i].device;
+
+		if (seen->nodes[i].role == FPGALEASE_NODE_SHARED ||
+		    (board && !board->frozen ? hardware_has_device(&board->hardware, device)
+					     : is_recorded(doctor, device)))
+			continue;
+		/* The next request mends the record, but until then the fences are wrong. */
+		doctor_say(doctor, doctor->leases.count ? LEVEL_ERROR : LEVEL_WARNING,
+			   "board %s has the node %u:%u, which the store and the fences lack",
+			   seen->id, device->major, device->minor);
+		doctor_advise(doctor, RUN_BOOTSTRAP);
+		return;
+	}
+	if (board && !board->hardware.present) {
+		doctor_say(doctor, LEVEL_WARNING, "board %s is back, but on record as missing",
+			   seen->id);
+		doctor_advise(doctor, RUN_BOOTSTRAP);
+	}
+}
+
+static void check_against_store(struct doctor *doctor, const struct type_config *type)
+{
+	size_t first = doctor->count, offered = 0, usable = 0;
+
+	EACH (board, doctor->session->boards) {
+		if (!board->hardware.offered || session_type_of(doctor->session, board) != type)
+			continue;
+		offered++;
+		usable += check_recorded(doctor, board, type);
+	}
+	EACH (seen, *doctor->session->survey)
+		if (seen->type == type && seen->hardware.present)
+			check_in_step(doctor, &seen->hardware);
+	if (usable || type->count == 0) {
+		doctor_say(doctor, LEVEL_OK, "type %s: %zu of %zu in service", type->name, usable,
+			   offered);
+	} else if (doctor->count == first) {
+		doctor_say(doctor, LEVEL_ERROR, "type %s has no board", type->name);
+		doctor_advise(doctor, "check the driver and `allowed`, then " RUN_BOOTSTRAP
+				      "; or remove the type");
+	}
+}
+
+/* Before a bootstrap, a plugin that finds nothing at all may only be waiting for one. */
+static void check_unrecorded(struct doctor *doctor, const struct type_config *type)
+{
+	size_t present = 0, offered = 0;
+
+	EACH (seen, *doctor->session->survey) {
+		present += seen->type == type && seen->hardware.present;
+		offered += seen->type == type && seen->hardware.present && seen->hardware.offered;
+	}
+	EACH (seen, *doctor->session->survey)
+		if (seen->type == type && seen->hardware.offered && !seen->hardware.present)
+			report_missing(doctor, present ? LEVEL_ERROR : LEVEL_WARNING,
+				       seen->hardware.id, type);
+	if (offered || type->count == 0) {
+		doctor_say(doctor, LEVEL_OK, "type %s: %zu found", type->name, offered);
+	} else {
+		doctor_say(doctor, LEVEL_WARNING, "type %s has no board so far", type->name);
+		doctor_advise(doctor, "%s" RUN_BOOTSTRAP ": some plugins find theirs only then",
+			      doctor->config->enabled ? "" : "set enabled = true and ");
+	}
+}
+
+void check_boards(struct doctor *doctor)
+{
+	const struct survey *survey = doctor->session->survey;
+
+	for (size_t i = 0; survey && i < doctor->config->type_count; i++) {
+		if (vendor_failed(&survey->calls[i]))
+			continue;
+		if (doctor->current)
+			check_against_store(doctor, &doctor->config->types[i]);
+		else
+			check_unrecorded(doctor, &doctor->config->types[i]);
+	}
+}

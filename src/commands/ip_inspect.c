@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "commands/operations.h"
+#include "image/content.h"
+#include "image/digest.h"
+#include "image/local.h"
+#include "image/stamp.h"
+
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Asks every installed plugin, and every configured one, whether the file is of its format. */
+static int identify(struct session *session, const char *path, struct vendor_call *ret)
+{
+	const struct config *config = session->config;
+	CLEANUP(globfree) glob_t plugins = { 0 };
+	AUTO_FREE char *absolute = realpath(path, NULL);
+	char pattern[PATH_MAX];
+	bool damaged = false, known = false;
+
+	TEXT_FORMAT(pattern, "%s/*.so", config->plugin_dir);
+	if (!absolute || glob(pattern, 0, NULL, &plugins) == GLOB_NOSPACE)
+		return error_oom(session->err);
+	for (size_t i = 0; i < config->type_count + plugins.gl_pathc; i++) {
+		char *plugin = i < config->type_count ? config->types[i].plugin_path
+						      : plugins.gl_pathv[i - config->type_count];
+		struct type_config type = { .plugin = plugin,
+					    .plugin_path = plugin,
+					    .probe_timeout_ms = 60000 };
+
+		struct vendor_call call = { VENDOR_IDENTIFY, &type, .image.path = absolute };
+
+		vendor_run(session->vendor, &call, 1);
+		vendor_rest(session->vendor);
+		vendor_call_done(&call);
+		call.type = NULL;
+		if (call.status == FPGALEASE_PLUGIN_OK) {
+			*ret = call;
+			known = true;
+		}
+		/* A plugin that goes by the file's name alone does not have the last word. */
+		if (call.status == FPGALEASE_PLUGIN_OK && (*call.identity || *call.target))
+			return 0;
+		if (!damaged && (call.status == FPGALEASE_PLUGIN_BAD_IMAGE ||
+				 call.error.code == FPGALEASE_CANCELLED)) {
+			*session->err = call.error;
+			damaged = true;
+		}
+	}
+	if (damaged)
+		return error_prefix(session->err, "%s", path);
+	if (known)
+		return 0;
+	return error_set(session->err, FPGALEASE_BAD_IMAGE,
+			 "%s is in no format that a plugin in %s knows; is it a bitstream?", path,
+			 config->plugin_dir);
+}
+
+int op_ip_inspect(struct session *session, const struct fpgalease_request *request,
+		  json_object **ret)
+{
+	const char *path = request_text(request, "file");
+	char sha256[SHA256_HEX_SIZE];
+	struct vendor_call call;
+	struct builder builder;
+	struct stat st;
+
+	if (request_require(request, "file", session->err) < 0)
+		return -1;
+
+	AUTO_CLOSE int fd = open_regular(path, &st);
+
+	if (fd < 0)
+		return local_unreadable(&(struct local_file){ 0 }, path, session->err);
+	if (st.st_size == 0)
+		return error_set(session->err, FPGALEASE_BAD_IMAGE, "%s is empty; give a bitstream",
+				 path);
+
+	const char *dot = strrchr(path, '.');
+
+	if (content_check(fd, path, dot ? dot + 1 : "", false, session->err) < 0)
+		return -1;
+	session->vendor = vendor_new(session->config, NULL, false, &session->observer);
+	if (!session->vendor)
+		return error_oom(session->err);
+	if (identify(session, path, &call) < 0 ||
+	    digest_file(fd, path, &session->observer, sha256, session->err) < 0)
+		return -1;
+
+	json_object *root = builder_begin(&builder);
+
+	put_text(&builder, root, "format", call.format);
+	put_text(&builder, root, "identity", call.identity);
+	put_text(&builder, root, "target", call.target);
+	put_text(&builder, root, "sha256", sha256);
+	return builder_finish(&builder, ret, session->err);
+}

@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* post-complete and teardown. */
+#include "lease/release.h"
+#include "commands/operations.h"
+#include "lease/caller.h"
+#include "lease/start.h"
+#include "lease/turn.h"
+#include "node/adopt.h"
+#include "node/fences.h"
+#include "node/lifecycle.h"
+#include "util/clock.h"
+
+/* A file that has gone wrong meanwhile must not strand the boards. */
+static int open_for_release(struct session *session)
+{
+	if (bootstrap_if_due(session) == 0)
+		return 0;
+	if (!session->store || !text_equal(session->node.boot_id, session->boot_id))
+		return -1;
+	session_log(session, LOG_WARNING, "%s", session->err->message);
+	return 0;
+}
+
+/* So that a start of an earlier attempt, arriving after this, is known to be stale. */
+static int record_attempt(struct session *session, const struct order *order)
+{
+	struct lease lease = { .token = -1,
+			       .state = LEASE_RELEASED,
+			       .attempt = order->attempt,
+			       .owner = caller_uid(session),
+			       .created_at = clock_wall_ms(),
+			       .finished_at = clock_wall_ms() };
+
+	if (session_begin(session, STORE_WRITE) < 0)
+		return -1;
+	TEXT_COPY(lease.container, order->container);
+	lease.serial = ++session->node.serial;
+	store_save_node(session->store, &session->node);
+	store_add_lease(session->store, &lease);
+	return session_end(session, 0);
+}
+
+static int complete(struct session *session, const struct order *order)
+{
+	CLEANUP(lease_done) struct lease lease = { 0 };
+
+	if (!session->config->enabled && !session_store_exists(session))
+		return 0;
+	if (open_for_release(session) < 0)
+		return -1;
+
+	int none = turn_take(session, order->container, order->attempt, TURN_END, &lease);
+
+	if (none < 0)
+		return -1;
+
+	bool higher = order->attempt != NO_ATTEMPT && (none || order->attempt > lease.attempt);
+
+	if (none || !lease_is_live(&lease))
+		return higher ? record_attempt(session, order) : 0;
+	if (order->cgroup && !lease_find_cgroup(&lease, order->cgroup))
+		return error_set(session->err, FPGALEASE_STALE,
+				 "container %s has a later lease, without the cgroup %s; nothing "
+				 "was changed",
+				 order->container, order->cgroup);
+	if (higher)
+		lease.attempt = order->attempt;
+	return release_lease(session, &lease, false, NULL);
+}
+
+int op_post_complete(struct session *session, const struct fpgalease_request *request,
+		     json_object **ret)
+{
+	CLEANUP(order_done) struct order order;
+	struct builder builder;
+
+	if (order_parse(request, &order, session->err) < 0)
+		return -1;
+
+	int left = complete(session, &order);
+
+	if (left < 0)
+		return -1;
+	entry_done(&session->handle->entry);
+
+	json_object *root = builder_begin(&builder);
+
+	put_text(&builder, root, "container", order.container);
+	put_text(&builder, root, "state", left ? "releasing" : "released");
+	return builder_finish(&builder, ret, session->err);
+}
+
+static int load_leases(struct session *session, struct lease_list *leases,
+		       struct claim_list *claims)
+{
+	if (session_begin(session, STORE_READ) < 0)
+		return -1;
+
+	int result = store_load_live_leases(session->store, leases, session->err);
+
+	return session_end(session, result < 0 ? -1 : queue_load(session, claims));
+}
+
+static bool has_processes(const struct lease *lease)
+{
+	EACH (cgroup, lease->cgroups)
+		if (cgroup_state(&cgroup->ref) >= CGROUP_POPULATED)
+			return true;
+	return false;
+}
+
+static int refuse_if_running(struct session *session, const struct lease_list *leases)
+{
+	EACH (lease, *leases)
+		if (has_processes(lease) ||
+		    lock_is_held(session->locks, LOCK_CONTAINER, lease->container))
+			return error_set(
+				session->err, FPGALEASE_BUSY,
+				"container %s is still running; end it first, or use --force",
+				lease->container);
+	return 0;
+}
+
+/* Returns 1 if it stays releasing. */
+static int end_container(struct session *session, const char *container, int64_t token)
+{
+	CLEANUP(lease_done) struct lease lease = { 0 };
+	int result = turn_take(session, container, NO_ATTEMPT, TURN_END, &lease);
+
+	if (result >= 0)
+		result = session_read_lease(session, container, token, &lease);
+	if (result == 0 && lease_is_live(&lease))
+		result = release_lease(session, &lease, false, "teardown");
+	else if (result > 0)
+		result = 0;
+	turn_give_up(session);
+	return result;
+}
+
+/* Plugins remove what they made, so the next call must look for the boards anew. */
+static int dismantle(struct session *session)
+{
+	const struct config *config = session->config;
+	AUTO_FREE struct vendor_call *calls = calloc(config->type_count + 1, sizeof(*calls));
+	char parent[CGROUP_PATH_SIZE];
+	bool held = false;
+
+	if (!calls)
+		return error_oom(session->err);
+	if (session_begin(session, STORE_WRITE) < 0)
+		return -1;
+	session->node.config_stamp = session->node.stamped_us = 0;
+	store_save_node(session->store, &session->node);
+	if (session_end(session, fences_remove_guards(session)) < 0)
+		return -1;
+	EACH (board, session->boards)
+		held |= board->lease != 0;
+	for (size_t i = 0; i < config->type_count; i++)
+		calls[i] = (struct vendor_call){ VENDOR_TEARDOWN, &config->types[i] };
+	vendor_run(session->vendor, calls, held ? 0 : config->type_count);
+	vendor_rest(session->vendor);
+	for (size_t i = 0; i < config->type_count; i++) {
+		if (vendor_failed(&calls[i]))
+			session_log(session, LOG_WARNING, "%s", calls[i].error.message);
+		vendor_call_done(&calls[i]);
+	}
+	vendor_clear_strays(session->vendor);
+	rmdir(vendor_cgroup(session->vendor));
+	if (cgroup_locate(&session->hierarchy, config->cgroup_parent, parent, session->err) == 0)
+		rmdir(parent);
+	return 0;
+}
+
+static int tear_down(struct session *session, bool force, int *released)
+{
+	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
+	struct claim_list claims = { 0 };
+
+	if (open_for_release(session) < 0 || adopt_strays(session) < 0)
+		return -1;
+
+	int result = load_leases(session, &leases, &claims);
+
+	if (result == 0 && !force)
+		result = refuse_if_running(session, &leases);
+	/* Waiters first, or they would take the boards as they come free. */
+	EACH (claim, claims)
+		if (result >= 0)
+			result = end_container(session, claim->container, 0);
+	free(claims.items);
+	EACH (lease, leases) {
+		if (result >= 0)
+			result = end_container(session, lease->container, lease->token);
+		if (result > 0)
+			session_log(session, LOG_WARNING,
+				    "container %s is fenced off, but its boards stay releasing "
+				    "until its "
+				    "executor has ended its processes",
+				    lease->container);
+		*released += result == 0;
+	}
+	return result < 0 ? -1 : dismantle(session);
+}
+
+int op_teardown(struct session *session, const struct fpgalease_request *request, json_object **ret)
+{
+	struct builder builder;
+	bool force = false;
+	int released = 0;
+
+	if (request_switch(request, "force", &force, session->err) < 0 ||
+	    (session_store_exists(session) && tear_down(session, force, &released) < 0))
+		return -1;
+	put_int(&builder, builder_begin(&builder), "released", released);
+	return builder_finish(&builder, ret, session->err);
+}

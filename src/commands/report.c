@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The operations that only tell. */
+#include "commands/describe.h"
+#include "commands/operations.h"
+#include "image/image.h"
+#include "lease/release.h"
+#include "node/adopt.h"
+#include "node/lifecycle.h"
+#include "node/survey.h"
+
+/* With no daemon, somebody must notice that an executor's cgroup has emptied. */
+static void finish_releases(struct session *session)
+{
+	for (size_t i = 0; i < session->boards.count; i++) {
+		const struct board *board = &session->boards.items[i];
+
+		if (board->lease && board->phase == LEASE_RELEASING)
+			release_reclaim(session, board->container, board->lease, RECLAIM_DEAD);
+	}
+}
+
+/* Leaves session->store NULL on a node that is disabled and has none. */
+static int open_to_read(struct session *session)
+{
+	if (session->store || (!session->config->enabled && !session_store_exists(session)))
+		return 0;
+	if (bootstrap_if_due(session) < 0)
+		return -1;
+	if (session->read_only)
+		return 0;
+	if (adopt_strays(session) < 0)
+		session_log(session, LOG_WARNING, "%s", session->err->message);
+	finish_releases(session);
+	return 0;
+}
+
+static int add_counters(struct session *session, struct builder *builder)
+{
+	json_object *list = put_list(builder, builder->root, "counters");
+	json_object *cache = put_object(builder, builder->root, "cache");
+	struct counter_list counters = { 0 };
+	uint64_t images = 0, bytes = 0;
+	int result =
+		session->store ? store_load_counters(session->store, &counters, session->err) : 0;
+
+	EACH (counter, counters) {
+		json_object *object = put_object(builder, list, NULL);
+
+		put_string(builder, object, "name", counter->name);
+		put_string(builder, object, "type", counter->type);
+		put_string(builder, object, "label", counter->label);
+		put_real(builder, object, "value", counter->value);
+	}
+	free(counters.items);
+	if (result < 0 || image_cache_usage(session->config, &images, &bytes, session->err) < 0)
+		return -1;
+	put_int(builder, cache, "images", images);
+	put_int(builder, cache, "bytes", bytes);
+	put_int(builder, cache, "limit", session->config->cache_size);
+	return 0;
+}
+
+static int report(struct session *session, bool counters, json_object **ret)
+{
+	CLEANUP(builder_done) struct builder builder = { 0 };
+
+	if (open_to_read(session) < 0 || (session->store && session_begin(session, STORE_READ) < 0))
+		return -1;
+	builder_begin(&builder);
+
+	int result = describe_node(session, &builder);
+
+	if (result == 0 && counters)
+		result = add_counters(session, &builder);
+	if (session->store)
+		result = session_end(session, result);
+	return result < 0 ? -1 : builder_finish(&builder, ret, session->err);
+}
+
+int op_status(struct session *session, UNUSED const struct fpgalease_request *request,
+	      json_object **ret)
+{
+	return report(session, false, ret);
+}
+
+int op_metrics(struct session *session, UNUSED const struct fpgalease_request *request,
+	       json_object **ret)
+{
+	return report(session, true, ret);
+}
+
+struct listing {
+	struct builder builder;
+	json_object *events;
+};
+
+static void add_event(void *data, const struct event *event)
+{
+	struct listing *listing = data;
+	struct builder *builder = &listing->builder;
+	json_object *object = put_object(builder, listing->events, NULL);
+
+	put_time(builder, object, "time", event->at);
+	put_text(builder, object, "event", event->event);
+	put_text(builder, object, "container", event->container);
+	put_text(builder, object, "board", event->board);
+	put_text(builder, object, "user", event->user);
+	put_text(builder, object, "ip", event->ip);
+	if (event->duration_ms >= 0)
+		put_real(builder, object, "duration_ms", event->duration_ms);
+	else
+		put_null(builder, object, "duration_ms");
+	put_text(builder, object, "detail", event->detail);
+}
+
+int op_history(struct session *session, const struct fpgalease_request *request, json_object **ret)
+{
+	struct history_filter filter = { .board = request_text(request, "board"),
+					 .until_at = INT64_MAX,
+					 .limit = INT64_MAX,
+					 .kept = session->config->history_size };
+	struct error *err = session->err;
+	struct listing listing;
+
+	if (request_id(request, "container", &filter.container, err) < 0 ||
+	    request_label(request, "user", &filter.user, err) < 0 ||
+	    request_seconds(request, "since", &filter.since_at, err) < 0 ||
+	    request_seconds(request, "until", &filter.until_at, err) < 0 ||
+	    request_number(request, "limit", 0, INT32_MAX, &filter.limit, err) < 0 ||
+	    open_to_read(session) < 0)
+		return -1;
+	listing.events = put_list(&listing.builder, builder_begin(&listing.builder), "events");
+	if (session->store &&
+	    (session_begin(session, STORE_READ) < 0 ||
+	     session_end(session, store_each_event(session->store, &filter, add_event, &listing,
+						   err)) < 0)) {
+		builder_done(&listing.builder);
+		return -1;
+	}
+	return builder_finish(&listing.builder, ret, err);
+}
+
+int op_settings(struct session *session, UNUSED const struct fpgalease_request *request,
+		json_object **ret)
+{
+	const struct config *config = session->config;
+	struct builder builder;
+	json_object *root = builder_begin(&builder);
+
+	put_text(&builder, root, "config", config->path);
+	put_bool(&builder, root, "enabled", config->enabled);
+	put_text(&builder, root, "state_dir", config->state_dir);
+
+	json_object *guards = put_list(&builder, root, "guard");
+	json_object *oci = put_object(&builder, root, "oci");
+	json_object *types = put_list(&builder, root, "types");
+
+	EACH (guard, config->guard)
+		put_text(&builder, guards, NULL, *guard);
+	put_text(&builder, oci, "runtime", config->oci_runtime);
+	put_bool(&builder, oci, "allow_env", config->oci_allow_env);
+	for (size_t i = 0; i < config->type_count; i++) {
+		json_object *type = put_object(&builder, types, NULL);
+
+		put_text(&builder, type, "name", config->types[i].name);
+		put_text(&builder, type, "plugin", config->types[i].plugin);
+		put_bool(&builder, type, "user_images", config->types[i].user_images);
+		put_bool(&builder, type, "tenant_programs", config->types[i].tenant_programs);
+	}
+	return builder_finish(&builder, ret, session->err);
+}
