@@ -6,6 +6,92 @@
 #include <stdarg.h>
 #include <string.h>
 
+#define REASON_ROW(name, word, code, meaning) [REASON_##name] = { word, FPGALEASE_##code },
+
+static const struct {
+	const char *word;
+	enum fpgalease_code code;
+} reasons[REASON_COUNT] = { EACH_REASON(REASON_ROW) };
+
+const char *reason_word(enum reason reason)
+{
+	return reasons[reason].word;
+}
+
+enum reason reason_of_word(const char *word)
+{
+	for (enum reason reason = 0; reason < REASON_COUNT; reason++)
+		if (text_equal(reasons[reason].word, word))
+			return reason;
+	return REASON_NONE;
+}
+
+const char *error_format_remedy(char *buffer, const char *format, ...)
+{
+	int saved = errno;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(buffer, sizeof(((struct error *)0)->remedy), format, arguments);
+	va_end(arguments);
+	errno = saved;
+	return buffer;
+}
+
+void error_set_reason(struct error *err, enum reason reason)
+{
+	err->reason = reason;
+	err->code = reasons[reason].code;
+}
+
+int error_cause_length(const struct error *err)
+{
+	return (int)(strlen(err->message) -
+		     (*err->remedy ? strlen("; ") + strlen(err->remedy) : 0));
+}
+
+/* Where both do not fit it is the cause that is cut, so the message always ends in the remedy. */
+static void compose(struct error *err, char *cause, const char *remedy)
+{
+	char printable[sizeof(err->remedy)];
+
+	TEXT_COPY(printable, remedy);
+	text_make_printable(printable);
+	TEXT_COPY(err->remedy, printable);
+	cause[strnlen(cause, sizeof(err->message) - sizeof("; ") - strlen(printable))] = '\0';
+	text_make_printable(cause);
+	TEXT_FORMAT(err->message, "%s%s%s", cause, *printable ? "; " : "", printable);
+}
+
+void error_set_remedy(struct error *err, const char *remedy)
+{
+	char cause[sizeof(err->message)];
+
+	TEXT_FORMAT(cause, "%.*s", error_cause_length(err), err->message);
+	compose(err, cause, remedy);
+}
+
+void error_redact(struct error *err)
+{
+	TEXT_COPY(err->message, err->redacted);
+	err->remedy[0] = '\0';
+}
+
+void error_record(struct error *err, enum reason reason, const char *remedy, const char *cause, ...)
+{
+	struct error made = { .errno_value = errno };
+	char text[sizeof(err->message)];
+	va_list arguments;
+
+	va_start(arguments, cause);
+	vsnprintf(text, sizeof(text), cause, arguments);
+	va_end(arguments);
+	error_set_reason(&made, reason);
+	compose(&made, text, remedy);
+	*err = made;
+	errno = made.errno_value;
+}
+
 void error_fill(struct error *err, enum fpgalease_code code, const char *format, ...)
 {
 	char message[sizeof(err->message)];
@@ -18,32 +104,30 @@ void error_fill(struct error *err, enum fpgalease_code code, const char *format,
 	text_make_printable(message);
 	TEXT_COPY(err->message, message);
 	err->code = code;
+	err->reason = REASON_NONE;
+	err->errno_value = saved;
+	err->remedy[0] = '\0';
 	err->retry_after_s = 0;
 	err->rule[0] = err->redacted[0] = '\0';
 	err->blameless = false;
 	errno = saved;
 }
 
-static void put_before(const char *context, char *text, size_t size)
-{
-	char whole[sizeof(((struct error *)0)->message)];
-
-	TEXT_FORMAT(whole, "%s: %s", context, text);
-	text_copy(text, size, whole);
-	text_make_printable(text);
-}
-
 void error_fill_prefix(struct error *err, const char *format, ...)
 {
-	char context[sizeof(err->message)];
+	char context[sizeof(err->message)], text[sizeof(err->message)];
 	int saved = errno;
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(context, sizeof(context), format, arguments);
 	va_end(arguments);
-	put_before(context, err->message, sizeof(err->message));
-	if (*err->redacted)
-		put_before(context, err->redacted, sizeof(err->redacted));
+	TEXT_FORMAT(text, "%s: %.*s", context, error_cause_length(err), err->message);
+	compose(err, text, err->remedy);
+	if (*err->redacted) {
+		TEXT_FORMAT(text, "%s: %s", context, err->redacted);
+		TEXT_COPY(err->redacted, text);
+		text_make_printable(err->redacted);
+	}
 	errno = saved;
 }

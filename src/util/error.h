@@ -1,22 +1,46 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A function that can fail takes a struct error last, and returns -1 after filling it.
- * A message says what failed, why, and after a semicolon what to do. %m works.
+ * An error has a reason for programs, and for people a cause and a remedy. %m works in a cause.
  */
 #pragma once
 
 #include "fpgalease/fpgalease.h"
 #include "util/base.h"
+#include "util/reasons.h"
 
 struct error {
 	enum fpgalease_code code;
-	char message[1024];   /* printable, whatever went into it */
+	enum reason reason;
+	int errno_value;      /* as it was when the error was made */
+	char message[1024];   /* "cause; remedy"; printable, whatever went into it */
+	char remedy[512];     /* or "" */
 	double retry_after_s; /* 0 where not known */
 	char rule[32];        /* the admission rule that refused, or "" */
 	/* What every user may read, where `message` quotes a vendor's tool; otherwise "". */
 	char redacted[512];
 	bool blameless; /* a vendor's tool never got to judge the board */
 };
+
+/* `remedy` may be NULL. Keeps errno, and may be given the error's own texts. */
+void error_record(struct error *err, enum reason reason, const char *remedy, const char *cause, ...)
+	PRINTF_LIKE(4, 5);
+/* Gives it another reason, and with that another code. */
+void error_set_reason(struct error *err, enum reason reason);
+/* Adds or replaces the remedy. */
+void error_set_remedy(struct error *err, const char *remedy);
+/* Makes the redacted text the message. */
+void error_redact(struct error *err);
+/* How much of the message is the cause, for %.*s. */
+int error_cause_length(const struct error *err);
+/* As JSON spells it. NULL for REASON_NONE, which is also what an unknown word gives. */
+const char *reason_word(enum reason reason);
+enum reason reason_of_word(const char *word);
+
+/* For a remedy that needs a format. The text lasts until the end of the enclosing block. */
+#define REMEDY(...)                                                                                \
+	error_format_remedy((char[sizeof(((struct error *)0)->remedy)]){ 0 }, __VA_ARGS__)
+const char *error_format_remedy(char *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Both keep errno, and may be given err->message itself. */
 void error_fill(struct error *err, enum fpgalease_code code, const char *format, ...)
@@ -40,8 +64,10 @@ static inline int error_failed(void)
 }
 
 /* Macros, so that compilers and analysers see the -1. */
+#define error_raise(err, ...) (error_record(err, __VA_ARGS__), error_failed())
 #define error_set(err, code, ...) (error_fill(err, code, __VA_ARGS__), error_failed())
 /* Puts "context: " before the message. */
 #define error_prefix(err, ...) (error_fill_prefix(err, __VA_ARGS__), error_failed())
-#define error_oom(err) error_set(err, FPGALEASE_INTERNAL, "out of memory; free some and try again")
-#define error_cancelled(err) error_set(err, FPGALEASE_CANCELLED, "cancelled")
+#define error_oom(err)                                                                             \
+	error_raise(err, REASON_RESOURCES, "free some and try again", "out of memory")
+#define error_cancelled(err) error_raise(err, REASON_INTERRUPTED, NULL, "cancelled")
