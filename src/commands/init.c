@@ -323,7 +323,7 @@ int op_init(struct session *session, const struct fpgalease_request *request, js
 {
 	CLEANUP(probe_result_done) struct probe_result plugins = { 0 };
 	struct draft draft = { session, &plugins };
-	const char *path = session->handle->config_path;
+	const char *path = session->caller->config_path;
 	bool readable = session->config != NULL, write = false;
 	struct error unreadable = *session->err;
 	AUTO_FREE char *text = NULL;

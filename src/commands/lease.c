@@ -6,28 +6,6 @@
 #include "lease/start.h"
 #include "node/lifecycle.h"
 
-/* Spares fpgalease_exec() a second visit to the store. */
-static int remember_entry(struct session *session, const struct start *start)
-{
-	struct entry *entry = &session->handle->entry;
-
-	entry_done(entry);
-	EACH (board, session->boards) {
-		for (size_t i = 0; i < board->hardware.node_count; i++) {
-			const struct node *node = &board->hardware.nodes[i];
-			bool own = board->lease == start->lease.token && board_opens(board, node);
-
-			if (*node->path && (own || node->role != FPGALEASE_NODE_SHARED) &&
-			    !hardware_add_node(own ? &entry->own : &entry->others, node))
-				return error_oom(session->err);
-		}
-	}
-	entry->pid = getpid();
-	entry->lease = json_object_get(start->result);
-	TEXT_COPY(entry->container, start->order->container);
-	return 0;
-}
-
 /* For a container that asks for nothing, on a disabled node where no board is leased. */
 static int leave_untouched(struct start *start)
 {
@@ -69,10 +47,6 @@ static int serve(struct session *session, const struct fpgalease_request *reques
 	if (goal == GOAL_ENTER && !order.process.pid)
 		order.process.pid = getpid();
 	if (start_or_refuse(&start) < 0)
-		return -1;
-	/* Only `enter` cannot do without. */
-	if (order.process.pid == getpid() && remember_entry(session, &start) < 0 &&
-	    goal == GOAL_ENTER)
 		return -1;
 	*ret = TAKE(start.result);
 	return 0;

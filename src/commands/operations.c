@@ -2,6 +2,9 @@
 #include "commands/operations.h"
 
 #include "client/proxy.h"
+#include "node/lifecycle.h"
+
+#include <json-c/json_object.h>
 
 #define ORDER_KEYS                                                                                 \
 	"container request* board* ip image reprogram user account attempt wait start-timeout"
@@ -61,6 +64,72 @@ int require_enabled(struct session *session)
 		session->config->path);
 }
 
+static void log_to_handle(void *data, int priority, const char *message)
+{
+	const struct fpgalease *handle = data;
+
+	if (handle->log)
+		handle->log(handle->log_data, priority, message);
+}
+
+static void progress_to_handle(void *data, const char *step, const char *subject, uint64_t done,
+			       uint64_t total)
+{
+	const struct fpgalease *handle = data;
+
+	if (handle->progress)
+		handle->progress(handle->progress_data, step, subject, done, total);
+}
+
+static bool handle_is_cancelled(void *data)
+{
+	struct fpgalease *handle = data;
+
+	if (handle->caller_is_gone && handle->caller_is_gone())
+		fpgalease_cancel(handle);
+	return atomic_load(&handle->cancel);
+}
+
+/* Spares fpgalease_exec() a second visit to the store. */
+static int remember_entry(struct entry *entry, struct session *session, const char *container,
+			  json_object *lease)
+{
+	entry_done(entry);
+	EACH (board, session->boards) {
+		bool held =
+			text_equal(board->container, container) && board->phase == LEASE_RUNNING;
+
+		for (size_t i = 0; i < board->hardware.node_count; i++) {
+			const struct node *node = &board->hardware.nodes[i];
+			bool own = held && board_opens(board, node);
+
+			if (*node->path && (own || node->role != FPGALEASE_NODE_SHARED) &&
+			    !hardware_add_node(own ? &entry->own : &entry->others, node))
+				return error_oom(session->err);
+		}
+	}
+	entry->pid = getpid();
+	entry->lease = json_object_get(lease);
+	TEXT_COPY(entry->container, container);
+	return 0;
+}
+
+static int update_entry(struct entry *entry, struct session *session, operation_fn *done,
+			const struct fpgalease_request *request, json_object *result)
+{
+	const char *pid = request_text(request, "pid");
+
+	if (done == op_post_complete)
+		entry_done(entry);
+	if (pid ? strtol(pid, NULL, 10) != getpid() : done != op_enter)
+		return 0;
+	/* Only `enter` cannot do without. */
+	return remember_entry(entry, session, request_text(request, "container"), result) < 0 &&
+			       done == op_enter
+		       ? -1
+		       : 0;
+}
+
 static int run(struct fpgalease *handle, const char *command,
 	       const struct fpgalease_request *request, json_object **ret)
 {
@@ -85,7 +154,12 @@ static int run(struct fpgalease *handle, const char *command,
 		return error_set(&handle->error, FPGALEASE_REFUSED, "%s needs root; use sudo",
 				 command);
 
-	int result = session_open(&session, handle, operation->flags & FILE_OPTIONAL);
+	struct caller caller = { handle->config_path,
+				 handle->caller,
+				 { log_to_handle, progress_to_handle, handle_is_cancelled,
+				   handle } };
+	int result =
+		session_open(&session, &caller, operation->flags & FILE_OPTIONAL, &handle->error);
 
 	if (result < 0 && (operation->flags & FILE_MAY_BE_BROKEN) &&
 	    handle->error.code != FPGALEASE_INTERNAL)
@@ -95,6 +169,8 @@ static int run(struct fpgalease *handle, const char *command,
 		result = session_check_cancel(&session);
 	if (result == 0)
 		result = operation->run(&session, request, ret);
+	if (result == 0)
+		result = update_entry(&handle->entry, &session, operation->run, request, *ret);
 	session_close(&session);
 	return result;
 }

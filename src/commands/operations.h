@@ -2,6 +2,8 @@
 /* The operations. Each is given an open session and a request with none but its own keys. */
 #pragma once
 
+#include "client/handle.h"
+#include "client/request.h"
 #include "commands/builder.h"
 #include "node/session.h"
 

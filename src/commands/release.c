@@ -81,7 +81,6 @@ int op_post_complete(struct session *session, const struct fpgalease_request *re
 
 	if (left < 0)
 		return -1;
-	entry_done(&session->handle->entry);
 
 	json_object *root = builder_begin(&builder);
 

@@ -8,20 +8,20 @@
 
 uid_t caller_uid(const struct session *session)
 {
-	return session->handle->caller ? session->handle->caller->uid : 0;
+	return session->caller->account ? session->caller->account->uid : 0;
 }
 
 static bool is_executor(const struct session *session)
 {
 	const char *group = session->config->executor_group;
 
-	return group && account_in_group(session->handle->caller, group);
+	return group && account_in_group(session->caller->account, group);
 }
 
 /* The uid that an executor acts for: never root's. It stays as it is for a name with no account. */
 static int check_acting_for(struct session *session, const char *name, uid_t *uid)
 {
-	const struct account *caller = session->handle->caller;
+	const struct account *caller = session->caller->account;
 	struct account account;
 
 	if (!name || text_equal(name, caller->name))
@@ -73,7 +73,7 @@ static bool pin_cgroup(struct order *order, uid_t caller, uid_t tenant)
 
 int caller_check_order(struct session *session, struct order *order)
 {
-	const struct account *caller = session->handle->caller;
+	const struct account *caller = session->caller->account;
 
 	if (!caller)
 		return 0;
@@ -108,7 +108,7 @@ int caller_check_order(struct session *session, struct order *order)
 int caller_check_owner(struct session *session, const char *container, int64_t owner,
 		       const char *user)
 {
-	const struct account *caller = session->handle->caller;
+	const struct account *caller = session->caller->account;
 
 	if (!caller || owner == caller->uid || (owner != 0 && is_executor(session)))
 		return 0;
@@ -120,7 +120,7 @@ int caller_check_owner(struct session *session, const char *container, int64_t o
 int caller_find_reader(struct session *session, const char *user, const char *account,
 		       struct account *ret)
 {
-	const struct account *caller = session->handle->caller;
+	const struct account *caller = session->caller->account;
 	const char *name = account ? account : user && *user ? user : caller ? caller->name : NULL;
 	int found = name ? account_find(name, ret, session->err) : 0;
 

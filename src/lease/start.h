@@ -5,6 +5,8 @@
 #include "board/jobs.h"
 #include "lease/order.h"
 
+#include <json-c/json_types.h>
+
 /* One board that is asked for. */
 struct slot {
 	const struct type_config *type;

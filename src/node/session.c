@@ -15,21 +15,16 @@
 
 static void forward_log(void *data, int priority, const char *message)
 {
-	const struct fpgalease *handle = ((struct session *)data)->handle;
-
-	if (handle->log)
-		handle->log(handle->log_data, priority, message);
+	observer_log(&((struct session *)data)->caller->observer, priority, "%s", message);
 }
 
 static void forward_progress(void *data, const char *step, const char *subject, uint64_t done,
 			     uint64_t total)
 {
 	struct session *session = data;
-	const struct fpgalease *handle = session->handle;
 	struct error kept = *session->err;
 
-	if (handle->progress)
-		handle->progress(handle->progress_data, step, subject, done, total);
+	observer_progress(&session->caller->observer, step, subject, done, total);
 	if (!session->shown || session->in_transaction ||
 	    clock_boot_ms() - session->shown_ms < SHOW_PROGRESS_EVERY_MS)
 		return;
@@ -50,24 +45,23 @@ static bool is_cancelled(void *data)
 
 	if (session->uncancellable)
 		return false;
-	if (session->handle->caller_is_gone && session->handle->caller_is_gone())
-		fpgalease_cancel(session->handle);
 	lock_name_token(session->token, token);
-	return atomic_load(&session->handle->cancel) ||
+	return observer_cancelled(&session->caller->observer) ||
 	       (session->token && lock_is_held(session->locks, LOCK_CANCEL, token));
 }
 
-int session_open(struct session *session, struct fpgalease *handle, bool config_is_optional)
+int session_open(struct session *session, const struct caller *caller, bool config_is_optional,
+		 struct error *err)
 {
 	*session = (struct session){
-		.handle = handle,
-		.err = &handle->error,
+		.caller = caller,
+		.err = err,
 		.observer = { forward_log, forward_progress, is_cancelled, session },
 		.config_read_us = clock_boot_us(),
 		.read_only = geteuid() != 0,
 		.locks = -1,
 	};
-	return config_load(handle->config_path, config_is_optional, &session->config, session->err);
+	return config_load(caller->config_path, config_is_optional, &session->config, session->err);
 }
 
 bool session_store_exists(const struct session *session)
@@ -232,7 +226,7 @@ int session_check_cancel(struct session *session)
 {
 	if (!is_cancelled(session))
 		return 0;
-	if (atomic_load(&session->handle->cancel))
+	if (observer_cancelled(&session->caller->observer))
 		return error_cancelled(session->err);
 	return error_set(session->err, FPGALEASE_CANCELLED,
 			 "cancelled by post-complete, teardown or a higher attempt");

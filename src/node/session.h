@@ -5,10 +5,9 @@
  */
 #pragma once
 
-#include "client/handle.h"
-#include "client/request.h"
 #include "store/locks.h"
 #include "store/store.h"
+#include "util/account.h"
 #include "vendor/vendor.h"
 
 struct survey;
@@ -21,8 +20,15 @@ struct opener {
 	uid_t uid;
 };
 
+/* Whom an operation works for. */
+struct caller {
+	const char *config_path;
+	const struct account *account; /* NULL for root */
+	struct observer observer;
+};
+
 struct session {
-	struct fpgalease *handle;
+	const struct caller *caller;
 	struct error *err;
 	struct observer observer;
 
@@ -65,7 +71,8 @@ struct session {
 };
 
 /* Reads the configuration. Call session_close() whatever it returns. */
-int session_open(struct session *session, struct fpgalease *handle, bool config_is_optional);
+int session_open(struct session *session, const struct caller *caller, bool config_is_optional,
+		 struct error *err);
 /* Opens the store, and with root the cgroups and plugins too. */
 int session_open_store(struct session *session);
 bool session_store_exists(const struct session *session);

@@ -30,7 +30,7 @@ static bool find_group(const char *name, gid_t *ret)
 void check_configuration(struct doctor *doctor)
 {
 	const struct config *config = doctor->config;
-	const char *path = doctor->session->handle->config_path;
+	const char *path = doctor->session->caller->config_path;
 	size_t first = doctor->count;
 	uint64_t number;
 	gid_t gid;
