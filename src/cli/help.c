@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* --help, from the table of commands. */
 #include "cli/arguments.h"
-#include "cli/table.h"
+#include "cli/text/table.h"
 #include "util/text.h"
 
 #include <string.h>

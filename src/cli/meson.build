@@ -1,9 +1,11 @@
 # All but main(), for the tests to link as well.
 cli = declare_dependency(dependencies: core, link_with: static_library('cli',
-  'arguments.c', 'call.c', 'commands.c', 'export.c', 'export_cdi.c', 'export_slurm.c',
-  'export_yarn.c', 'format.c', 'help.c', 'history.c', 'messages.c', 'metrics.c', 'output.c',
-  'progress.c', 'run.c', 'show.c', 'signals.c', 'spans.c', 'status.c', 'table.c', 'timeline.c',
-  'usage.c',
+  'arguments.c', 'call.c', 'commands.c', 'help.c', 'messages.c', 'output.c', 'progress.c', 'run.c',
+  'signals.c',
+  'exports/cdi.c', 'exports/export.c', 'exports/slurm.c', 'exports/yarn.c',
+  'reports/history.c', 'reports/metrics.c', 'reports/show.c', 'reports/spans.c', 'reports/status.c',
+  'reports/timeline.c', 'reports/usage.c',
+  'text/format.c', 'text/table.c',
   dependencies: core,
 ))
 executable('fpgalease', 'main.c', dependencies: cli, install: true)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* One line for all the steps under way, since a request's boards are programmed side by side. */
-#include "cli/format.h"
 #include "cli/messages.h"
-#include "cli/table.h"
+#include "cli/text/format.h"
+#include "cli/text/table.h"
 #include "util/clock.h"
 
 #include <string.h>

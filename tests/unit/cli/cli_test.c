@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/arguments.h"
-#include "cli/format.h"
-#include "cli/table.h"
+#include "cli/text/format.h"
+#include "cli/text/table.h"
 #include "support/unit.h"
 
 #include <string.h>

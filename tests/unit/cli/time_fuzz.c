@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Whatever is read as a time can be written, and read back as the same. */
-#include "cli/format.h"
+#include "cli/text/format.h"
 #include "support/fuzz.h"
 
 #include <string.h>

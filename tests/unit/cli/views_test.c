@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Views of results that a running node cannot be made to give: hours of history, odd names. */
 #include "cli/commands.h"
-#include "cli/format.h"
-#include "cli/spans.h"
+#include "cli/reports/spans.h"
+#include "cli/text/format.h"
 #include "support/unit.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* `history --usage`: board-hours by user and by IP. */
-#include "cli/format.h"
-#include "cli/spans.h"
-#include "cli/table.h"
+#include "cli/reports/spans.h"
+#include "cli/text/format.h"
+#include "cli/text/table.h"
 
 #define PLACES 6 /* finer than a hundredth of a second */
 

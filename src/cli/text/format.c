@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cli/format.h"
+#include "cli/text/format.h"
 
 #include <string.h>
 #include <time.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* `history --timeline`: an SVG with a lane for each board, and time running to the right. */
-#include "cli/format.h"
-#include "cli/spans.h"
+#include "cli/reports/spans.h"
+#include "cli/text/format.h"
 
 #include <string.h>
 #include <time.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* `export slurm-gres`: the lines of gres.conf. */
 #include "cli/commands.h"
-#include "cli/table.h"
+#include "cli/text/table.h"
 
 int export_slurm_gres(struct call *call, const struct fpgalease_result *status)
 {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* `history`: its filters, and the list of events. */
 #include "cli/commands.h"
-#include "cli/format.h"
-#include "cli/spans.h"
-#include "cli/table.h"
+#include "cli/reports/spans.h"
+#include "cli/text/format.h"
+#include "cli/text/table.h"
 #include "util/clock.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The results of the simpler commands, in words. */
 #include "cli/commands.h"
-#include "cli/format.h"
-#include "cli/table.h"
+#include "cli/text/format.h"
+#include "cli/text/table.h"
 
 #include <string.h>
 

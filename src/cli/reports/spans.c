@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cli/spans.h"
+#include "cli/reports/spans.h"
 
-#include "cli/format.h"
+#include "cli/text/format.h"
 
 #include <string.h>
 

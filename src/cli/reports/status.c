@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* `status`: the table, --watch and --check. */
 #include "cli/commands.h"
-#include "cli/format.h"
 #include "cli/signals.h"
-#include "cli/table.h"
+#include "cli/text/format.h"
+#include "cli/text/table.h"
 #include "util/clock.h"
 
 #define WATCH_MS 1000

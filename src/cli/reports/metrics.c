@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* `metrics`: Prometheus's text format. */
 #include "cli/commands.h"
-#include "cli/format.h"
+#include "cli/text/format.h"
 #include "util/clock.h"
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
