@@ -82,7 +82,7 @@ int runtime_find(const char *configured, char path[PATH_MAX], struct error *err)
 		return wraps_itself(err);
 	if (configured ? locate(configured, path, &met_self)
 		       : locate("runc", path, &met_self) || locate("crun", path, &met_self))
-		return trust_check(path, "runtime", FPGALEASE_CONFIG, err);
+		return trust_check(path, "runtime", err);
 	if (met_self)
 		return wraps_itself(err);
 	return error_set(err, FPGALEASE_CONFIG,

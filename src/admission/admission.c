@@ -60,10 +60,10 @@ int admission_check_interval(const struct type_config *type, const char *board, 
 
 	if (left_ms <= 0)
 		return 0;
-	error_fill(err, FPGALEASE_BUSY,
-		   "board %s was programmed too recently; try again in %lld s, or ask for the IP "
-		   "that it has",
-		   board, (long long)(left_ms + 999) / 1000);
+	error_record(err, REASON_REPROGRAM_INTERVAL,
+		     REMEDY("try again in %lld s, or ask for the IP that it has",
+			    (long long)(left_ms + 999) / 1000),
+		     "board %s was programmed too recently", board);
 	err->retry_after_s = (double)left_ms / 1000;
 	return name_rule("min_reprogram_interval", type, err);
 }

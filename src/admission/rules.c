@@ -3,7 +3,7 @@
 
 #include <fnmatch.h>
 
-#define refuse(err, code, ...) (error_fill(err, code, __VA_ARGS__), RULE_REFUSES)
+#define refuse(err, ...) (error_record(err, __VA_ARGS__), RULE_REFUSES)
 
 static int look_up(struct applicant *applicant, struct error *err)
 {
@@ -19,7 +19,7 @@ static int look_up(struct applicant *applicant, struct error *err)
 
 static int refuse_nameless(struct error *err)
 {
-	return refuse(err, FPGALEASE_REFUSED, "the request names no user; give one with --user");
+	return refuse(err, REASON_POLICY, "give one with --user", "the request names no user");
 }
 
 int rule_user_images(struct applicant *applicant, struct error *err)
@@ -27,9 +27,9 @@ int rule_user_images(struct applicant *applicant, struct error *err)
 	if (!applicant->request->own_image || applicant->request->type->user_images)
 		return 0;
 	return refuse(
-		err, FPGALEASE_REFUSED,
-		"users may not load their own images; ask for a repository's IP with --ip, or "
-		"have the operator set user_images = true");
+		err, REASON_POLICY,
+		"ask for a repository's IP with --ip, or have the operator set user_images = true",
+		"users may not load their own images");
 }
 
 int rule_allow_images(struct applicant *applicant, struct error *err)
@@ -42,9 +42,8 @@ int rule_allow_images(struct applicant *applicant, struct error *err)
 	for (size_t i = 0; i < allowed->count; i++)
 		if (fnmatch(allowed->items[i], request->ip, 0) == 0)
 			return 0;
-	return refuse(err, FPGALEASE_REFUSED,
-		      "IP %s is not listed; choose another, or ask the operator to add it",
-		      request->ip);
+	return refuse(err, REASON_POLICY, "choose another, or ask the operator to add it",
+		      "IP %s is not listed", request->ip);
 }
 
 int rule_allow_users(struct applicant *applicant, struct error *err)
@@ -64,7 +63,7 @@ int rule_allow_users(struct applicant *applicant, struct error *err)
 	if (applicant->known &&
 	    (text_list_has(users, applicant->account.name) || text_list_has(users, uid)))
 		return 0;
-	return refuse(err, FPGALEASE_REFUSED, "user %s is not listed; ask the operator for access",
+	return refuse(err, REASON_POLICY, "ask the operator for access", "user %s is not listed",
 		      request->user);
 }
 
@@ -82,7 +81,7 @@ int rule_allow_groups(struct applicant *applicant, struct error *err)
 	for (size_t i = 0; applicant->known && i < groups->count; i++)
 		if (account_in_group(&applicant->account, groups->items[i]))
 			return 0;
-	return refuse(err, FPGALEASE_REFUSED, "user %s is %s; ask the operator for access",
+	return refuse(err, REASON_POLICY, "ask the operator for access", "user %s is %s",
 		      request->user,
 		      applicant->known ? "in no listed group" : "unknown on this node");
 }
@@ -95,10 +94,9 @@ int rule_request_size(struct applicant *applicant, struct error *err)
 
 	if (limit == 0 || request->count <= limit)
 		return 0;
-	return refuse(err, FPGALEASE_BUSY,
-		      "%zu boards are more than the %u that a user may hold; "
-		      "ask for fewer",
-		      request->count, limit);
+	return refuse(err, REASON_QUOTA, "ask for fewer",
+		      "%zu boards are more than the %u that a user may hold", request->count,
+		      limit);
 }
 
 int rule_quota(struct applicant *applicant, struct error *err)
@@ -108,9 +106,8 @@ int rule_quota(struct applicant *applicant, struct error *err)
 
 	if (limit == 0 || request->count == 0 || request->held + request->count <= limit)
 		return 0;
-	return refuse(
-		err, FPGALEASE_BUSY,
-		"%s%s %zu of at most %u, with %zu more asked for; release some, or use --wait",
-		request->user ? request->user : "requests with no user",
-		request->user ? " holds" : " hold", request->held, limit, request->count);
+	return refuse(err, REASON_QUOTA, "release some, or use --wait",
+		      "%s%s %zu of at most %u, with %zu more asked for",
+		      request->user ? request->user : "requests with no user",
+		      request->user ? " holds" : " hold", request->held, limit, request->count);
 }

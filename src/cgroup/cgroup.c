@@ -19,12 +19,11 @@ static int cannot_create(const char *path, struct error *err)
 	if (errno == EAGAIN)
 		remedy = "raise cgroup.max.descendants or cgroup.max.depth above it";
 	if (errno == EMEDIUMTYPE)
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot make the cgroup %s: no cgroup hierarchy is mounted there; "
-				 "check cgroup_parent",
-				 path);
-	return error_set(err, FPGALEASE_FENCE, "cannot make the cgroup %s as user %u: %m; %s", path,
-			 geteuid(), remedy);
+		return error_raise(
+			err, REASON_CGROUP, "check cgroup_parent",
+			"cannot make the cgroup %s: no cgroup hierarchy is mounted there", path);
+	return error_raise(err, REASON_CGROUP, remedy, "cannot make the cgroup %s as user %u: %m",
+			   path, geteuid());
 }
 
 /*
@@ -94,10 +93,11 @@ int cgroup_join(const char *path, pid_t pid, struct error *err)
 	if (one_thread && v1_reaches(path) ? v1_enter(path) == 0
 					   : cgroup_dir_write(&dir, "cgroup.procs", number) == 0)
 		return 0;
-	return error_set(err, FPGALEASE_FENCE, "cannot move process %d into the cgroup %s: %m; %s",
-			 pid ? pid : getpid(), path,
-			 errno == ESRCH ? "it must still run when it is fenced"
-					: "run as root, and keep it out of threaded cgroups");
+	return error_raise(err, errno == ESRCH ? REASON_PROCESS_GONE : REASON_CGROUP,
+			   errno == ESRCH ? "it must still run when it is fenced"
+					  : "run as root, and keep it out of threaded cgroups",
+			   "cannot move process %d into the cgroup %s: %m", pid ? pid : getpid(),
+			   path);
 }
 
 static uint32_t pid_namespace(void)
@@ -146,8 +146,8 @@ int cgroup_identify(const char *path, struct cgroup_ref *ret, struct error *err)
 	if (mount_of(path, &mount) < 0) {
 		if (errno == EMEDIUMTYPE)
 			return cannot_create(path, err);
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot inspect the cgroup %s: %m; check the path", path);
+		return error_raise(err, REASON_CGROUP, "check the path",
+				   "cannot inspect the cgroup %s: %m", path);
 	}
 	memmove(ret->path, path, strlen(path) + 1);
 	ret->inode = stat(path, &st) == 0 ? st.st_ino : 0;

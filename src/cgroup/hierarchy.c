@@ -160,8 +160,8 @@ int hierarchy_choose(FILE *table, mount_test *visible, enum cgroup_version wante
 	struct candidate v1, v2;
 
 	if (scan(table, visible, wanted, "devices", &v1, &v2) < 0)
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot read the mount table: %m; check that /proc is mounted");
+		return error_raise(err, REASON_CGROUP, "check that /proc is mounted",
+				   "cannot read the mount table: %m");
 	if (v1.cost && wanted != CGROUP_V2) {
 		*ret = v1.hierarchy;
 		return 0;
@@ -171,13 +171,13 @@ int hierarchy_choose(FILE *table, mount_test *visible, enum cgroup_version wante
 		return 0;
 	}
 	if (wanted == CGROUP_AUTO)
-		return error_set(err, FPGALEASE_FENCE,
-				 "neither the cgroup v1 devices controller nor cgroup2 is mounted; "
-				 "mount one, as with: mount -t cgroup2 cgroup2 /sys/fs/cgroup");
-	return error_set(err, FPGALEASE_FENCE,
-			 "cgroup_version asks for %s, which is not mounted; mount it, or set "
-			 "cgroup_version = auto",
-			 wanted == CGROUP_V1 ? "the cgroup v1 devices controller" : "cgroup2");
+		return error_raise(
+			err, REASON_CGROUP,
+			"mount one, as with: mount -t cgroup2 cgroup2 /sys/fs/cgroup",
+			"neither the cgroup v1 devices controller nor cgroup2 is mounted");
+	return error_raise(err, REASON_CGROUP, "mount it, or set cgroup_version = auto",
+			   "cgroup_version asks for %s, which is not mounted",
+			   wanted == CGROUP_V1 ? "the cgroup v1 devices controller" : "cgroup2");
 }
 
 static bool mount_is_visible(const char *mount, dev_t device)
@@ -192,8 +192,8 @@ int hierarchy_find(enum cgroup_version wanted, struct hierarchy *ret, struct err
 	AUTO_FCLOSE FILE *table = fopen(MOUNT_TABLE, "re");
 
 	if (!table)
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot read " MOUNT_TABLE ": %m; check that /proc is mounted");
+		return error_raise(err, REASON_CGROUP, "check that /proc is mounted",
+				   "cannot read " MOUNT_TABLE ": %m");
 	if (hierarchy_choose(table, mount_is_visible, wanted, ret, err) < 0)
 		return -1;
 	return ret->version == CGROUP_V1 ? v1_start(err) : 0;
@@ -244,14 +244,13 @@ int hierarchy_place(const struct hierarchy *hierarchy, const char *name,
 	    append_names(path, name + strnlen(name, strlen(hierarchy->root))))
 		return 0;
 	if (strlen(name) + strlen(hierarchy->mount) >= CGROUP_PATH_SIZE)
-		return error_set(
-			err, FPGALEASE_FENCE,
-			"its cgroup's path is longer than %d bytes; nest cgroups less deeply",
-			CGROUP_PATH_SIZE - 1);
-	return error_set(err, FPGALEASE_FENCE,
-			 "its cgroup %s lies outside the part that is mounted at %s; run fpgalease "
-			 "in the host's cgroup and mount namespaces",
-			 name, hierarchy->mount);
+		return error_raise(err, REASON_CGROUP, "nest cgroups less deeply",
+				   "its cgroup's path is longer than %d bytes",
+				   CGROUP_PATH_SIZE - 1);
+	return error_raise(err, REASON_CGROUP,
+			   "run fpgalease in the host's cgroup and mount namespaces",
+			   "its cgroup %s lies outside the part that is mounted at %s", name,
+			   hierarchy->mount);
 }
 
 int cgroup_of_process(const struct hierarchy *hierarchy, pid_t pid, char path[CGROUP_PATH_SIZE],
@@ -263,14 +262,14 @@ int cgroup_of_process(const struct hierarchy *hierarchy, pid_t pid, char path[CG
 		if (hierarchy_place(hierarchy, name, path, err) == 0)
 			return 0;
 	} else if (errno == ESRCH) {
-		return error_set(err, FPGALEASE_USAGE,
-				 "there is no process %d; give the pid of one that runs", pid);
+		return error_raise(err, REASON_ARGUMENT, "give the pid of one that runs",
+				   "there is no process %d", pid);
 	} else if (errno == ENODATA) {
-		error_fill(err, FPGALEASE_FENCE,
-			   "it is in no cgroup of %s; check that it still runs", hierarchy->mount);
+		error_record(err, REASON_PROCESS_GONE, "check that it still runs",
+			     "it is in no cgroup of %s", hierarchy->mount);
 	} else {
-		error_fill(err, FPGALEASE_FENCE,
-			   "cannot read its cgroup in /proc: %m; run as root");
+		error_record(err, REASON_CGROUP, "run as root",
+			     "cannot read its cgroup in /proc: %m");
 	}
 	return error_prefix(err, "process %d", pid ? pid : getpid());
 }
@@ -291,17 +290,16 @@ int cgroup_locate(const struct hierarchy *hierarchy, const char *configured,
 	*path = '\0';
 	if ((*configured != '/' && !append_names(path, hierarchy->mount)) ||
 	    !append_names(path, configured))
-		return error_set(err, FPGALEASE_CONFIG,
-				 "the cgroup %.200s holds \"..\" or is too long; write it plainly, "
-				 "in under %d bytes",
-				 configured, CGROUP_PATH_SIZE);
+		return error_raise(err, REASON_SETTING,
+				   REMEDY("write it plainly, in under %d bytes", CGROUP_PATH_SIZE),
+				   "the cgroup %.200s holds \"..\" or is too long", configured);
 	if (!cgroup_is_within(path, hierarchy->mount))
 		follow_links(path);
 	if (!cgroup_is_within(path, hierarchy->mount))
-		return error_set(err, FPGALEASE_CONFIG,
-				 "the cgroup %s is not beneath %s, which controls devices here; "
-				 "write it relative to that directory, with no leading slash",
-				 configured, hierarchy->mount);
+		return error_raise(err, REASON_SETTING,
+				   "write it relative to that directory, with no leading slash",
+				   "the cgroup %s is not beneath %s, which controls devices here",
+				   configured, hierarchy->mount);
 	return 0;
 }
 
@@ -312,21 +310,19 @@ int cgroup_resolve(const char *given, char path[CGROUP_PATH_SIZE], struct error 
 	if (cgroup_dir_require(given, &dir, err) < 0)
 		return -1;
 	if (!cgroup_dir_ascend(&dir))
-		return error_set(
-			err, FPGALEASE_USAGE,
-			"%s is the top of its hierarchy, and a fence there would close the "
-			"boards to everyone; give the container's own cgroup",
-			given);
+		return error_raise(err, REASON_ARGUMENT, "give the container's own cgroup",
+				   "%s is the top of its hierarchy, and a fence there would close "
+				   "the boards to everyone",
+				   given);
 
 	AUTO_FREE char *real = realpath(given, NULL);
 
 	if (!real)
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot resolve the cgroup %s: %m; check the path", given);
+		return error_raise(err, REASON_CGROUP, "check the path",
+				   "cannot resolve the cgroup %s: %m", given);
 	if (!text_copy(path, CGROUP_PATH_SIZE, real))
-		return error_set(
-			err, FPGALEASE_FENCE,
-			"the cgroup's path is longer than %d bytes; nest cgroups less deeply",
-			CGROUP_PATH_SIZE - 1);
+		return error_raise(err, REASON_CGROUP, "nest cgroups less deeply",
+				   "the cgroup's path is longer than %d bytes",
+				   CGROUP_PATH_SIZE - 1);
 	return 0;
 }

@@ -36,21 +36,18 @@ int cgroup_dir_require(const char *path, struct cgroup_dir *ret, struct error *e
 {
 	if (cgroup_dir_open(path, ret) < 0) {
 		if (errno == EMEDIUMTYPE)
-			return error_set(err, FPGALEASE_FENCE,
-					 "%s is not a cgroup; give a directory of the devices "
-					 "hierarchy or of cgroup v2",
-					 path);
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot open the cgroup %s: %m; check the path, and that its "
-				 "executor has made it",
-				 path);
+			return error_raise(
+				err, REASON_CGROUP,
+				"give a directory of the devices hierarchy or of cgroup v2",
+				"%s is not a cgroup", path);
+		return error_raise(err, REASON_CGROUP,
+				   "check the path, and that its executor has made it",
+				   "cannot open the cgroup %s: %m", path);
 	}
 	if (ret->version == CGROUP_V1 && faccessat(ret->fd, "devices.list", F_OK, 0) < 0) {
 		cgroup_dir_close(ret);
-		return error_set(err, FPGALEASE_FENCE,
-				 "the cgroup %s does not control devices; give its twin in the "
-				 "devices hierarchy",
-				 path);
+		return error_raise(err, REASON_CGROUP, "give its twin in the devices hierarchy",
+				   "the cgroup %s does not control devices", path);
 	}
 	return 0;
 }

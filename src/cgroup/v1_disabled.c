@@ -4,9 +4,10 @@
 
 int v1_start(struct error *err)
 {
-	return error_set(err, FPGALEASE_FENCE,
-			 "this host controls devices with cgroup v1, and this fpgalease was built "
-			 "without it; build it with -Dcgroup_v1=enabled, or use cgroup v2");
+	return error_raise(err, REASON_CGROUP,
+			   "build it with -Dcgroup_v1=enabled, or use cgroup v2",
+			   "this host controls devices with cgroup v1, and this fpgalease was "
+			   "built without it");
 }
 
 bool v1_reaches(UNUSED const char *path)

@@ -252,9 +252,7 @@ static void write_types(struct draft *draft, const struct probed_plugin *plugin)
 	const struct vendor_call *discovery = &plugin->discovery;
 
 	/* One that only lacks its keys, as `command` does, has nothing to find. */
-	if (vendor_failed(discovery) &&
-	    (discovery->status != FPGALEASE_PLUGIN_BAD_SETTING ||
-	     !text_starts_with(discovery->error.message, draft->session->config->path))) {
+	if (vendor_failed(discovery) && discovery->error.reason != REASON_SETTING) {
 		fputc('\n', draft->out);
 		comment(draft, "The plugin %s failed: %s", plugin->name, discovery->error.message);
 	}

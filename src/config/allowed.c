@@ -56,23 +56,17 @@ static int read_number(const struct value *value, char word[NODE_PATH_SIZE], str
 	uint64_t major, minor;
 
 	if (word[colon] != ':' || second[strspn(second, DIGITS)])
-		return place_error(
-			&value->at, err,
-			"%s is not a device number; write major:minor in decimal, such as "
-			"244:0",
-			SHOW(word));
+		return place_error(&value->at, err, "write major:minor in decimal, such as 244:0",
+				   "%s is not a device number", SHOW(word));
 	if (colon == 0 || !*second)
-		return place_error(&value->at, err,
-				   "%s is half a device number; write major:minor, such as 244:0",
-				   SHOW(word));
+		return place_error(&value->at, err, "write major:minor, such as 244:0",
+				   "%s is half a device number", SHOW(word));
 	TEXT_FORMAT(first, "%.*s", (int)colon, word);
 	if (!text_to_unsigned(first, MAX_MAJOR, &major) ||
 	    !text_to_unsigned(second, MAX_MINOR, &minor))
-		return place_error(
-			&value->at, err,
-			"%s is out of range: a major is at most %d and a minor %d; ls -l "
-			"shows a device's numbers",
-			SHOW(word), MAX_MAJOR, MAX_MINOR);
+		return place_error(&value->at, err, "ls -l shows a device's numbers",
+				   "%s is out of range: a major is at most %d and a minor %d",
+				   SHOW(word), MAX_MAJOR, MAX_MINOR);
 	*ret = (struct device){ 'c', major, minor };
 	text_format(word, NODE_PATH_SIZE, "%u:%u", ret->major, ret->minor);
 	return 0;
@@ -85,17 +79,13 @@ static int read_path(const struct value *value, char *path, struct error *err)
 
 	if (strpbrk(path, "{}()|$`") || strstr(path, "**"))
 		return place_error(&value->at, err,
-				   "%s is not expanded; list the paths, or use a glob with *, ? or "
-				   "[0-3]",
-				   SHOW(path));
+				   "list the paths, or use a glob with *, ? or [0-3]",
+				   "%s is not expanded", SHOW(path));
 	/* udev writes a space in a link's name as \x20. */
 	for (const char *at = path; (at = strchr(at, '\\')); at++)
 		if (at[1] != '+' && (at[1] != 'x' || strspn(at + 2, HEX) < 2))
-			return place_error(
-				&value->at, err,
-				"the \\ in %s escapes nothing; write ? in place of an odd "
-				"character",
-				SHOW(path));
+			return place_error(&value->at, err, "write ? in place of an odd character",
+					   "the \\ in %s escapes nothing", SHOW(path));
 	for (const char *in = path; *in; in++)
 		if (in[0] != '\\' || in[1] != '+')
 			*out++ = *in;
@@ -127,11 +117,9 @@ static int read_part(const struct value *value, char word[NODE_PATH_SIZE],
 	} else if (strlen(word) >= BOARD_ID_SIZE || !syntax_among(*word, LETTERS DIGITS) ||
 		   word[strspn(word, LETTERS DIGITS "_.-:/@")] || syntax_scheme_length(word) ||
 		   is_mistaken_for_id(word)) {
-		return place_error(
-			&value->at, err,
-			"%s is not valid; write auto, or a board id, an absolute path or "
-			"major:minor",
-			SHOW(word));
+		return place_error(&value->at, err,
+				   "write auto, or a board id, an absolute path or major:minor",
+				   "%s is not valid", SHOW(word));
 	}
 	part->text = strdup(word);
 	return part->text ? 0 : error_oom(err);
@@ -174,23 +162,20 @@ static int check_entry(const struct value *value, const struct allowed_entry *en
 		const char *text = entry->parts[i].text;
 
 		if (syntax_compare(text, "auto") == 0)
-			return place_error(
-				&value->at, err,
-				"auto cannot be mixed with boards; keep one or the other");
+			return place_error(&value->at, err, "keep one or the other",
+					   "auto cannot be mixed with boards");
 		/* Longer numbers are serials, and beside a path a short one is a tool's index. */
 		if (!has_path && text_to_unsigned(text, MAX_MAJOR, &major))
-			return place_error(&value->at, err,
-					   "%s is half a device number; write major:minor, such as "
-					   "244:0",
-					   SHOW(text));
+			return place_error(&value->at, err, "write major:minor, such as 244:0",
+					   "%s is half a device number", SHOW(text));
 	}
 	return 0;
 }
 
 static int refuse_plus(const struct value *value, struct error *err)
 {
-	return place_error(&value->at, err,
-			   "a + joins nothing; put it between two nodes of one board");
+	return place_error(&value->at, err, "put it between two nodes of one board",
+			   "a + joins nothing");
 }
 
 struct cursor {
@@ -213,18 +198,16 @@ static int check_gap(const struct value *value, const struct cursor *cursor, con
 	if (!gap || is_id == after_id)
 		return 0;
 	if (cursor->last_form == ALLOWED_PATH && start == gap + 1 && *gap == '+')
-		return place_error(
-			&value->at, err,
-			"the + before %s could join it or be part of the path; write \\+ "
-			"in a path, and spaces around a + that joins an id",
-			SHOW(part->text));
+		return place_error(&value->at, err,
+				   "write \\+ in a path, and spaces around a + that joins an id",
+				   "the + before %s could join it or be part of the path",
+				   SHOW(part->text));
 	if (gap + strspn(gap, GAPS) == start ||
 	    (cursor->last_form == ALLOWED_PATH && start == gap + 1))
 		return place_error(
 			&value->at, err,
-			"%s could be a board or belong to the word before it; put a comma "
-			"and a space between boards, and ? for either within a path",
-			SHOW(part->text));
+			"put a comma and a space between boards, and ? for either within a path",
+			"%s could be a board or belong to the word before it", SHOW(part->text));
 	return 0;
 }
 
@@ -238,17 +221,15 @@ static int read_entry(const struct value *value, struct cursor *cursor, struct a
 		const char *text = take_word(start, word);
 
 		if (!text)
-			return place_error(&value->at, err,
-					   "an item is longer than %d bytes; use a shorter name",
-					   NODE_PATH_SIZE - 1);
+			return place_error(&value->at, err, "use a shorter name",
+					   "an item is longer than %d bytes", NODE_PATH_SIZE - 1);
 		if (!*word)
 			return refuse_plus(value, err);
 		if (entry->part_count == CONFIG_MAX_PARTS)
-			return place_error(
-				&value->at, err,
-				"+ joins more than %d nodes; give a board's nodes by a glob, as in "
-				"/dev/xdma0_control + /dev/xdma0_*",
-				CONFIG_MAX_PARTS);
+			return place_error(&value->at, err,
+					   "give a board's nodes by a glob, as in "
+					   "/dev/xdma0_control + /dev/xdma0_*",
+					   "+ joins more than %d nodes", CONFIG_MAX_PARTS);
 
 		struct allowed_part *part = APPEND(entry->parts, entry->part_count);
 
@@ -289,10 +270,8 @@ int value_allowed(struct value *value, void *field, struct error *err)
 	struct type_config *type = field;
 
 	if (has_odd_punctuation_in_path(value->text))
-		return place_error(
-			&value->at, err,
-			"a path holds a typographic or full-width character; type it again, "
-			"or write * in its place");
+		return place_error(&value->at, err, "type it again, or write * in its place",
+				   "a path holds a typographic or full-width character");
 	syntax_narrow(value->text);
 	if (value_cut_list_comment(value, err) < 0)
 		return -1;
@@ -301,15 +280,13 @@ int value_allowed(struct value *value, void *field, struct error *err)
 
 	type->allowed_line = value->at.line;
 	if (!*text)
-		return place_error(
-			&value->at, err,
-			"an empty list could offer all boards or none; write auto, or set "
-			"count = 0");
+		return place_error(&value->at, err, "write auto, or set count = 0",
+				   "an empty list could offer all boards or none");
 	if (is_auto(text))
 		return 0;
 	for (struct cursor at = { text }; *at.text; at.text += strspn(at.text, GAPS ",")) {
 		if (type->allowed_count == CONFIG_MAX_BOARDS)
-			return place_error(&value->at, err, "more than %d boards; list fewer",
+			return place_error(&value->at, err, "list fewer", "more than %d boards",
 					   CONFIG_MAX_BOARDS);
 
 		struct allowed_entry *entry = APPEND(type->allowed, type->allowed_count);

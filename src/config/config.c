@@ -93,8 +93,8 @@ static int find_directory(const char *path, char directory[PATH_MAX], struct err
 	errno = ENAMETOOLONG;
 	if ((*path != '/' && !getcwd(directory, PATH_MAX)) ||
 	    !text_append(directory, PATH_MAX, "/%s", path))
-		return error_set(err, FPGALEASE_CONFIG,
-				 "cannot tell where %s is: %m; give its absolute path", path);
+		return error_raise(err, REASON_SETTING, "give its absolute path",
+				   "cannot tell where %s is: %m", path);
 	*strrchr(directory, '/') = '\0';
 	return 0;
 }
@@ -121,9 +121,8 @@ static int locate_plugin(const struct config *config, struct type_config *type, 
 
 static int refuse_size(const char *path, struct error *err)
 {
-	return error_set(err, FPGALEASE_CONFIG,
-			 "%s is larger than %d MiB; check that it is the configuration file", path,
-			 CONFIG_MAX_FILE_SIZE >> 20);
+	return error_raise(err, REASON_SETTING, "check that it is the configuration file",
+			   "%s is larger than %d MiB", path, CONFIG_MAX_FILE_SIZE >> 20);
 }
 
 /* `file` is NULL for bytes in memory, whose paths are not looked up. */
@@ -167,15 +166,15 @@ int config_load(const char *path, bool optional, struct config **ret, struct err
 	AUTO_FREE char *bytes = NULL;
 	struct stat st;
 
-	if (trust_check(path, "the configuration file", FPGALEASE_CONFIG, err) < 0) {
+	if (trust_check(path, "the configuration file", err) < 0) {
 		if (errno != ENOENT)
 			return -1;
 		if (optional)
 			return config_parse(path, "", 0, ret, err);
-		return error_set(err, FPGALEASE_CONFIG,
-				 "%s; write one with fpgalease init --write, or name another with "
-				 "--config",
-				 err->message);
+		return error_raise(
+			err, REASON_SETTING,
+			"write one with fpgalease init --write, or name another with --config",
+			"%s", err->message);
 	}
 
 	/* O_NONBLOCK, so that a pipe is refused instead of awaited. */
@@ -183,9 +182,8 @@ int config_load(const char *path, bool optional, struct config **ret, struct err
 	bool opened = fd >= 0 && fstat(fd, &st) == 0;
 
 	if (opened && !S_ISREG(st.st_mode))
-		return error_set(err, FPGALEASE_CONFIG,
-				 "%s is not a regular file; name the configuration file itself",
-				 path);
+		return error_raise(err, REASON_SETTING, "name the configuration file itself",
+				   "%s is not a regular file", path);
 
 	ssize_t size = opened ? file_read_all(fd, CONFIG_MAX_FILE_SIZE, &bytes) : -1;
 
@@ -195,8 +193,8 @@ int config_load(const char *path, bool optional, struct config **ret, struct err
 		return error_oom(err);
 	if (errno == EFBIG)
 		return refuse_size(path, err);
-	return error_set(err, FPGALEASE_CONFIG,
-			 "cannot read %s: %m; check that it is readable (mode 644)", path);
+	return error_raise(err, REASON_SETTING, "check that it is readable (mode 644)",
+			   "cannot read %s: %m", path);
 }
 
 const char *config_guard(const struct config *config, size_t index)

@@ -66,9 +66,8 @@ int ini_decode(const char *path, const char *bytes, size_t size, char **ret, str
 		iconv_t converter = iconv_open("UTF-8", encoding);
 
 		if ((intptr_t)converter == -1)
-			return error_set(err, FPGALEASE_CONFIG,
-					 "%s: cannot read %s: %m; save the file as UTF-8", path,
-					 encoding);
+			return error_raise(err, REASON_SETTING, "save the file as UTF-8",
+					   "%s: cannot read %s: %m", path, encoding);
 		whole = convert(converter, bytes, size, text);
 	} else {
 		whole = strlen(memcpy(text, bytes, size)) == size;
@@ -77,9 +76,9 @@ int ini_decode(const char *path, const char *bytes, size_t size, char **ret, str
 	struct place at = { path, unify_line_breaks(text) };
 
 	if (!whole)
-		return place_error(&at, err,
-				   "the file is damaged, or is UTF-16 or UTF-32 without a "
-				   "byte-order mark; save it as UTF-8");
+		return place_error(
+			&at, err, "save it as UTF-8",
+			"the file is damaged, or is UTF-16 or UTF-32 without a byte-order mark");
 	*ret = TAKE(text);
 	return 0;
 }

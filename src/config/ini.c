@@ -85,9 +85,8 @@ static int fetch_values(const char *path, char *text, size_t size, struct ini *i
 	if (!values && errno == ENOMEM)
 		return error_oom(err);
 	if (!values)
-		return error_set(err, FPGALEASE_IO,
-				 "cannot pass %s to iniparser: %m; check that /proc is mounted",
-				 path);
+		return error_raise(err, REASON_FILE, "check that /proc is mounted",
+				   "cannot pass %s to iniparser: %m", path);
 	for (size_t i = 0; i < ini->section_count; i++)
 		for (size_t j = 0; whole && j < ini->sections[i].entry_count; j++)
 			whole = fetch_value(values, i, &ini->sections[i].entries[j]);

@@ -86,17 +86,17 @@ static int refuse_key(const struct place *at, const struct key *keys,
 
 	for (size_t i = 0; i < COUNT_OF(sections); i++)
 		if (sections[i].keys != keys && find_key(sections[i].keys, at->key))
-			return place_error(at, err, "unknown key in this section; move it to [%s]",
-					   sections[i].name);
+			return place_error(at, err, REMEDY("move it to [%s]", sections[i].name),
+					   "unknown key in this section");
 	for (; plugin_keys && *plugin_keys; plugin_keys++)
 		suggestion_consider(&suggestion, *plugin_keys);
 	for (; keys->name; keys++)
 		suggestion_consider(&suggestion, keys->name);
 	if (suggestion_is_close(&suggestion))
-		return place_error(at, err, "unknown key; did you mean %s?", suggestion.nearest);
-	return place_error(at, err,
-			   "unknown key, and the nearest is %s; see node-resource.ini(5) for all",
-			   suggestion.nearest);
+		return place_error(at, err, REMEDY("did you mean %s?", suggestion.nearest),
+				   "unknown key");
+	return place_error(at, err, "see node-resource.ini(5) for all",
+			   "unknown key, and the nearest is %s", suggestion.nearest);
 }
 
 static struct value value_of(const struct config *config, const char *directory,
@@ -138,10 +138,8 @@ static int check_repeated_keys(const struct config *config, const struct ini_sec
 		for (const struct ini_entry *first = section->entries; first < again; first++)
 			if (text_equal(first->key, again->key) &&
 			    is_scrub_command(first) == is_scrub_command(again))
-				return place_error(&at, err,
-						   "already set on line %u; keep one, and join "
-						   "lists with commas",
-						   first->line);
+				return place_error(&at, err, "keep one, and join lists with commas",
+						   "already set on line %u", first->line);
 	}
 	return 0;
 }
@@ -183,7 +181,8 @@ static int refuse_no_plugin(const struct config *config, const struct type_confi
 			return refuse_key(&at, type_keys, NULL, err);
 	}
 	return place_error((&(struct place){ config->path, type->line, "plugin" }), err,
-			   "[type.%s] names no plugin; add one, such as plugin = sim", type->name);
+			   "add one, such as plugin = sim", "[type.%s] names no plugin",
+			   type->name);
 }
 
 static int check_type(const struct config *config, const struct type_config *type,
@@ -196,13 +195,13 @@ static int check_type(const struct config *config, const struct type_config *typ
 	if (!strchr(type->plugin, '/') &&
 	    (!text_is_id(type->plugin) || type->plugin[strlen(type->plugin) - 1] == '.'))
 		return place_error((&(struct place){ config->path, type->plugin_line, "plugin" }),
-				   err, "%s is not valid; write one plugin's name or path",
+				   err, "write one plugin's name or path", "%s is not valid",
 				   SHOW(type->plugin));
 	for (size_t i = 0; i < config->type_count; i++)
 		boards += config->types[i].allowed_count;
 	if (boards > CONFIG_MAX_BOARDS)
 		return place_error((&(struct place){ config->path, type->allowed_line, "allowed" }),
-				   err, "more than %d boards on the node; list fewer",
+				   err, "list fewer", "more than %d boards on the node",
 				   CONFIG_MAX_BOARDS);
 	return 0;
 }
@@ -214,13 +213,13 @@ static int read_type(struct config *config, const char *directory, struct ini_se
 	struct place at = { config->path, section->line };
 
 	if (!text_is_id(name) || strlen(name) >= TYPE_NAME_SIZE)
-		return place_error(
-			&at, err,
-			"[%s] has no valid name; use 1 to %d characters of A-Z a-z 0-9 _ "
-			". + -, starting with a letter or digit",
-			section->name, TYPE_NAME_SIZE - 1);
+		return place_error(&at, err,
+				   REMEDY("use 1 to %d characters of A-Z a-z 0-9 _ . + -, starting "
+					  "with a letter or digit",
+					  TYPE_NAME_SIZE - 1),
+				   "[%s] has no valid name", section->name);
 	if (config->type_count == CONFIG_MAX_TYPES)
-		return place_error(&at, err, "more than %d types; merge some", CONFIG_MAX_TYPES);
+		return place_error(&at, err, "merge some", "more than %d types", CONFIG_MAX_TYPES);
 
 	struct type_config *type = APPEND(config->types, config->type_count);
 
@@ -262,15 +261,14 @@ static int refuse_section(const struct config *config, const struct ini_section 
 	suggestion_consider(&suggestion, "fpga");
 	suggestion_consider(&suggestion, "oci");
 	if (!suggestion_is_close(&suggestion))
-		return place_error(&at, err,
-				   "unknown section [%s]; the sections are [fpga], [oci] and "
-				   "[type.NAME]",
-				   section->name);
+		return place_error(&at, err, "the sections are [fpga], [oci] and [type.NAME]",
+				   "unknown section [%s]", section->name);
 	if (*rest || text_equal(suggestion.nearest, "type"))
-		return place_error(&at, err, "unknown section [%s]; did you mean [type.%s]?",
-				   section->name, *rest ? rest : "NAME");
-	return place_error(&at, err, "unknown section [%s]; did you mean [%s]?", section->name,
-			   suggestion.nearest);
+		return place_error(&at, err,
+				   REMEDY("did you mean [type.%s]?", *rest ? rest : "NAME"),
+				   "unknown section [%s]", section->name);
+	return place_error(&at, err, REMEDY("did you mean [%s]?", suggestion.nearest),
+			   "unknown section [%s]", section->name);
 }
 
 int keys_read_section(struct config *config, const char *directory, struct ini_section *section,
@@ -302,9 +300,8 @@ int config_check_settings(const struct config *config, const struct type_config 
 		if (key && *key)
 			continue;
 		if (text_equal(at.key, "scrub"))
-			return place_error(&at, err,
-					   "this plugin takes no command; write always, "
-					   "between-users or never");
+			return place_error(&at, err, "write always, between-users or never",
+					   "this plugin takes no command");
 		return refuse_key(&at, type_keys, plugin_keys, err);
 	}
 	return 0;

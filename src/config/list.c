@@ -68,11 +68,11 @@ static int add_item(const struct value *value, char *item, const struct list_kin
 	if (!*item)
 		return 0;
 	if (list->count == CONFIG_MAX_ITEMS)
-		return place_error(&value->at, err, "more than %d items; use groups or globs",
+		return place_error(&value->at, err, "use groups or globs", "more than %d items",
 				   CONFIG_MAX_ITEMS);
 	if (*item == '\'' || strchr(item, '"'))
-		return place_error(&value->at, err,
-				   "a quote is unmatched or misplaced; quote whole items");
+		return place_error(&value->at, err, "quote whole items",
+				   "a quote is unmatched or misplaced");
 	return kind->add(value, item, list, err);
 }
 
@@ -124,18 +124,15 @@ static int read_list(struct value *value, const struct list_kind *kind, struct t
 		*end = '\0';
 		if (second_half)
 			return place_error(&value->at, err,
-					   "%s could be an item or the rest of a path; put a comma "
-					   "and a space before it, or quote the path",
-					   SHOW(item));
+					   "put a comma and a space before it, or quote the path",
+					   "%s could be an item or the rest of a path", SHOW(item));
 		if ((closing ? add_quoted(value, item + 1, kind, list, err)
 			     : add_item(value, item, kind, list, err)) < 0)
 			return -1;
 	}
 	if (kind->is_rule && list->count == 0)
-		return place_error(
-			&value->at, err,
-			"an empty list could admit all or none; name some, or remove the "
-			"line to admit all");
+		return place_error(&value->at, err, "name some, or remove the line to admit all",
+				   "an empty list could admit all or none");
 	return 0;
 }
 
@@ -148,11 +145,9 @@ static int add_name(const struct value *value, char *item, struct text_list *lis
 		    struct error *err)
 {
 	if (strlen(item) >= ID_SIZE || strpbrk(item, ":/*;"))
-		return place_error(
-			&value->at, err,
-			"%s is not valid; write names or numeric ids, or remove the line "
-			"to admit all",
-			SHOW(item));
+		return place_error(&value->at, err,
+				   "write names or numeric ids, or remove the line to admit all",
+				   "%s is not valid", SHOW(item));
 	return keep(list, item, err);
 }
 
@@ -160,14 +155,11 @@ static int add_image(const struct value *value, char *item, struct text_list *li
 		     struct error *err)
 {
 	if (strlen(item) >= ID_SIZE || item[strspn(item, LETTERS DIGITS "_.+-*?[]!^")])
-		return place_error(&value->at, err,
-				   "%s is not valid; write IP ids, or globs such as GEMM-*",
-				   SHOW(item));
+		return place_error(&value->at, err, "write IP ids, or globs such as GEMM-*",
+				   "%s is not valid", SHOW(item));
 	if (!syntax_among(*item, LETTERS DIGITS "*?["))
-		return place_error(&value->at, err,
-				   "%s excludes nothing, and matches no IP; list those that are "
-				   "allowed",
-				   SHOW(item));
+		return place_error(&value->at, err, "list those that are allowed",
+				   "%s excludes nothing, and matches no IP", SHOW(item));
 	return value_check_glob(value, item, err) < 0 ? -1 : keep(list, item, err);
 }
 
@@ -191,9 +183,8 @@ static int add_cgroup(const struct value *value, char *item, struct text_list *l
 	if (is_switch || strpbrk(item, BLANKS "*?[{$;"))
 		return place_error(
 			&value->at, err,
-			"%s is not valid; write auto, none, or each cgroup's path in full, "
-			"with commas between",
-			SHOW(item));
+			"write auto, none, or each cgroup's path in full, with commas between",
+			"%s is not valid", SHOW(item));
 	if (syntax_compare(item, "auto") == 0 || syntax_compare(item, "none") == 0)
 		syntax_lower(item);
 	return value_check_cgroup(value, item, err) < 0 ? -1 : keep(list, item, err);
@@ -216,18 +207,15 @@ static int add_repository(const struct value *value, char *item, struct text_lis
 	char *rest = item + scheme;
 
 	if (scheme == 0 && *item != '/' && strchr(item, ':'))
-		return place_error(&value->at, err,
-				   "item %zu is no directory and no address; start an address with "
-				   "http:// or https://",
-				   list->count + 1);
+		return place_error(&value->at, err, "start an address with http:// or https://",
+				   "item %zu is no directory and no address", list->count + 1);
 	if (scheme == 0)
 		return add_path(value, item, list, err);
 	rest[-3] = '\0';
 	syntax_lower(item);
 	if (text_equal(item, "file") && strchr(rest, '%'))
-		return place_error(&value->at, err,
-				   "the %% in item %zu could be an escape or part of a name; write "
-				   "the directory's path, without file://",
+		return place_error(&value->at, err, "write the directory's path, without file://",
+				   "the %% in item %zu could be an escape or part of a name",
 				   list->count + 1);
 	if (text_equal(item, "file") && *rest == '/')
 		return add_path(value, rest, list, err);
@@ -236,11 +224,10 @@ static int add_repository(const struct value *value, char *item, struct text_lis
 
 	rest[-3] = ':';
 	if (!web || !has_valid_host(rest) || strpbrk(rest, BLANKS "?#"))
-		return place_error(
-			&value->at, err,
-			"item %zu is not http(s)://HOST[/PATH]; write it so, with no "
-			"query, and put any secret in the file that ip_credentials names",
-			list->count + 1);
+		return place_error(&value->at, err,
+				   "write it so, with no query, and put any secret in the file "
+				   "that ip_credentials names",
+				   "item %zu is not http(s)://HOST[/PATH]", list->count + 1);
 	return keep(list, item, err);
 }
 
@@ -265,9 +252,8 @@ int value_repositories(struct value *value, void *field, struct error *err)
 {
 	if (has_credentials(value->text))
 		return place_error(
-			&value->at, err,
-			"an address holds a user name or password, which every user could "
-			"read; move it to the file that ip_credentials names");
+			&value->at, err, "move it to the file that ip_credentials names",
+			"an address holds a user name or password, which every user could read");
 	return read_list(value, &(struct list_kind){ SPLIT_BEFORE_PATHS, add_repository }, field,
 			 err);
 }
@@ -303,8 +289,8 @@ int value_guard(struct value *value, void *field, struct error *err)
 	if (words.count)
 		config->auto_guard = text_list_has(&words, "auto") ? AUTO_GUARD_ON : AUTO_GUARD_OFF;
 	if (text_list_has(&words, "none") && words.count > 1)
-		return place_error(&value->at, err,
-				   "none cannot be mixed with cgroups; keep one or the other");
+		return place_error(&value->at, err, "keep one or the other",
+				   "none cannot be mixed with cgroups");
 	EACH (word, words)
 		if (!text_equal(*word, "auto") && !text_equal(*word, "none") &&
 		    keep(&config->guard, *word, err) < 0)

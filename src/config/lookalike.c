@@ -129,8 +129,8 @@ int lookalike_check(const struct place *at, const char *text, struct error *err)
 
 		if (one && !text_starts_with(text + i, APOSTROPHE))
 			return place_error(at, err,
-					   "%s could be a slip or part of a name; type the line "
-					   "again, or use a link with a plain name",
+					   "type the line again, or use a link with a plain name",
+					   "%s could be a slip or part of a name",
 					   !one->plain         ? "an invisible character"
 					   : one->plain == ' ' ? "a no-break or wide space"
 					   : one->plain == '-' ? "a typographic hyphen"
@@ -138,13 +138,10 @@ int lookalike_check(const struct place *at, const char *text, struct error *err)
 		if (text[i] == printable[i] || text[i] == '\t')
 			continue;
 		if ((unsigned char)text[i] < 0x80)
-			return place_error(at, err,
-					   "the line holds the control character 0x%02x; type it "
-					   "again",
-					   text[i]);
-		return place_error(at, err,
-				   "the byte 0x%02x is not UTF-8 text; save the file as UTF-8",
-				   (unsigned char)text[i]);
+			return place_error(at, err, "type it again",
+					   "the line holds the control character 0x%02x", text[i]);
+		return place_error(at, err, "save the file as UTF-8",
+				   "the byte 0x%02x is not UTF-8 text", (unsigned char)text[i]);
 	}
 	return 0;
 }

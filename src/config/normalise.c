@@ -107,8 +107,8 @@ static int end_value(struct pass *pass, struct error *err)
 {
 	if (pass->wrap == OPEN_BACKSLASH)
 		return place_error(&pass->at, err,
-				   "the value ends in \\ but does not go on; remove the \\, or "
-				   "indent the line that continues it");
+				   "remove the \\, or indent the line that continues it",
+				   "the value ends in \\ but does not go on");
 	pass->wrap = CLOSED;
 	pass->at.key = NULL;
 	return 0;
@@ -120,16 +120,15 @@ static int start_section(struct pass *pass, char *line, struct error *err)
 	struct ini *ini = pass->ini;
 
 	if (!bracket)
-		return place_error(&pass->at, err, "the section %s has no closing ]; add it",
+		return place_error(&pass->at, err, "add it", "the section %s has no closing ]",
 				   SHOW(line));
 
 	const char *rest = bracket + 1 + strspn(bracket + 1, BLANKS);
 
 	*bracket = '\0';
 	if (*rest && !syntax_among(*rest, ";#"))
-		return place_error(&pass->at, err,
-				   "text follows the section %s; give it a line of its own",
-				   SHOW(line + 1));
+		return place_error(&pass->at, err, "give it a line of its own",
+				   "text follows the section %s", SHOW(line + 1));
 
 	char *dot = strchr(line, '.');
 
@@ -138,16 +137,15 @@ static int start_section(struct pass *pass, char *line, struct error *err)
 	if (!TEXT_FORMAT(name, "%s%s%s", syntax_trim(line + 1), dot ? "." : "",
 			 dot ? syntax_unquote(syntax_trim(dot + 1)) : ""))
 		return place_error(&pass->at, err,
-				   "the section's name is too long; a type's has at most %d "
-				   "characters",
-				   TYPE_NAME_SIZE - 1);
+				   REMEDY("a type's has at most %d characters", TYPE_NAME_SIZE - 1),
+				   "the section's name is too long");
 	for (size_t i = 0; i < ini->section_count; i++)
 		if (syntax_compare(ini->sections[i].name, name) == 0)
-			return place_error(&pass->at, err,
-					   "[%s] is already on line %u; merge the two", name,
+			return place_error(&pass->at, err, "merge the two",
+					   "[%s] is already on line %u", name,
 					   ini->sections[i].line);
 	if (ini->section_count == MAX_SECTIONS)
-		return place_error(&pass->at, err, "more than %d types; merge some",
+		return place_error(&pass->at, err, "merge some", "more than %d types",
 				   CONFIG_MAX_TYPES);
 
 	struct ini_section *section = APPEND(ini->sections, ini->section_count);
@@ -174,9 +172,10 @@ static int refuse_line(struct pass *pass, char *line, struct error *err)
 	} else if (pass->entry && syntax_starts_with_item(line)) {
 		pass->at.key = pass->entry->key;
 	}
-	return place_error(&pass->at, err,
-			   "the line is not KEY = VALUE, a [section] or a comment; to continue a "
-			   "value, end the line before with a comma or \\ and indent this one");
+	return place_error(
+		&pass->at, err,
+		"to continue a value, end the line before with a comma or \\ and indent this one",
+		"the line is not KEY = VALUE, a [section] or a comment");
 }
 
 static int start_entry(struct pass *pass, char *line, struct error *err)
@@ -188,17 +187,17 @@ static int start_entry(struct pass *pass, char *line, struct error *err)
 	*separator = '\0';
 	syntax_lower(syntax_trim(line));
 	if (strlen(line) >= INI_KEY_SIZE)
-		return place_error(&pass->at, err, "a key has at most %d characters; correct it",
+		return place_error(&pass->at, err, "correct it", "a key has at most %d characters",
 				   INI_KEY_SIZE - 1);
 	pass->at.key = line;
 	if (pass->ini->section_count == 0)
-		return place_error(&pass->at, err,
-				   "the key is in no section; put [fpga] or [type.NAME] above it");
+		return place_error(&pass->at, err, "put [fpga] or [type.NAME] above it",
+				   "the key is in no section");
 
 	struct ini_section *section = &pass->ini->sections[pass->ini->section_count - 1];
 
 	if (section->entry_count == CONFIG_MAX_KEYS)
-		return place_error(&pass->at, err, "more than %d keys in [%s]; remove some",
+		return place_error(&pass->at, err, "remove some", "more than %d keys in [%s]",
 				   CONFIG_MAX_KEYS, section->name);
 	pass->entry = APPEND(section->entries, section->entry_count);
 	if (!pass->entry)
@@ -222,9 +221,8 @@ static int add_line(struct pass *pass, char *line, unsigned int number, struct e
 		if (pass->wrap == OPEN_BACKSLASH && pass->ends_in_word && indent == 0 &&
 		    *line == '/')
 			return place_error(
-				&pass->at, err,
-				"the line could start a path or continue the one before; "
-				"indent it, or join the two lines");
+				&pass->at, err, "indent it, or join the two lines",
+				"the line could start a path or continue the one before");
 		if (pass->entry->pieces > 0 && (indent > 0 || pass->wrap == OPEN_LIST))
 			write_value(pass, " ");
 		return add_value(pass, line, err);

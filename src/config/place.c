@@ -8,7 +8,8 @@
 
 #define SHOWN_LENGTH 100
 
-void place_fill_error(const struct place *at, struct error *err, const char *format, ...)
+void place_fill_error(const struct place *at, struct error *err, const char *remedy,
+		      const char *format, ...)
 {
 	char message[sizeof(err->message)];
 	va_list arguments;
@@ -16,8 +17,8 @@ void place_fill_error(const struct place *at, struct error *err, const char *for
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	error_fill(err, FPGALEASE_CONFIG, "%s:%u: %s%s%s", at->path, at->line,
-		   at->key ? at->key : "", at->key ? ": " : "", message);
+	error_record(err, REASON_SETTING, remedy, "%s:%u: %s%s%s", at->path, at->line,
+		     at->key ? at->key : "", at->key ? ": " : "", message);
 }
 
 struct shown place_show(const char *value)

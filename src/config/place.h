@@ -10,8 +10,8 @@ struct place {
 	const char *key; /* or NULL */
 };
 
-void place_fill_error(const struct place *at, struct error *err, const char *format, ...)
-	PRINTF_LIKE(3, 4);
+void place_fill_error(const struct place *at, struct error *err, const char *remedy,
+		      const char *format, ...) PRINTF_LIKE(4, 5);
 #define place_error(at, err, ...) (place_fill_error(at, err, __VA_ARGS__), error_failed())
 
 struct shown {

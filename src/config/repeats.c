@@ -61,7 +61,7 @@ static int collect(const struct config *config, bool look, struct mentions *all,
 		if (globs > CONFIG_MAX_GLOBS)
 			return place_error(
 				(&(struct place){ config->path, type->allowed_line, "allowed" }),
-				err, "more than %d globs; use wider ones", CONFIG_MAX_GLOBS);
+				err, "use wider ones", "more than %d globs", CONFIG_MAX_GLOBS);
 	}
 	return 0;
 }
@@ -91,8 +91,8 @@ static int refuse(const struct config *config, const struct mention *a, const st
 			     *again = first == a ? b : a;
 	struct place at = { config->path, again->type->allowed_line, "allowed" };
 
-	return place_error(&at, err,
-			   "%s is listed twice: [type.%s] has %s on line %u; list each board once",
+	return place_error(&at, err, "list each board once",
+			   "%s is listed twice: [type.%s] has %s on line %u",
 			   SHOW(again->part->text), first->type->name, SHOW(first->part->text),
 			   first->type->allowed_line);
 }

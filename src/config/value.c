@@ -13,18 +13,20 @@
 int value_ambiguous(const struct value *value, char marker, struct error *err)
 {
 	return place_error(&value->at, err,
-			   "the %c could start a comment or be part of the value; separate items "
-			   "with commas, quote a %c that belongs, and start a comment with \" #\"",
-			   marker, marker);
+			   REMEDY("separate items with commas, quote a %c that belongs, and start "
+				  "a comment with \" #\"",
+				  marker),
+			   "the %c could start a comment or be part of the value", marker);
 }
 
 static int refuse(const struct value *value, const char *text, const char *wanted,
 		  struct error *err)
 {
 	if (!*text)
-		return place_error(&value->at, err, "no value; write %s, or remove the line",
-				   wanted);
-	return place_error(&value->at, err, "%s is not valid; write %s", SHOW(text), wanted);
+		return place_error(&value->at, err, REMEDY("write %s, or remove the line", wanted),
+				   "no value");
+	return place_error(&value->at, err, REMEDY("write %s", wanted), "%s is not valid",
+			   SHOW(text));
 }
 
 /* Without blanks, a trailing comma and quotes. */
@@ -219,13 +221,13 @@ static int unwrap(struct value *value, struct error *err)
 			return value_ambiguous(value, ';', err);
 	}
 	if (!closing && strstr(text, " //"))
-		return place_error(&value->at, err, "// starts no comment; use # or ;");
+		return place_error(&value->at, err, "use # or ;", "// starts no comment");
 	value->text = strip(text);
 	if (syntax_among(*value->text, "\"'") || strchr(value->text, '"'))
-		return place_error(&value->at, err,
-				   "a quote is unmatched or misplaced; quote the whole value");
+		return place_error(&value->at, err, "quote the whole value",
+				   "a quote is unmatched or misplaced");
 	if (strlen(value->text) >= PATH_MAX / 2)
-		return place_error(&value->at, err, "longer than %d bytes; shorten it",
+		return place_error(&value->at, err, "shorten it", "longer than %d bytes",
 				   PATH_MAX / 2 - 1);
 	return 0;
 }
@@ -251,9 +253,9 @@ int value_proxy(struct value *value, void *field, struct error *err)
 	if (has_secret && value->is_public)
 		return place_error(
 			&value->at, err,
-			"the address holds a user name or password, which every user can "
-			"read; write http://HOST:PORT, and put them in a section of that "
-			"name in the file that ip_credentials names");
+			"write http://HOST:PORT, and put them in a section of that name in the "
+			"file that ip_credentials names",
+			"the address holds a user name or password, which every user can read");
 	return value_text(value, field, err);
 }
 
@@ -272,17 +274,16 @@ int value_check_glob(const struct value *value, const char *glob, struct error *
 
 		if (!end)
 			return place_error(&value->at, err,
-					   "%s has no closing ]; write a set with no commas or "
-					   "spaces, such as [013]",
-					   SHOW(glob));
+					   "write a set with no commas or spaces, such as [013]",
+					   "%s has no closing ]", SHOW(glob));
 		for (; at < end; at++)
 			if (at > start + 1 && at + 1 < end &&
 			    (*at == '-' ? is_misread_range(at) : text_starts_with(at, "..")))
-				return place_error(
-					&value->at, err,
-					"%s would match fewer than it seems to, since [ ] stands "
-					"for one character; for 0 to 11 write NAME[0-9], NAME1[01]",
-					SHOW(glob));
+				return place_error(&value->at, err,
+						   "for 0 to 11 write NAME[0-9], NAME1[01]",
+						   "%s would match fewer than it seems to, since [ "
+						   "] stands for one character",
+						   SHOW(glob));
 	}
 	return 0;
 }
@@ -295,7 +296,7 @@ int value_resolve(const struct value *value, const char *path, char **ret, struc
 		return refuse(value, path, "a plain path, such as /srv/fpga; nothing is expanded",
 			      err);
 	if (!TEXT_FORMAT(whole, "%s/%s", *path == '/' ? "" : value->directory, path))
-		return place_error(&value->at, err, "a path is longer than %zu bytes; shorten it",
+		return place_error(&value->at, err, "shorten it", "a path is longer than %zu bytes",
 				   sizeof(whole) - 2);
 	syntax_tidy_path(whole);
 	return store(whole, ret, err);
@@ -314,9 +315,10 @@ int value_secrets_path(struct value *value, void *field, struct error *err)
 	const char *name = value->text + strspn(value->text, "\"'");
 
 	if (*name && *name != '/' && !text_starts_with(name, "./") && name[strcspn(name, ":= ")])
-		return place_error(&value->at, err,
-				   "the value is not the path of a file; put secrets in a file "
-				   "that only root can read, and name it here");
+		return place_error(
+			&value->at, err,
+			"put secrets in a file that only root can read, and name it here",
+			"the value is not the path of a file");
 	return value_path(value, field, err);
 }
 
@@ -392,7 +394,7 @@ int value_setting(struct value *value, void *field, struct error *err)
 	if (value->is_public && has_password(value))
 		return place_error(
 			&value->at, err,
-			"the value holds a password, which every user can read; have the "
-			"tool read it from a file of root's, or run chmod o-r on this one");
+			"have the tool read it from a file of root's, or run chmod o-r on this one",
+			"the value holds a password, which every user can read");
 	return store(value->text, field, err);
 }

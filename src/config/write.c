@@ -32,9 +32,9 @@ static bool is_sample(const char *path, const struct stat *st)
 static int cannot_write(const char *path, struct error *err)
 {
 	if (errno == EACCES || errno == EPERM)
-		return error_set(err, FPGALEASE_REFUSED, "cannot write %s: %m; use sudo", path);
-	return error_set(err, FPGALEASE_IO, "cannot write %s: %m; check its directory and disk",
-			 path);
+		return error_raise(err, REASON_PRIVILEGE, "use sudo", "cannot write %s: %m", path);
+	return error_raise(err, REASON_FILE, "check its directory and disk", "cannot write %s: %m",
+			   path);
 }
 
 int config_check_unedited(const char *path, struct error *err)
@@ -45,10 +45,11 @@ int config_check_unedited(const char *path, struct error *err)
 		return errno == ENOENT ? 0 : cannot_write(path, err);
 	if (is_sample(path, &st))
 		return 0;
-	return error_set(err, FPGALEASE_REFUSED,
-			 "%s %s, so it is left as it is; copy what you need from the output of "
-			 "fpgalease init, or move it away first",
-			 path, S_ISREG(st.st_mode) ? "has been edited" : "is not a regular file");
+	return error_raise(
+		err, REASON_CONFLICT,
+		"copy what you need from the output of fpgalease init, or move it away first",
+		"%s %s, so it is left as it is", path,
+		S_ISREG(st.st_mode) ? "has been edited" : "is not a regular file");
 }
 
 int config_write(const char *path, const char *text, struct error *err)
@@ -59,8 +60,7 @@ int config_write(const char *path, const char *text, struct error *err)
 	if (!TEXT_COPY(directory, path) || file_make_directories(dirname(directory), 0755) < 0)
 		return cannot_write(path, err);
 	/* In a place that others can change, no call would accept the file. */
-	if ((trust_check(path, "the configuration file", FPGALEASE_CONFIG, err) < 0 &&
-	     errno != ENOENT) ||
+	if ((trust_check(path, "the configuration file", err) < 0 && errno != ENOENT) ||
 	    config_check_unedited(path, err) < 0)
 		return -1;
 	if (file_replace(path, text, (struct replacement){ .mode = 0644, .sync = true }) < 0)

@@ -253,11 +253,11 @@ int attach_replace(const struct cgroup_dir *dir, int program, const char *name, 
 		if (errno == EPERM)
 			return 1;
 		if (errno != ENOENT || tries == TRIES)
-			return error_set(err, FPGALEASE_FENCE,
-					 "cannot attach a device program to the cgroup %s: %m; %s",
-					 dir->path,
-					 errno == E2BIG ? "detach some of the 64 that it has"
-							: "check that the cgroup still exists");
+			return error_raise(err, REASON_CGROUP,
+					   errno == E2BIG ? "detach some of the 64 that it has"
+							  : "check that the cgroup still exists",
+					   "cannot attach a device program to the cgroup %s: %m",
+					   dir->path);
 	}
 	return 0;
 }
@@ -275,9 +275,8 @@ static int remove_named(const struct cgroup_dir *dir, const char *name)
 int attach_remove(const struct cgroup_dir *dir, const char *name, struct error *err)
 {
 	if (remove_named(dir, name) < 0)
-		return error_set(
-			err, FPGALEASE_FENCE,
-			"cannot detach the device program from the cgroup %s: %m; run as root",
-			dir->path);
+		return error_raise(err, REASON_CGROUP, "run as root",
+				   "cannot detach the device program from the cgroup %s: %m",
+				   dir->path);
 	return 0;
 }

@@ -33,29 +33,28 @@ static int make_sets(const struct fence *fence, struct fence_sets *sets, struct 
 
 static int board_is_denied(const char *cgroup, const struct device *device, struct error *err)
 {
-	return error_set(
-		err, FPGALEASE_FENCE,
-		"the cgroup %s could not open its own board's node %c %u:%u, which a cgroup "
-		"above it denies; have the executor allow that device, and start the "
-		"container from outside other leases",
-		cgroup, device->kind, device->major, device->minor);
+	return error_raise(err, REASON_CGROUP,
+			   "have the executor allow that device, and start the container from "
+			   "outside other leases",
+			   "the cgroup %s could not open its own board's node %c %u:%u, which a "
+			   "cgroup above it denies",
+			   cgroup, device->kind, device->major, device->minor);
 }
 
 static int exclusive_program(const char *cgroup, struct error *err)
 {
-	return error_set(err, FPGALEASE_FENCE,
-			 "cannot fence the cgroup %s: it or one above it has an exclusive device "
-			 "program, as Slurm and HTCondor attach; name a cgroup above that program "
-			 "under guard in [fpga]",
-			 cgroup);
+	return error_raise(err, REASON_CGROUP,
+			   "name a cgroup above that program under guard in [fpga]",
+			   "cannot fence the cgroup %s: it or one above it has an exclusive device "
+			   "program, as Slurm and HTCondor attach",
+			   cgroup);
 }
 
 static int cannot_query(const char *cgroup, struct error *err)
 {
-	return error_set(err, FPGALEASE_FENCE,
-			 "cannot list the device programs of the cgroup %s as user %u: %m; run as "
-			 "root, on a kernel with CONFIG_CGROUP_BPF",
-			 cgroup, geteuid());
+	return error_raise(err, REASON_CGROUP, "run as root, on a kernel with CONFIG_CGROUP_BPF",
+			   "cannot list the device programs of the cgroup %s as user %u: %m",
+			   cgroup, geteuid());
 }
 
 /* Fails if `dir` denies a device that the lease must open. If we cannot tell, it succeeds. */
@@ -143,10 +142,10 @@ int fence_check(const char *cgroup, const struct fence *fence, struct error *err
 	bool exists = text_equal(nearest, cgroup);
 
 	if ((!exists || dir.version == CGROUP_V1) && faccessat(dir.fd, ".", W_OK, 0) < 0)
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot write to the cgroup %s as user %u: %m; run as root, and "
-				 "check that the hierarchy is mounted for writing",
-				 nearest, geteuid());
+		return error_raise(
+			err, REASON_CGROUP,
+			"run as root, and check that the hierarchy is mounted for writing",
+			"cannot write to the cgroup %s as user %u: %m", nearest, geteuid());
 	if (dir.version == CGROUP_V1)
 		return check_v1(&dir, cgroup, exists, &sets, err);
 	return check_v2(&dir, cgroup, exists, fence, &sets, err);
@@ -159,10 +158,10 @@ static int apply_v1(const struct cgroup_dir *dir, const struct fence *fence,
 
 	/* The mark stops a fence or guard on an ancestor from opening its boards in this cgroup. */
 	if (mark_set(dir, MARK_FENCE) < 0 && errno != EOPNOTSUPP)
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot fence the cgroup %s as user %u: %m; run as root with "
-				 "CAP_SYS_ADMIN, and check that it is mounted for writing",
-				 dir->path, geteuid());
+		return error_raise(
+			err, REASON_CGROUP,
+			"run as root with CAP_SYS_ADMIN, and check that it is mounted for writing",
+			"cannot fence the cgroup %s as user %u: %m", dir->path, geteuid());
 	if (rules_close(dir, &sets->closed, !fence->foreign, err) < 0 ||
 	    rules_restore(dir, &sets->retired, RESTORE_ALL, err) < 0)
 		return -1;
@@ -236,10 +235,8 @@ int fence_verify(const char *cgroup, const struct fence *fence, struct device *l
 	if (probe_access(&dir, &sets.closed, &open) < 0) {
 		if (dir.version == CGROUP_V2)
 			return verify_by_program(&dir, fence, leak, err);
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot try the devices from inside the cgroup %s: %m; that needs "
-				 "root with CAP_MKNOD",
-				 cgroup);
+		return error_raise(err, REASON_CGROUP, "that needs root with CAP_MKNOD",
+				   "cannot try the devices from inside the cgroup %s: %m", cgroup);
 	}
 	for (size_t i = 0; i < fence->closed.count; i++) {
 		if (device_set_find(&open, &fence->closed.items[i])) {

@@ -90,8 +90,8 @@ static int guard_tree(const struct cgroup_dir *dir, const struct way *way)
 		return 0;
 	if (below.failed)
 		return -1;
-	return error_set(way->err, FPGALEASE_FENCE,
-			 "cannot list the cgroups beneath %s: %m; run as root", way->path);
+	return error_raise(way->err, REASON_GUARD, "run as root",
+			   "cannot list the cgroups beneath %s: %m", way->path);
 }
 
 static int guard_child(const struct cgroup_dir *child, const char *name, void *data)
@@ -122,11 +122,9 @@ static int restore_retired(const struct cgroup_dir *dir, const struct guard *gua
 
 static int cannot_mark(const struct cgroup_dir *dir, struct error *err)
 {
-	return error_set(
-		err, FPGALEASE_FENCE,
-		"cannot change the guard on the cgroup %s as user %u: %m; run as root, and "
-		"check that it is mounted for writing",
-		dir->path, geteuid());
+	return error_raise(
+		err, REASON_GUARD, "run as root, and check that it is mounted for writing",
+		"cannot change the guard on the cgroup %s as user %u: %m", dir->path, geteuid());
 }
 
 static int apply_v1(const struct cgroup_dir *dir, const struct guard *guard, struct error *err)
@@ -143,10 +141,10 @@ static int apply_v1(const struct cgroup_dir *dir, const struct guard *guard, str
 
 static int exclusive_program(const struct cgroup_dir *dir, struct error *err)
 {
-	return error_set(err, FPGALEASE_FENCE,
-			 "cannot guard the cgroup %s: it or one above it has an exclusive device "
-			 "program; guard a cgroup above that program",
-			 dir->path);
+	return error_raise(
+		err, REASON_GUARD, "guard a cgroup above that program",
+		"cannot guard the cgroup %s: it or one above it has an exclusive device program",
+		dir->path);
 }
 
 static int load_program(const struct cgroup_dir *dir, const struct guard *guard, struct error *err)
@@ -258,10 +256,9 @@ static int verify_v1(const struct cgroup_dir *dir, const struct guard *guard, st
 	if (all_devices(guard, &devices) < 0 || sort_by_standing(&way, &off, &others, &others) < 0)
 		return error_oom(err);
 	if (rules_access(dir, &off, &open) < 0)
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot try the devices from inside the cgroup %s: %m; that needs "
-				 "root with CAP_MKNOD, and Linux 5.2",
-				 dir->path);
+		return error_raise(
+			err, REASON_GUARD, "that needs root with CAP_MKNOD, and Linux 5.2",
+			"cannot try the devices from inside the cgroup %s: %m", dir->path);
 	return open.count > 0;
 }
 
@@ -278,9 +275,8 @@ static int verify_v2(const struct cgroup_dir *dir, const struct guard *guard, st
 	if (program < 0 && errno == ENOENT)
 		return 1;
 	if (program < 0)
-		return error_set(err, FPGALEASE_FENCE,
-				 "cannot look for the guard on the cgroup %s: %m; run as root",
-				 dir->path);
+		return error_raise(err, REASON_GUARD, "run as root",
+				   "cannot look for the guard on the cgroup %s: %m", dir->path);
 	for (size_t i = 0; i < guard->rule_count; i++)
 		items[i] = guard->rules[i].device;
 	return !program_covers(program, &(struct device_list){ items, guard->rule_count },

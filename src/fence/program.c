@@ -114,10 +114,11 @@ static void allow_holders(struct code *code, int map)
 
 static int cannot_load(const char *what, struct error *err)
 {
-	return error_set(
-		err, FPGALEASE_FENCE, "the kernel refused the %s device program: %m; %s", what,
-		errno == EPERM ? "run as root with CAP_SYS_ADMIN, where bpf(2) is not filtered"
-			       : "it needs CONFIG_CGROUP_BPF, and for a guard Linux 6.1");
+	return error_raise(err, REASON_CGROUP,
+			   errno == EPERM
+				   ? "run as root with CAP_SYS_ADMIN, where bpf(2) is not filtered"
+				   : "it needs CONFIG_CGROUP_BPF, and for a guard Linux 6.1",
+			   "the kernel refused the %s device program: %m", what);
 }
 
 static int load(const char *name, struct code *code)

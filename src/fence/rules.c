@@ -145,15 +145,15 @@ static int plan_narrowing(const struct rule_list *rules, const struct device_set
 static int cannot_change(const struct cgroup_dir *dir, struct error *err)
 {
 	if (errno == E2BIG)
-		return error_set(
-			err, FPGALEASE_FENCE,
-			"the cgroup %s allows boards through a wildcard that would take too "
-			"many rules to narrow; have its executor allow devices one by one",
-			dir->path);
-	return error_set(err, FPGALEASE_FENCE,
-			 "cannot change the device rules of the cgroup %s as user %u: %m; run as "
-			 "root with CAP_SYS_ADMIN, and check that it is mounted for writing",
-			 dir->path, geteuid());
+		return error_raise(err, REASON_CGROUP, "have its executor allow devices one by one",
+				   "the cgroup %s allows boards through a wildcard that would take "
+				   "too many rules to narrow",
+				   dir->path);
+	return error_raise(
+		err, REASON_CGROUP,
+		"run as root with CAP_SYS_ADMIN, and check that it is mounted for writing",
+		"cannot change the device rules of the cgroup %s as user %u: %m", dir->path,
+		geteuid());
 }
 
 int rules_check(const struct cgroup_dir *dir, const struct device_set *devices, struct error *err)

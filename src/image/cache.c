@@ -46,7 +46,7 @@ int cache_prepare(const struct config *config, struct error *err)
 		if (file_make_directories(path, i == 0 ? 0755 : 0700) < 0)
 			return cache_write_failed(config, err);
 	}
-	return trust_check(path, "the image cache", FPGALEASE_CONFIG, err);
+	return trust_check(path, "the image cache", err);
 }
 
 void cache_name(const char *sha256, const char *extension, char name[IMAGE_NAME_SIZE])

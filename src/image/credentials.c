@@ -43,10 +43,10 @@ static int add_section(struct credentials *credentials, const char *scope, const
 		       struct error *err)
 {
 	if (credentials->count == MAX_SECTIONS)
-		return place_error(at, err, "more than %d sections; remove some", MAX_SECTIONS);
+		return place_error(at, err, "remove some", "more than %d sections", MAX_SECTIONS);
 	for (size_t i = 0; i < credentials->count; i++)
 		if (same_scope(credentials->items[i].scope, scope))
-			return place_error(at, err, "line %u is for the same address; keep one",
+			return place_error(at, err, "keep one", "line %u is for the same address",
 					   credentials->items[i].line);
 
 	struct credential *section = APPEND(credentials->items, credentials->count);
@@ -73,8 +73,8 @@ static int read_heading(struct credentials *credentials, char *line, const struc
 			return add_section(credentials, NULL, at, err);
 	}
 	if (!end || !address_origin(line, origin))
-		return place_error(at, err,
-				   "a section is named by an address; write [https://HOST/PATH]");
+		return place_error(at, err, "write [https://HOST/PATH]",
+				   "a section is named by an address");
 	return add_section(credentials, line, at, err);
 }
 
@@ -133,20 +133,18 @@ static int read_value(char *value, const struct key *key, const char **ret, cons
 		value = quoted;
 	} else if (find_comment(value)) {
 		if (is_password)
-			return place_error(
-				at, err,
-				"its end may be a comment or part of it; put it in quotes");
+			return place_error(at, err, "put it in quotes",
+					   "its end may be a comment or part of it");
 		*find_comment(value) = '\0';
 	}
 	if (!quoted && lookalike_check(at, value, err) < 0)
 		return place_error(
-			at, err,
-			"the value has a typographic or invisible character, or is not "
-			"UTF-8; type it again, or put it in quotes to have it sent as it is");
+			at, err, "type it again, or put it in quotes to have it sent as it is",
+			"the value has a typographic or invisible character, or is not UTF-8");
 	if (key->offset == KEY(token) && words_after(value, "Bearer "))
 		value = words_trim(words_after(value, "Bearer "));
 	if (!*value || strlen(value) > MAX_VALUE_BYTES)
-		return place_error(at, err, "give a value of 1 to %d bytes", MAX_VALUE_BYTES);
+		return place_error(at, err, NULL, "give a value of 1 to %d bytes", MAX_VALUE_BYTES);
 
 	/* The others go into a header as they are. */
 	bool is_encoded = is_password || key->offset == KEY(user);
@@ -154,9 +152,8 @@ static int read_value(char *value, const struct key *key, const char **ret, cons
 	for (const unsigned char *byte = (unsigned char *)value; *byte; byte++)
 		if (*byte < ' ' || *byte == 0x7f || (!is_encoded && (*byte == ' ' || *byte > 0x7f)))
 			return place_error(
-				at, err,
-				"the value has a space or a character that it cannot have; "
-				"copy it again");
+				at, err, "copy it again",
+				"the value has a space or a character that it cannot have");
 	*ret = value;
 	return 0;
 }
@@ -167,10 +164,10 @@ static int read_setting(struct credentials *credentials, char *name, char *value
 	const struct key *key = value ? find_key(name) : NULL;
 
 	if (!key)
-		return place_error(
-			at, err,
-			"not understood; write KEY = VALUE on one line, where KEY is token, "
-			"user, password, access_key, secret_key, session_token or region");
+		return place_error(at, err,
+				   "write KEY = VALUE on one line, where KEY is token, user, "
+				   "password, access_key, secret_key, session_token or region",
+				   "not understood");
 	if (!credentials->count && add_section(credentials, NULL, at, err) < 0)
 		return -1;
 
@@ -179,7 +176,7 @@ static int read_setting(struct credentials *credentials, char *name, char *value
 
 	at->key = key->name;
 	if (*field)
-		return place_error(at, err, "given twice in one section; keep one");
+		return place_error(at, err, "keep one", "given twice in one section");
 	/* Text from a web page has no-break spaces around its equals signs. */
 	while (text_starts_with(value = words_trim(value), "\u00a0"))
 		value += strlen("\u00a0");
@@ -194,11 +191,12 @@ static int check_section(const char *path, const struct credential *it, struct e
 
 	if ((it->token != NULL) + basic + s3 != 1 || (basic && !(it->user && it->password)) ||
 	    (s3 && !(it->access_key && it->secret_key)))
-		return place_error(&at, err,
+		return place_error(&at, err, NULL,
 				   "this section needs exactly one of: token; user and password; "
 				   "access_key and secret_key");
 	if (it->region && !text_is_id(it->region))
-		return place_error(&at, err, "this section's region is no name such as eu-west-1");
+		return place_error(&at, err, NULL,
+				   "this section's region is no name such as eu-west-1");
 	return 0;
 }
 
@@ -247,9 +245,8 @@ static int check_unscoped(const struct config *config, const struct credential *
 		if (first && !address_same_origin(first, repository))
 			return place_error(
 				&((struct place){ config->ip_credentials, it->line }), err,
-				"ip_repository names several servers; say which one this "
-				"is for in a line such as [%s]",
-				first);
+				REMEDY("say which one this is for in a line such as [%s]", first),
+				"ip_repository names several servers");
 		first = repository;
 	}
 	return 0;
@@ -263,29 +260,24 @@ int credentials_load(const struct config *config, struct credentials *ret, struc
 
 	if (!path)
 		return 0;
-	if (trust_check(path, "the ip_credentials file", FPGALEASE_CONFIG, err) < 0)
+	if (trust_check(path, "the ip_credentials file", err) < 0)
 		return -1;
 
 	AUTO_CLOSE int fd = open_regular(path, &st);
 
 	if (fd >= 0 && (st.st_mode & (S_IRWXO | (st.st_gid ? S_IRWXG : 0))))
-		return error_set(
-			err, FPGALEASE_CONFIG,
-			"others than root can read the ip_credentials file %s; run chmod 600 "
-			"on it",
-			path);
+		return error_raise(err, REASON_UNTRUSTED, "run chmod 600 on it",
+				   "others than root can read the ip_credentials file %s", path);
 
 	ssize_t size = fd < 0 ? -1 : file_read_all(fd, CREDENTIALS_MAX_BYTES, &bytes);
 
 	if (size < 0 && errno == EFBIG)
-		return error_set(err, FPGALEASE_CONFIG,
-				 "the ip_credentials file %s is larger than %zu KiB; check that it "
-				 "is the right file",
-				 path, CREDENTIALS_MAX_BYTES >> 10);
+		return error_raise(err, REASON_SETTING, "check that it is the right file",
+				   "the ip_credentials file %s is larger than %zu KiB", path,
+				   CREDENTIALS_MAX_BYTES >> 10);
 	if (size < 0)
-		return error_set(err, FPGALEASE_CONFIG,
-				 "cannot read the ip_credentials file %s: %m; check the setting",
-				 path);
+		return error_raise(err, REASON_SETTING, "check the setting",
+				   "cannot read the ip_credentials file %s: %m", path);
 
 	int result = credentials_parse(path, bytes, size, ret, err);
 
@@ -339,8 +331,9 @@ int credentials_check_repository(const struct config *config, const struct crede
 
 	if (!it || !credential_would_leak(config, it, repository))
 		return 0;
-	return place_error(&((struct place){ config->ip_credentials, it->line }), err,
-			   "this secret would cross the network unencrypted; use https in "
-			   "ip_repository, or to allow that, name its section [%s]",
-			   repository);
+	return place_error(
+		&((struct place){ config->ip_credentials, it->line }), err,
+		REMEDY("use https in ip_repository, or to allow that, name its section [%s]",
+		       repository),
+		"this secret would cross the network unencrypted");
 }

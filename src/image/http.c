@@ -58,8 +58,7 @@ int http_open(const struct config *config, const char *repository, struct http *
 	    credentials_check_repository(config, &http->credentials, repository, err) < 0 ||
 	    libcurl_load(err) < 0)
 		return -1;
-	if (config->ip_ca_file &&
-	    trust_check(config->ip_ca_file, "the ip_ca_file", FPGALEASE_CONFIG, err) < 0)
+	if (config->ip_ca_file && trust_check(config->ip_ca_file, "the ip_ca_file", err) < 0)
 		return -1;
 	http->multi = libcurl.curl_multi_init();
 	http->easy = libcurl.curl_easy_init();

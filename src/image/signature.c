@@ -44,7 +44,7 @@ static int read_key_file(const char *path, struct blob *ret, char signer[SIGNER_
 	uint64_t hash = 0;
 	struct stat st;
 
-	if (trust_check(path, "the ip_trusted_keys file", FPGALEASE_CONFIG, err) < 0)
+	if (trust_check(path, "the ip_trusted_keys file", err) < 0)
 		return -1;
 
 	AUTO_CLOSE int fd = open_regular(path, &st);

@@ -11,7 +11,7 @@
 
 int locks_prepare(const char *state_dir, struct error *err)
 {
-	if (trust_check(state_dir, "state_dir", FPGALEASE_CONFIG, err) == 0)
+	if (trust_check(state_dir, "state_dir", err) == 0)
 		return 0;
 	if (errno != ENOENT && errno != ENOTDIR)
 		return -1;
@@ -19,7 +19,7 @@ int locks_prepare(const char *state_dir, struct error *err)
 		return error_set(err, FPGALEASE_IO,
 				 "cannot make state_dir %s: %m; choose a writable place",
 				 state_dir);
-	return trust_check(state_dir, "state_dir", FPGALEASE_CONFIG, err);
+	return trust_check(state_dir, "state_dir", err);
 }
 
 int locks_open(const char *state_dir, struct error *err)

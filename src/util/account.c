@@ -36,10 +36,9 @@ static int look_up(const char *name, uid_t uid, struct account *ret, struct erro
 		return 1;
 	if (!found) {
 		errno = failure;
-		return error_set(
-			err, FPGALEASE_IO,
-			"cannot look up %s%s: %m; check the user database with getent passwd",
-			name ? "user " : "a uid", name ? name : "");
+		return error_raise(
+			err, REASON_SERVICE, "check the user database with getent passwd",
+			"cannot look up %s%s: %m", name ? "user " : "a uid", name ? name : "");
 	}
 	*ret = (struct account){ .uid = entry.pw_uid, .gid = entry.pw_gid };
 	TEXT_COPY(ret->name, entry.pw_name);
@@ -105,7 +104,7 @@ int account_become(const struct account *account, struct error *err)
 	if (setgroups(account->group_count, account->groups) < 0 ||
 	    setresgid(account->gid, account->gid, account->gid) < 0 ||
 	    setresuid(account->uid, account->uid, account->uid) < 0)
-		return error_set(err, FPGALEASE_REFUSED, "cannot become user %s: %m; run as root",
-				 account->name);
+		return error_raise(err, REASON_PRIVILEGE, "run as root",
+				   "cannot become user %s: %m", account->name);
 	return 0;
 }

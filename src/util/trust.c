@@ -40,7 +40,7 @@ static bool follow_link(char *walked, char rest[PATH_MAX])
 	return TEXT_APPEND(target, "%s", rest) && text_copy(rest, PATH_MAX, target);
 }
 
-int trust_check(const char *path, const char *what, enum fpgalease_code code, struct error *err)
+int trust_check(const char *path, const char *what, struct error *err)
 {
 	char walked[PATH_MAX] = "", rest[PATH_MAX] = "";
 	int links = 0;
@@ -64,16 +64,15 @@ int trust_check(const char *path, const char *what, enum fpgalease_code code, st
 
 		if (why) {
 			errno = EPERM;
-			return error_set(err, code,
-					 "%s %s is not trusted: %s %s; use a place that only root "
-					 "can change, "
-					 "or run chown root and chmod go-w on it",
-					 what, path, walked, why);
+			return error_raise(err, REASON_UNTRUSTED,
+					   "use a place that only root can change, or run chown "
+					   "root and chmod go-w on it",
+					   "%s %s is not trusted: %s %s", what, path, walked, why);
 		}
 		errno = ELOOP;
 		if (S_ISLNK(st.st_mode) && (++links > MAX_LINKS || !follow_link(walked, rest)))
 			goto unreadable;
 	}
 unreadable:
-	return error_set(err, code, "cannot find %s %s: %m", what, path);
+	return error_raise(err, REASON_SETTING, NULL, "cannot find %s %s: %m", what, path);
 }

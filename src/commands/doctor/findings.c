@@ -41,21 +41,16 @@ void doctor_advise(struct doctor *doctor, const char *format, ...)
 void doctor_relay(struct doctor *doctor, enum level level, const struct error *err,
 		  const char *remedy)
 {
-	const char *message = err->message, *end = NULL;
+	const char *message = err->message;
+	int length = error_cause_length(err);
 
-	for (const char *at = message; (at = strstr(at, "; ")); at++)
-		end = at;
-
-	int length = (int)(end ? (size_t)(end - message) : strlen(message));
-
-	/* An error carries no errno, and a plugin's comes from another process. */
-	if (!doctor->root && strstr(message, strerror(EACCES))) {
+	if (!doctor->root && err->errno_value == EACCES) {
 		doctor_say(doctor, LEVEL_WARNING, "left out without root: %.*s", length, message);
 		doctor_advise(doctor, USE_SUDO);
 		return;
 	}
 	doctor_say(doctor, level, "%.*s", length, message);
-	doctor_advise(doctor, "%s", end ? end + 2 : remedy);
+	doctor_advise(doctor, "%s", *err->remedy ? err->remedy : remedy);
 }
 
 bool doctor_lacks_root(struct doctor *doctor, const char *what)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The file, the kernel's cgroups and the privileged entry point. */
-#include "cgroup/libraries.h"
 #include "commands/doctor/doctor.h"
 #include "paths.h"
 #include "util/trust.h"
@@ -72,8 +71,7 @@ void check_cgroups(struct doctor *doctor)
 	doctor->has_hierarchy =
 		hierarchy_find(doctor->config->cgroup_version, hierarchy, &err) == 0;
 	if (!doctor->has_hierarchy ||
-	    cgroup_locate(hierarchy, doctor->config->cgroup_parent, parent, &err) < 0 ||
-	    (hierarchy->version == CGROUP_V2 && libbpf_load(&err) < 0)) {
+	    cgroup_locate(hierarchy, doctor->config->cgroup_parent, parent, &err) < 0) {
 		doctor_relay(doctor, LEVEL_ERROR, &err, "check cgroup_version and cgroup_parent");
 		return;
 	}
@@ -115,9 +113,9 @@ void check_entry_point(struct doctor *doctor)
 	struct stat st;
 
 	if (stat(HELPER_PATH, &st) < 0) {
-		error_fill(&err, FPGALEASE_IO,
-			   "cannot find " HELPER_PATH
-			   ", without which only root can lease boards: %m");
+		error_record(&err, REASON_FILE, NULL,
+			     "cannot find " HELPER_PATH
+			     ", without which only root can lease boards: %m");
 		doctor_relay(doctor, LEVEL_WARNING, &err, "install fpgalease again");
 	} else if (st.st_uid != 0 || (st.st_mode & (S_IWGRP | S_IWOTH)) ||
 		   ((st.st_mode & S_ISUID) && (st.st_mode & S_IXOTH))) {
@@ -126,7 +124,7 @@ void check_entry_point(struct doctor *doctor)
 				       "and only its group run it",
 			   st.st_uid, st.st_mode & 07777);
 		doctor_advise(doctor, MEND_HELPER, has_group ? GROUP : "root");
-	} else if (trust_check(HELPER_PATH, "the entry point", FPGALEASE_CONFIG, &err) < 0) {
+	} else if (trust_check(HELPER_PATH, "the entry point", &err) < 0) {
 		doctor_relay(doctor, LEVEL_ERROR, &err, "install fpgalease again");
 	} else if (has_group) {
 		check_usable(doctor, &st, gid);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Plugins, and the tools that they name. */
 #include "commands/doctor/doctor.h"
-#include "util/trust.h"
 #include "vendor/worker.h"
 
 #include <glob.h>
@@ -15,12 +14,12 @@ static int find_library(const char *name, struct error *err)
 	char pattern[PATH_MAX];
 
 	if (*name == '/')
-		return trust_check(name, "the tool", FPGALEASE_CONFIG, err);
+		return tool_check_trust(name, "the tool", err);
 	TEXT_FORMAT(pattern, "{" LIBRARY_DIRECTORIES "}/%s", name);
 	if (strchr(name, '/') || glob(pattern, GLOB_BRACE, NULL, &found) != 0)
-		return error_set(err, FPGALEASE_CONFIG,
-				 "the tool %s is not in " LIBRARY_DIRECTORIES, name);
-	return trust_check(found.gl_pathv[0], "the tool", FPGALEASE_CONFIG, err);
+		return error_raise(err, REASON_PLUGIN, NULL,
+				   "the tool %s is not in " LIBRARY_DIRECTORIES, name);
+	return tool_check_trust(found.gl_pathv[0], "the tool", err);
 }
 
 int doctor_find_tool(const char *name, struct error *err)
@@ -32,8 +31,8 @@ int doctor_find_tool(const char *name, struct error *err)
 	if (tool_find(name, path, err) < 0)
 		return -1;
 	if (access(path, X_OK) < 0)
-		return error_set(err, FPGALEASE_CONFIG,
-				 "the tool %s cannot be executed: %m; run chmod +x on it", path);
+		return error_raise(err, REASON_PLUGIN, "run chmod +x on it",
+				   "the tool %s cannot be executed: %m", path);
 	return 0;
 }
 

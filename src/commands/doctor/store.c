@@ -51,7 +51,7 @@ static void check_state_dir(struct doctor *doctor)
 
 	TEXT_COPY(existing, state_dir);
 	cut_to_existing(existing);
-	if (trust_check(state_dir, "state_dir", FPGALEASE_CONFIG, &err) < 0 && errno != ENOENT) {
+	if (trust_check(state_dir, "state_dir", &err) < 0 && errno != ENOENT) {
 		doctor_relay(doctor, LEVEL_ERROR, &err, "set state_dir to a directory of root's");
 	} else if (doctor->root && access(existing, W_OK | X_OK) < 0) {
 		doctor_say(doctor, LEVEL_ERROR, "state_dir: cannot write in %s: %m", existing);

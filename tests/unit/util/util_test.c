@@ -57,12 +57,12 @@ START_TEST(trust_follows_links_into_open_directories)
 
 	ck_assert(mkdtemp(dir) && chdir(dir) == 0 && mkdir("d", 0755) == 0);
 	ck_assert(close(creat("d/f", 0644)) == 0 && symlink("d/f", "link") == 0);
-	ck_assert_int_eq(trust_check("link", "tool", FPGALEASE_CONFIG, &err), 0);
+	ck_assert_int_eq(trust_check("link", "tool", &err), 0);
 	ck_assert(chmod("d", 0777) == 0);
-	ck_assert_int_eq(trust_check("link", "tool", FPGALEASE_CONFIG, &err), -1);
+	ck_assert_int_eq(trust_check("link", "tool", &err), -1);
 	ck_assert(strstr(err.message, "/d is writable by everyone"));
 	ck_assert(chmod("d", 01777) == 0);
-	ck_assert_int_eq(trust_check("link", "tool", FPGALEASE_CONFIG, &err), 0);
+	ck_assert_int_eq(trust_check("link", "tool", &err), 0);
 	ck_assert(unlink("link") == 0 && unlink("d/f") == 0 && rmdir("d") == 0 && rmdir(dir) == 0);
 }
 END_TEST
@@ -83,13 +83,13 @@ START_TEST(trust_sees_access_control_lists)
 	struct error err;
 
 	ck_assert(close(mkstemp(path)) == 0 && chmod(path, 0664) == 0);
-	ck_assert_int_eq(trust_check(path, "tool", FPGALEASE_CONFIG, &err), 0);
+	ck_assert_int_eq(trust_check(path, "tool", &err), 0);
 	ck_assert(setxattr(path, "system.posix_acl_access", &acl, sizeof(acl), 0) == 0);
-	ck_assert_int_eq(trust_check(path, "tool", FPGALEASE_CONFIG, &err), -1);
+	ck_assert_int_eq(trust_check(path, "tool", &err), -1);
 	ck_assert(strstr(err.message, "access control list"));
 	/* The remedy that the message gives. */
 	ck_assert(chmod(path, 0644) == 0);
-	ck_assert_int_eq(trust_check(path, "tool", FPGALEASE_CONFIG, &err), 0);
+	ck_assert_int_eq(trust_check(path, "tool", &err), 0);
 	ck_assert(unlink(path) == 0);
 }
 END_TEST
