@@ -159,16 +159,16 @@ int cgroup_destroy(const struct cgroup_ref *ref, int64_t timeout_ms, struct erro
 		if (state == CGROUP_GONE || (state == CGROUP_EMPTY && remove_empty(&dir)))
 			return 0;
 		if (state == CGROUP_UNKNOWN)
-			return error_set(
-				err, FPGALEASE_BUSY,
-				"the cgroup %s cannot be inspected from here; try again as "
-				"root, in the namespaces where its lease began",
-				ref->path);
+			return error_raise(
+				err, REASON_IN_USE,
+				"try again as root, in the namespaces where its lease began",
+				"the cgroup %s cannot be inspected from here", ref->path);
 		if (round && spent >= timeout_ms)
-			return error_set(err, FPGALEASE_BUSY,
-					 "the cgroup %s is still in use after its processes were "
-					 "killed; one may be stuck in a driver, so try again later",
-					 ref->path);
+			return error_raise(
+				err, REASON_IN_USE,
+				"one may be stuck in a driver, so try again later",
+				"the cgroup %s is still in use after its processes were killed",
+				ref->path);
 		if (spent >= THAW_AFTER_MS)
 			find_freezer(&sweep);
 		sweep.others = 0;
@@ -177,11 +177,8 @@ int cgroup_destroy(const struct cgroup_ref *ref, int64_t timeout_ms, struct erro
 		bool seen_all = kill_each(&dir, NULL, &sweep) == 0;
 
 		if (sweep.met_caller && !sweep.others)
-			return error_set(
-				err, FPGALEASE_BUSY,
-				"the cgroup %s holds the caller itself; it can go once that "
-				"has exited",
-				ref->path);
+			return error_raise(err, REASON_IN_USE, "it can go once that has exited",
+					   "the cgroup %s holds the caller itself", ref->path);
 		/* No process escapes cgroup.kill by forking, but it would kill the caller too. */
 		if (dir.version == CGROUP_V2 && seen_all && !sweep.met_caller)
 			cgroup_dir_write(&dir, "cgroup.kill", "1");

@@ -101,12 +101,17 @@ void error_fill(struct error *err, enum fpgalease_code code, const char *format,
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	text_make_printable(message);
-	TEXT_COPY(err->message, message);
+
+	char *end = NULL;
+
+	for (char *at = message; (at = strstr(at, "; ")); at++)
+		end = at;
+	if (end)
+		*end = '\0';
+	compose(err, message, end ? end + 2 : "");
 	err->code = code;
 	err->reason = REASON_NONE;
 	err->errno_value = saved;
-	err->remedy[0] = '\0';
 	err->retry_after_s = 0;
 	err->rule[0] = err->redacted[0] = '\0';
 	err->blameless = false;

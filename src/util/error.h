@@ -42,7 +42,10 @@ enum reason reason_of_word(const char *word);
 	error_format_remedy((char[sizeof(((struct error *)0)->remedy)]){ 0 }, __VA_ARGS__)
 const char *error_format_remedy(char *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Both keep errno, and may be given err->message itself. */
+/*
+ * Both keep errno, and may be given err->message itself. error_fill() gives no reason, and takes
+ * what follows its last "; " for the remedy; delete it with its last caller.
+ */
 void error_fill(struct error *err, enum fpgalease_code code, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 void error_fill_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
