@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "commands/operations.h"
-#include "image/content.h"
-#include "image/digest.h"
-#include "image/local.h"
-#include "image/stamp.h"
+#include "image/cache/file_version.h"
+#include "image/search/content.h"
+#include "image/search/local.h"
+#include "image/verify/digest.h"
 
 #include <glob.h>
 #include <string.h>

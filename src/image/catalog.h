@@ -2,7 +2,7 @@
 /* What operators do to repositories and the cache: ip add, ip list and ip prune. */
 #pragma once
 
-#include "image/eviction.h"
+#include "image/cache/eviction.h"
 
 /* A type, and the extensions that its plugin gives images. */
 struct catalog_type {

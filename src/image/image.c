@@ -2,11 +2,11 @@
 /* The order in which places are asked for an image. */
 #include "image/image.h"
 
-#include "image/address.h"
-#include "image/content.h"
-#include "image/eviction.h"
-#include "image/route.h"
-#include "image/served.h"
+#include "image/cache/eviction.h"
+#include "image/http/address.h"
+#include "image/search/answer.h"
+#include "image/search/content.h"
+#include "image/search/served.h"
 #include "util/clock.h"
 
 #include <ctype.h>
@@ -147,8 +147,8 @@ static int ask_in_order(struct search *search, struct image *ret, struct error *
 			continue;
 		first_down = *err;
 		if (!*wanted)
-			route_last_digest(search, i ? repository : plugin_source_place(query),
-					  wanted);
+			answer_last_digest(search, i ? repository : plugin_source_place(query),
+					   wanted);
 		if (!*wanted)
 			break;
 	}
@@ -176,9 +176,9 @@ static int search_repositories(struct search *search, struct image *ret, struct 
 	}
 	if (result != ABSENT)
 		return result == DOWN ? -1 : result;
-	route_forget_absence(search, plugin_source_place(search->query));
+	answer_forget_absence(search, plugin_source_place(search->query));
 	for (size_t i = 0; i < repositories->count; i++)
-		route_forget_absence(search, repositories->items[i]);
+		answer_forget_absence(search, repositories->items[i]);
 	return not_found(search, err);
 }
 

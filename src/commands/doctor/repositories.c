@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Where images come from, and the room for them. Only sums and signatures are fetched. */
 #include "commands/doctor/doctor.h"
-#include "image/address.h"
-#include "image/content.h"
-#include "image/credentials.h"
-#include "image/local.h"
-#include "image/remote.h"
-#include "image/stamp.h"
+#include "image/cache/file_version.h"
+#include "image/http/address.h"
+#include "image/http/credentials.h"
+#include "image/http/remote.h"
+#include "image/search/content.h"
+#include "image/search/local.h"
 
 #include <inttypes.h>
 #include <sys/statvfs.h>
@@ -54,8 +54,8 @@ int doctor_find_image(struct doctor *doctor, const struct type_config *type,
 	return unsure ? -1 : 0;
 }
 
-static int check_evidence(const struct config *config, const struct evidence *evidence,
-			  struct error *err)
+static int check_sums_files(const struct config *config, const struct sums_files *evidence,
+			    struct error *err)
 {
 	const struct blob *sums = &evidence->sums;
 	char signer[SIGNER_SIZE];
@@ -83,7 +83,7 @@ static int check_evidence(const struct config *config, const struct evidence *ev
 static int check_remote_shelf(struct doctor *doctor, struct http *http, const char *repository,
 			      const char *shelf, struct error *err)
 {
-	AUTO_EVIDENCE struct evidence evidence = { 0 };
+	AUTO_SUMS_FILES struct sums_files evidence = { 0 };
 	struct download download = { http, evidence.where, &doctor->session->observer, true };
 	char signature[PATH_MAX];
 
@@ -98,7 +98,7 @@ static int check_remote_shelf(struct doctor *doctor, struct http *http, const ch
 		result = download_blob(&download, SIGNATURE_MAX_BYTES, &evidence.signature, err);
 	if (result != FOUND && result != ABSENT)
 		return -1;
-	return check_evidence(doctor->config, &evidence, err);
+	return check_sums_files(doctor->config, &evidence, err);
 }
 
 /* NULL unless some type takes the file for an image. */
@@ -139,9 +139,9 @@ static int check_image(const struct doctor *doctor, const char *repository, cons
 static int check_local_shelf(struct doctor *doctor, const char *repository, const char *shelf,
 			     struct error *err)
 {
-	AUTO_EVIDENCE struct evidence evidence = { 0 };
+	AUTO_SUMS_FILES struct sums_files evidence = { 0 };
 	char directory[PATH_MAX], sums[PATH_MAX];
-	struct proof proof;
+	struct expected proof;
 
 	TEXT_FORMAT(directory, "%s%s%s", repository, *shelf ? "/" : "", shelf);
 	TEXT_FORMAT(sums, "%s/" SUMS_NAME, directory);
@@ -152,15 +152,16 @@ static int check_local_shelf(struct doctor *doctor, const char *repository, cons
 		return error_set(err, FPGALEASE_IO,
 				 "cannot list %s: %m; make or mount it, or correct ip_repository",
 				 directory);
-	if (local_read_evidence(&(struct search){ .config = doctor->config },
-				&(struct local_file){ .path = sums }, &evidence, err) < 0 ||
-	    check_evidence(doctor->config, &evidence, err) < 0)
+	if (local_read_sums_files(&(struct search){ .config = doctor->config },
+				  &(struct local_file){ .path = sums }, &evidence, err) < 0 ||
+	    check_sums_files(doctor->config, &evidence, err) < 0)
 		return -1;
 	for (struct dirent *file; (file = readdir(dir));) {
 		if (!image_extension(doctor, file->d_name))
 			continue;
 
-		bool listed = proof_from(doctor->config, &evidence, file->d_name, &proof, err) == 0;
+		bool listed =
+			expected_from(doctor->config, &evidence, file->d_name, &proof, err) == 0;
 
 		/* Without sums no image here can be loaded; with them, only this one cannot. */
 		if (!listed && !evidence.sums.data)

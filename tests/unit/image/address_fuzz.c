@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Two lines: the address of a section of credentials, and one that a server redirects to. */
-#include "image/address.h"
+#include "image/http/address.h"
 #include "support/fuzz.h"
 #include "util/text.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "image/credentials.h"
+#include "image/http/credentials.h"
 #include "support/fuzz.h"
 
 #include <string.h>

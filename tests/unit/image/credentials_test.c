@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "image/address.h"
-#include "image/credentials.h"
+#include "image/http/address.h"
+#include "image/http/credentials.h"
 #include "support/unit.h"
 
 #include <string.h>

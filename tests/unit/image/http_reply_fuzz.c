@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "image/http_reply.h"
+#include "image/http/http_reply.h"
 #include "support/fuzz.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The input is a record of the cache, as it stands and then with the ending that it should have. */
-#include "image/record.h"
+#include "image/cache/record.h"
 #include "support/fuzz_files.h"
 #include "util/file.h"
 
@@ -61,8 +61,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *rest = record_path_in(&record, "/srv/ip");
 
 	assert(!rest || (*rest != '/' && text_starts_with(record.source, "/srv/ip/")));
-	assert(!moment_is_since(record.checked, INT64_MAX / 2) &&
-	       !moment_is_within(record.checked, 0));
+	assert(!timestamp_is_since(record.checked, INT64_MAX / 2) &&
+	       !timestamp_is_within(record.checked, 0));
 	try_record(&config, &record, text_hash(body));
 	return 0;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The first byte says what the rest is: a key file, a signature, or where to wrap a good one. */
-#include "image/signature.h"
+#include "image/verify/signature.h"
 #include "support/fuzz_files.h"
 
 #include <assert.h>

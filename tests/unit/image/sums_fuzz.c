@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "image/content.h"
-#include "image/sums.h"
+#include "image/search/content.h"
+#include "image/search/sums.h"
 #include "support/fuzz.h"
 
 #include <string.h>

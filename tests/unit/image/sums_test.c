@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "image/sums.h"
+#include "image/search/sums.h"
 #include "unit/image/fixture.h"
 
 #include <string.h>

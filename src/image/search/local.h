@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Taking an image from a file on this node: a repository's, or a user's own. */
+#pragma once
+
+#include "image/search/expected.h"
+#include "image/search/search.h"
+
+struct local_file {
+	const char *path, *extension;
+	const struct account *reader; /* whose rights it is read with; NULL: ours */
+	bool from_user;
+};
+
+int local_take(const struct search *search, const struct local_file *file, struct image *ret,
+	       struct error *err);
+/* The name in the cache that a repository's file had when it was last read; "" if it has changed.
+ */
+void local_known_name(const struct config *config, const char *path, const struct stat *st,
+		      char name[IMAGE_NAME_SIZE]);
+/* Reads the sums beside the file, and their signature if keys are set. */
+int local_read_sums_files(const struct search *search, const struct local_file *file,
+			  struct sums_files *ret, struct error *err);
+/* Reads the small file `name` beside it. `ret` is left alone if there is none. */
+int local_read_beside(const struct search *search, const struct local_file *file, const char *name,
+		      size_t limit, struct blob *ret, struct error *err);
+/* Describes errno as a failure to read `path`, which is the file or lies beside it. */
+int local_unreadable(const struct local_file *file, const char *path, struct error *err);
+
+/* The one of `extensions` that `path` ends in, whatever its letter case; or NULL. */
+const char *extension_among(const char *path, const struct text_list *extensions);

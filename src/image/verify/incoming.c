@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "image/verify/incoming.h"
+
+#include "image/cache/eviction.h"
+#include "image/search/content.h"
+#include "image/verify/digest.h"
+#include "util/clock.h"
+#include "util/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#define REPORT_EVERY_MS 50
+
+int incoming_check_size(const struct config *config, const char *source, uint64_t size,
+			struct error *err)
+{
+	if (size == 0)
+		return error_set(err, FPGALEASE_BAD_IMAGE, "%s is empty; put the image there again",
+				 source);
+	if (size > config->max_image_size)
+		return error_set(err, FPGALEASE_BAD_IMAGE,
+				 "%s is larger than max_image_size (%" PRIu64
+				 " bytes); check that it is an image, or raise the limit",
+				 source, config->max_image_size);
+	return 0;
+}
+
+int incoming_begin(struct incoming *incoming, struct shared_fetch *shared, const char *ip,
+		   const char *source, const char *extension, bool resume, struct error *err)
+{
+	*incoming = (struct incoming){
+		.shared = shared, .ip = ip, .source = source, .extension = extension
+	};
+	shared_fetch_path(shared, resume ? "download" : "copy", incoming->path);
+	incoming->fd = open(incoming->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	if (incoming->fd < 0)
+		return cache_write_failed(shared->config, err);
+	if (!resume)
+		return incoming_restart(incoming, err);
+
+	off_t size = lseek(incoming->fd, 0, SEEK_END);
+
+	if (size < 0)
+		return cache_write_failed(shared->config, err);
+	incoming->size = size;
+	if (digest_new(&incoming->digest, err) < 0)
+		return -1;
+	return digest_add_file(incoming->digest, incoming->fd, incoming->path, &shared->observer,
+			       err);
+}
+
+void incoming_done(struct incoming *incoming)
+{
+	if (!incoming->shared)
+		return;
+	if (*incoming->path)
+		unlink(incoming->path);
+	close_at(&incoming->fd);
+	digest_free(TAKE(incoming->digest));
+	incoming->shared = NULL;
+}
+
+int incoming_restart(struct incoming *incoming, struct error *err)
+{
+	if (ftruncate(incoming->fd, 0) < 0 || lseek(incoming->fd, 0, SEEK_SET) < 0)
+		return cache_write_failed(incoming->shared->config, err);
+	incoming->size = incoming->total = incoming->room = 0;
+	digest_free(TAKE(incoming->digest));
+	return digest_new(&incoming->digest, err);
+}
+
+static int make_room(struct incoming *incoming, uint64_t size, struct error *err)
+{
+	const struct config *config = incoming->shared->config;
+	struct rlimit limit;
+
+	if (size <= incoming->room || size <= incoming->size)
+		return 0;
+	if (incoming_check_size(config, incoming->source, size, err) < 0)
+		return -1;
+	/* Writing past it would raise SIGXFSZ, which ends the caller. */
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
+		return error_set(err, FPGALEASE_REFUSED,
+				 "%s is larger than this process may write; raise ulimit -f",
+				 incoming->source);
+	if (eviction_make_room(config, size - incoming->size, err) < 0)
+		return error_prefix(err, "cannot fetch %s", incoming->source);
+	incoming->room = size;
+	return 0;
+}
+
+void incoming_report(struct incoming *incoming)
+{
+	int64_t now = clock_boot_ms();
+
+	/* done == total is for an image that has been verified too. */
+	if (now - incoming->reported_ms < REPORT_EVERY_MS ||
+	    (incoming->total && incoming->size >= incoming->total))
+		return;
+	incoming->reported_ms = now;
+	observer_progress(&incoming->shared->observer, "fetching", incoming->ip, incoming->size,
+			  incoming->total);
+}
+
+int incoming_expect(struct incoming *incoming, uint64_t total, struct error *err)
+{
+	incoming->total = total;
+	if (make_room(incoming, total, err) < 0)
+		return -1;
+	incoming_report(incoming);
+	return 0;
+}
+
+int incoming_write(struct incoming *incoming, const void *data, size_t size, struct error *err)
+{
+	if (make_room(incoming, incoming->size + size, err) < 0)
+		return -1;
+	if (file_write_all(incoming->fd, data, size) < 0)
+		return cache_write_failed(incoming->shared->config, err);
+	incoming->size += size;
+	incoming_report(incoming);
+	return digest_add(incoming->digest, data, size, err);
+}
+
+/* A reflink shares blocks until either side is written, so it is as private as a copy. */
+static bool clone_from(struct incoming *incoming, int fd)
+{
+	struct stat st;
+
+	if (ioctl(incoming->fd, FICLONE, fd) < 0 || fstat(incoming->fd, &st) < 0)
+		return false;
+	incoming->size = incoming->total = st.st_size;
+	return true;
+}
+
+int incoming_copy(struct incoming *incoming, int fd, uint64_t size, struct error *err)
+{
+	const struct observer *observer = &incoming->shared->observer;
+	AUTO_FREE char *block = malloc(BLOCK_BYTES);
+
+	if (!block)
+		return error_oom(err);
+	if (clone_from(incoming, fd)) {
+		if (incoming_check_size(incoming->shared->config, incoming->source, incoming->size,
+					err) < 0)
+			return -1;
+		observer_progress(observer, "fetching", incoming->ip, 0, incoming->total);
+		return digest_add_file(incoming->digest, incoming->fd, incoming->path, observer,
+				       err);
+	}
+	if (incoming_expect(incoming, size, err) < 0)
+		return -1;
+	for (;;) {
+		ssize_t got = TEMP_FAILURE_RETRY(pread(fd, block, BLOCK_BYTES, incoming->size));
+
+		if (got < 0)
+			return error_set(err, FPGALEASE_IO, "cannot read %s: %m; check its disk",
+					 incoming->source);
+		if (got == 0)
+			return 0;
+		if (observer_cancelled(observer))
+			return error_cancelled(err);
+		if (incoming_write(incoming, block, got, err) < 0)
+			return -1;
+	}
+}
+
+int incoming_finish(struct incoming *incoming, struct error *err)
+{
+	if (incoming_check_size(incoming->shared->config, incoming->source, incoming->size, err) <
+		    0 ||
+	    content_check(incoming->fd, incoming->source, incoming->extension,
+			  incoming->called_page, err) < 0)
+		return -1;
+	return digest_finish(incoming->digest, incoming->sha256, err);
+}
+
+int incoming_commit(struct incoming *incoming, struct image *ret, struct error *err)
+{
+	const struct shared_fetch *shared = incoming->shared;
+	char name[IMAGE_NAME_SIZE];
+
+	cache_name(incoming->sha256, incoming->extension, name);
+	if (!cache_pin(shared->config, name, ret)) {
+		/* After a power cut, a seal must not vouch for bytes that never reached the disk.
+		 */
+		if (fsync(incoming->fd) < 0)
+			return cache_write_failed(shared->config, err);
+		if (cache_insert(shared->config, incoming->path, name, &shared->observer, ret,
+				 err) < 0)
+			return -1;
+		incoming->path[0] = '\0';
+	}
+	ret->fetched = true;
+	return 0;
+}
