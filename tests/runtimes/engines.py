@@ -15,9 +15,10 @@ from support.paths import PREFIX, SOURCE, VIEW
 PATH = f"{PREFIX}/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
-def manual(page):
-    """The shell blocks of a page under docs/."""
-    text = (SOURCE / "docs" / page).read_text()
+def manual(engine):
+    """The shell blocks in the engine's section of docs/containers.md."""
+    page = (SOURCE / "docs/containers.md").read_text()
+    text = page.split(f"\n## {engine}\n")[1].split("\n## ")[0]
     return re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
@@ -104,7 +105,7 @@ class Podman(DockerLike):
             '[containers]\npids_limit = 0\ndefault_ulimits = []\n'
             '[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\nruntime = "runc"\n'
             f'tmp_dir = "{home}/tmp"\nimage_copy_tmp_dir = "{home}"\n')
-        self.shell(manual("podman.md")[0])
+        self.shell(manual("Podman")[0])
         self.ok("load", "--input", image)
 
     def launch(self, name, options, request, command, runtime=WRAPPER.name):
@@ -196,7 +197,7 @@ class Docker(DockerLike):
         ], self.env, home / "log", lambda: self.call("version").returncode == 0)
         # What its unit does to reload it.
         self.shell(f"systemctl() {{ kill -HUP {self.daemon.process.pid}; }}\n"
-                   + manual("docker.md")[0])
+                   + manual("Docker")[0])
         wait_until(lambda: "fpgalease" in self.ok("info", "--format", "{{.Runtimes}}"), "reload")
         assert "site=kept" in Path("/etc/docker/daemon.json").read_text()
         self.ok("load", "--input", image)

@@ -31,7 +31,7 @@ def devices(request, podman, node, require):
 
 
 def test_the_manuals_commands(podman, node):
-    assert "fpga-120-0" in podman.shell(manual("podman.md")[2]).split()
+    assert "fpga-120-0" in podman.shell(manual("Podman")[2]).split()
     assert node.boards()["120:0"]["ip"] == "GEMM"
     wait_until(lambda: not node.leases(), "the release")
 

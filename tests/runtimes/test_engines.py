@@ -19,12 +19,12 @@ def await_release(node):
     wait_until(lambda: not node.leases(), "the release")
 
 
-@pytest.mark.parametrize("engine, page, block", [
-    ("docker", "docker.md", 1), ("podman", "podman.md", 1), ("containerd", "containerd.md", 0),
+@pytest.mark.parametrize("engine, section, block", [
+    ("docker", "Docker", 1), ("podman", "Podman", 1), ("containerd", "containerd", 0),
 ], indirect=["engine"], ids=["docker", "podman", "containerd"])
-def test_the_manuals_command(engine, node, page, block):
+def test_the_manuals_command(engine, node, section, block):
     assert {"FPGALEASE_BOARDS=120:0", "FPGALEASE_IP=GEMM"} <= {
-        *engine.shell(manual(page)[block]).split()}
+        *engine.shell(manual(section)[block]).split()}
     await_release(node)
 
 
