@@ -1,10 +1,14 @@
 # shellcheck shell=bash
-# Completion for fpgalease. Commands and flags are read from its --help, so they are always its own.
+# Completion for fpgalease.
 
-# _fpgalease_terms HEADING [COMMAND…]: the first column of that part of the help.
-_fpgalease_terms() {
-	"$program" "${@:2}" --help 2>/dev/null |
-		sed -nE "/^($1):\$/,/^\$/s/^  ([^ ]+( [^ ]+)?).*/\\1/p"
+# _fpgalease_syntax [COMMAND…]: sets these for what may follow those words.
+#   flags    each flag, with what to offer for its value, or '' if it takes none
+#   names    the words that can continue the command's name
+#   operand  what to offer for a word that is not a flag
+_fpgalease_syntax() {
+	names=() operand=nothing
+	# The build fills this in from src/commands/table/commands.py.
+	: @TABLE@
 }
 
 # _fpgalease_known FIELD: its values in the status.
@@ -13,83 +17,67 @@ _fpgalease_known() {
 		grep -oE "\"$1\": ?\"[A-Za-z0-9_.+:/-]+\"" | cut -d '"' -f 4 | sort -u
 }
 
-# _fpgalease_values FLAG PLACEHOLDER
+# _fpgalease_values OFFER: prints the values of that kind, one a line.
 _fpgalease_values() {
-	case $1:$2 in
-	*:FILE) compgen -f -- "$current" ;;
-	*:DIR) compgen -d -- "$current" ;;
-	*:NAME) compgen -u -- "$current" ;;
-	*:IP | *:IP...) _fpgalease_known ip ;;
-	*:TYPE) _fpgalease_known type ;;
-	*:TYPE=*) _fpgalease_known type | sed 's/$/=/' ;;
-	--board:* | *:BOARD) _fpgalease_known id ;;
-	--container:*) _fpgalease_known container ;;
-	*:FORMAT) _fpgalease_terms Formats export ;;
-	*:[a-z]*) echo "$2" ;;
+	case $1 in
+	file) compgen -f -- "$current" ;;
+	directory) compgen -d -- "$current" ;;
+	user) compgen -u -- "$current" ;;
+	program) compgen -c -- "$current" ;;
+	request) _fpgalease_known type | sed 's/$/=/' ;;
+	id | container | ip | type) _fpgalease_known "$1" ;;
+	"words "*) tr ' ' '\n' <<<"${1#words }" ;;
 	esac
 }
 
-_fpgalease_placeholder() {
-	_fpgalease_terms 'Flags|With any command' "${command[@]}" | sed -n "s/^${1//[^a-z-]/} //p"
-}
-
 _fpgalease() {
-	# Split afresh, since bash breaks words at the = of a flag and the : of a board's id.
-	local line=${COMP_LINE:0:COMP_POINT} words=() command=() config=() offers=()
+	# Split the line again, since bash breaks words at the = of a flag and the : of a board's id.
+	local line=${COMP_LINE:0:COMP_POINT} words=() command=() config=() values=() names
 	read -ra words <<<"$line"
 	[[ $line == *[[:space:]] ]] && words+=("")
-	local program=${words[0]/#\~/$HOME} current=${words[-1]} word flag='' placeholder='' rest=''
-	local names ended='' operands=0
-	names=$(_fpgalease_terms Commands)
+	local program=${words[0]/#\~/$HOME} current=${words[-1]} word flag='' offer='' ended='' operand
+	local -A flags=()
+	_fpgalease_syntax
 
 	for word in "${words[@]:1:${#words[@]}-2}"; do
-		if [ -n "$placeholder" ]; then
+		if [ -n "$offer" ]; then
 			[ "$flag" = --config ] && config=(--config "${word/#\~/$HOME}")
-			placeholder=
+			offer=
 		elif [[ -z $ended && $word == -- ]]; then
 			ended=yes
 		elif [[ -z $ended && $word == --* ]]; then
 			[[ $word == --config=* ]] && config=("$word")
-			[[ $word == *=* ]] || flag=$word placeholder=$(_fpgalease_placeholder "$word")
-		elif [[ ${#command[@]} = 0 || $'\n'$names == *$'\n'"${command[*]} "* ]]; then
+			flag=$word offer=${flags[$word]-}
+		elif [ ${#names[@]} != 0 ]; then
 			command+=("$word")
-		else
-			operands=$((operands + 1))
-			[[ ${command[0]} == run || ${command[0]} == enter ]] && ended=yes
+			_fpgalease_syntax "${command[@]}"
+		elif [ "$operand" = program ]; then
+			ended=yes operand=file
 		fi
 	done
-	if [[ -z $placeholder$ended && $current == --*=* ]]; then
-		flag=${current%%=*} current=${current#*=}
-		placeholder=$(_fpgalease_placeholder "$flag")
-	fi
 
-	if [ -n "$placeholder" ]; then
-		rest=$(_fpgalease_values "$flag" "$placeholder")
+	if [ -n "$offer" ]; then
+		: # The current word is the value of the flag before it.
+	elif [[ -z $ended && $current == --*=* ]]; then
+		offer=${flags[${current%%=*}]-} current=${current#*=}
 	elif [[ -z $ended && $current == -* ]]; then
-		rest=$(_fpgalease_terms 'Flags|With any command' "${command[@]}" | cut -d ' ' -f 1)
-	elif [ ${#command[@]} = 0 ]; then
-		rest=$(cut -d ' ' -f 1 <<<"$names" | uniq)
-	elif [[ $'\n'$names == *$'\n'"${command[*]} "* ]]; then
-		rest=$(grep "^${command[*]} " <<<"$names" | cut -d ' ' -f 2)
-	elif [[ ${command[0]} == run || ${command[0]} == enter ]]; then
-		placeholder=FILE
-		rest=$(compgen "$([ $operands = 0 ] && echo -c || echo -f)" -- "$current")
+		offer="words ${!flags[*]}"
+	elif [ ${#names[@]} != 0 ]; then
+		offer="words ${names[*]}"
 	else
-		placeholder=$("$program" "${command[@]}" --help 2>/dev/null |
-			sed -nE '1s/^Usage: [a-z -]+ ([A-Z.]+)( .*)?$/\1/p')
-		rest=$(_fpgalease_values '' "$placeholder")
+		offer=$operand
 	fi
 
 	# Not compgen -W, which would expand what it is given.
-	mapfile -t offers <<<"$rest"
+	mapfile -t values < <(_fpgalease_values "$offer")
 	COMPREPLY=()
-	for word in "${offers[@]}"; do
-		[[ -n $word && $word == "$current"* ]] &&
-			COMPREPLY+=("${word#"${current%"${current##*[:=]}"}"}")
+	for word in "${values[@]}"; do
+		# bash replaces only what follows the word's last : or =.
+		[[ $word == "$current"* ]] && COMPREPLY+=("${word#"${current%"${current##*[:=]}"}"}")
 	done
-	case $placeholder in
-	FILE | DIR) compopt -o filenames 2>/dev/null ;;
-	TYPE=*) compopt -o nospace 2>/dev/null ;;
+	case $offer in
+	file | directory | program) compopt -o filenames 2>/dev/null ;;
+	request) compopt -o nospace 2>/dev/null ;;
 	esac
 	return 0
 }

@@ -30,17 +30,17 @@ static const char *name_so_far(const struct arguments *arguments)
 	return arguments->command ? arguments->command->name : arguments->group;
 }
 
-/* Appends to the message in *err which help to read. */
+/* Sets the remedy of *err to the help that is worth reading. */
 static int see_help(const struct arguments *arguments, struct error *err)
 {
 	const char *name = name_so_far(arguments);
 
-	return error_set(err, FPGALEASE_USAGE, "%s; see 'fpgalease %s%s--help'", err->message,
-			 name ?: "", name ? " " : "");
+	error_set_remedy(err, REMEDY("see 'fpgalease %s%s--help'", name ?: "", name ? " " : ""));
+	return -1;
 }
 
 #define misuse(arguments, err, ...)                                                                \
-	(error_fill(err, FPGALEASE_USAGE, __VA_ARGS__), see_help(arguments, err))
+	(error_record(err, REASON_ARGUMENT, NULL, __VA_ARGS__), see_help(arguments, err))
 
 static int take_command(struct arguments *arguments, const char *word, struct error *err)
 {
@@ -60,9 +60,9 @@ static int take_command(struct arguments *arguments, const char *word, struct er
 		suggestion_consider(&suggestion, command->name);
 	}
 	if (suggestion_is_close(&suggestion))
-		return error_set(err, FPGALEASE_USAGE,
-				 "there is no command '%s'; did you mean '%s'?", name,
-				 suggestion.nearest);
+		return error_raise(err, REASON_ARGUMENT,
+				   REMEDY("did you mean '%s'?", suggestion.nearest),
+				   "there is no command '%s'", name);
 	return misuse(arguments, err, "there is no command '%s'", name);
 }
 
@@ -114,8 +114,9 @@ static int unknown_flag(const struct arguments *arguments, const struct flag_tab
 	for (int i = 0; i < table->count; i++)
 		suggestion_consider(&suggestion, table->flags[i]->name);
 	if (suggestion_is_close(&suggestion))
-		return error_set(err, FPGALEASE_USAGE, "there is no flag %.*s; did you mean --%s?",
-				 shown, word, suggestion.nearest);
+		return error_raise(err, REASON_ARGUMENT,
+				   REMEDY("did you mean --%s?", suggestion.nearest),
+				   "there is no flag %.*s", shown, word);
 	if (!arguments->command)
 		return misuse(arguments, err, "there is no flag %.*s before the command", shown,
 			      word);
@@ -127,7 +128,7 @@ static int take_flag(struct arguments *arguments, char *const **next, struct err
 {
 	char *word = (*next)[-1], name[NAME_SIZE];
 	struct flag_table table = { 0 };
-	/* getopt_long() would take a following flag for the value, so it is not shown one. */
+	/* Hide a following flag from getopt_long(), which would take it for this one's value. */
 	bool has_more = **next && !text_starts_with(**next, "--");
 	char *const words[] = { "fpgalease", word, has_more ? **next : NULL, NULL };
 
@@ -168,9 +169,10 @@ static int take_words(char *const argv[], struct arguments *arguments, struct er
 		const char *word = *next++;
 		bool is_flag = !flags_ended && word[0] == '-' && word[1];
 
-		if (next - argv > MAX_WORDS)
-			return misuse(arguments, err, "more than %d arguments", MAX_WORDS);
-		if (is_flag && text_equal(word, "--")) {
+		if (next - argv > MAX_WORDS) {
+			status = error_raise(err, REASON_TOO_LARGE, "give fewer",
+					     "more than %d arguments", MAX_WORDS);
+		} else if (is_flag && text_equal(word, "--")) {
 			flags_ended = true;
 		} else if (is_flag) {
 			status = take_flag(arguments, &next, err);
@@ -187,6 +189,20 @@ static int take_words(char *const argv[], struct arguments *arguments, struct er
 			arguments->json |= text_equal(*next, "--json");
 	}
 	return status;
+}
+
+static int check_exclusions(const struct arguments *arguments, struct error *err)
+{
+	for (size_t i = 0; i < arguments->given_count; i++) {
+		const struct flag *flag = arguments->given[i].flag;
+
+		for (const char *const *other = flag->excludes; other && *other; other++)
+			if (arguments_value(arguments, *other))
+				return error_raise(err, REASON_ARGUMENT, "leave one out",
+						   "--%s and --%s do not go together", flag->name,
+						   *other);
+	}
+	return 0;
 }
 
 int arguments_parse(char *const argv[], struct arguments *arguments, struct error *err)
@@ -212,7 +228,7 @@ int arguments_parse(char *const argv[], struct arguments *arguments, struct erro
 	if (command->operand && !arguments_value(arguments, command->operand->name))
 		return misuse(arguments, err, "%s needs its %s", command->name,
 			      command->operand->value);
-	return 0;
+	return check_exclusions(arguments, err);
 }
 
 void arguments_done(struct arguments *arguments)

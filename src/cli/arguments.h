@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The descriptions of commands and flags, and reading a command line by them. */
+/*
+ * Reads a command line by the table of commands. The build generates that table from
+ * src/commands/table/commands.py.
+ */
 #pragma once
 
 #include "util/error.h"
@@ -10,6 +13,7 @@ struct flag {
 	const char *name;  /* without the dashes */
 	const char *value; /* the value's name in --help; NULL if the flag takes none */
 	const char *help;
+	const char *const *excludes; /* flags that cannot be given with it; ends with NULL */
 	bool repeats;
 	bool own; /* the command handles it; other flags are passed to the library */
 };

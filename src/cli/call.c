@@ -49,14 +49,6 @@ void call_done(struct call *call)
 	arguments_done(&call->arguments);
 }
 
-int call_forbid_both(struct call *call, const char *one, const char *other)
-{
-	if (!call_flag(call, one) || !call_flag(call, other))
-		return 0;
-	return error_set(&call->err, FPGALEASE_USAGE,
-			 "--%s and --%s do not go together; leave one out", one, other);
-}
-
 int call_check(struct call *call, enum fpgalease_code code)
 {
 	progress_end();

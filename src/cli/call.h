@@ -56,8 +56,6 @@ static inline const char *call_flag(const struct call *call, const char *name)
 /* Makes the handle and the request. */
 int call_connect(struct call *call);
 void call_done(struct call *call);
-/* Fails if both flags were given. */
-int call_forbid_both(struct call *call, const char *one, const char *other);
 
 /* One of the library's operations. */
 int call_ask(struct call *call, const char *operation, const struct fpgalease_request *request,

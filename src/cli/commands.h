@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What the table in commands.c points to. Each returns 0, or -1 after filling call->err. */
+/* The functions that commands/table/commands.py names. Each returns 0, or -1 after filling
+ * call->err. */
 #pragma once
 
 #include "cli/call.h"

@@ -38,7 +38,7 @@ static int carry_out(struct call *call)
 		return show_version(call) < 0 ? -1 : call_deliver(call);
 	if (call_connect(call) < 0)
 		return -1;
-	/* The program that it executes gets the signals and standard output, so leave them be. */
+	/* `run` and `enter` handle signals themselves, and standard output is their program's. */
 	if (command->executes)
 		return command->act(call);
 

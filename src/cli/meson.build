@@ -1,6 +1,9 @@
+command_table = custom_target('commands.c', output: 'commands.c', capture: true,
+  command: from_table + ['commands.c'], depend_files: table_files)
+
 # All but main(), for the tests to link as well.
 cli = declare_dependency(dependencies: core, link_with: static_library('cli',
-  'arguments.c', 'call.c', 'commands.c', 'help.c', 'messages.c', 'output.c', 'progress.c', 'run.c',
+  'arguments.c', 'call.c', command_table, 'help.c', 'messages.c', 'output.c', 'progress.c', 'run.c',
   'signals.c',
   'exports/cdi.c', 'exports/export.c', 'exports/slurm.c', 'exports/yarn.c',
   'reports/history.c', 'reports/metrics.c', 'reports/show.c', 'reports/spans.c', 'reports/status.c',
@@ -19,6 +22,3 @@ configure_file(input: etc / 'systemd/fpgalease.service.in', output: 'fpgalease.s
 install_data(etc / 'systemd/fpgalease.timer', install_dir: 'lib/systemd/system')
 install_data(etc / 'udev/90-fpgalease.rules', install_dir: 'lib/udev/rules.d')
 install_data(etc / 'prometheus/alerts.yml', install_dir: data_dir / 'fpgalease')
-install_data(etc / 'completions/fpgalease.bash', rename: 'fpgalease',
-  install_dir: data_dir / 'bash-completion/completions')
-install_data(etc / 'completions/_fpgalease', install_dir: data_dir / 'zsh/site-functions')

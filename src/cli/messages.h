@@ -6,7 +6,7 @@
 
 /* A fpgalease_log_fn. LOG_INFO and below go to the system log alone. */
 void message_log(void *data, int priority, const char *message);
-/* The system log, whose reader did not see the command line, also gets `about`. */
+/* `about` names the command and container. Only the system log gets it, before the message. */
 void message_failure(const char *about, const char *message);
 
 /* A fpgalease_progress_fn. It draws only on a terminal. */
@@ -14,5 +14,5 @@ void progress_update(void *data, const char *name, const char *subject, uint64_t
 		     uint64_t total);
 /* Takes the line off the screen until the next update. */
 void progress_hide(void);
-/* That, and forgets the steps that never finished. */
+/* Takes the line off the screen, and forgets the steps that never finished. */
 void progress_end(void);

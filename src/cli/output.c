@@ -8,7 +8,7 @@
 
 int output_hold_descriptors(void)
 {
-	/* Reading or writing such a descriptor fails, and it is closed again at exec. */
+	/* An O_PATH descriptor cannot be read or written, just like a closed one. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) != fd)
 			return -1;
@@ -18,10 +18,9 @@ int output_hold_descriptors(void)
 int output_print(const char *text, struct error *err)
 {
 	if (file_write_all(STDOUT_FILENO, text, strlen(text)) < 0)
-		return error_set(
-			err, FPGALEASE_IO,
-			"cannot write the result to standard output: %m; the command itself "
-			"was carried out");
+		return error_raise(err, REASON_FILE, NULL,
+				   "cannot write the result to standard output: %m; the command "
+				   "itself was carried out");
 	return 0;
 }
 
@@ -36,13 +35,11 @@ int output_replace(const char *path, const char *text, struct error *err)
 
 	umask(mask);
 	if (!*path || (exists && !S_ISREG(old.st_mode)))
-		return error_set(err, FPGALEASE_USAGE,
-				 "'%s' is not a regular file; name one, or - for standard output",
-				 path);
+		return error_raise(err, REASON_ARGUMENT, "name one, or - for standard output",
+				   "'%s' is not a regular file", path);
 	if (file_replace(path, text, how) < 0)
-		return error_set(err, FPGALEASE_IO,
-				 "cannot write %s: %m; check that its directory exists, is "
-				 "writable and has room",
-				 path);
+		return error_raise(err, REASON_FILE,
+				   "check that its directory exists, is writable and has room",
+				   "cannot write %s: %m", path);
 	return 0;
 }

@@ -58,7 +58,7 @@ static void draw(void)
 
 	for (size_t i = 0; i < step_count; i++)
 		describe(&steps[i], step_count == 1, line, sizeof(line));
-	/* A line that wrapped could not be taken back. */
+	/* Cut it to the terminal's width, because \r cannot erase a line that has wrapped. */
 	if (terminal_width(STDERR_FILENO) <= sizeof(line))
 		line[terminal_width(STDERR_FILENO) - 1] = '\0';
 	text_make_printable(line);

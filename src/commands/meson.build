@@ -5,3 +5,4 @@ core_sources += files(
   'doctor/installation.c', 'doctor/plugins.c', 'doctor/probe.c', 'doctor/repositories.c',
   'doctor/store.c',
 )
+subdir('table')

@@ -11,9 +11,20 @@ from operate.command import commands, flags_of, fpgalease
 from support.node import TWO_TYPES, wait_until
 from support.paths import SOURCE
 
+GENERATOR = "src/commands/table/generate.py"
+
+
+def generated(name):
+    return subprocess.check_output([SOURCE / GENERATOR, name], encoding="utf-8")
+
+
+def test_the_reference_is_up_to_date():
+    assert (SOURCE / "docs/commands.md").read_text("utf-8") == generated("commands.md"), (
+        f"docs/commands.md is stale; run {GENERATOR}")
+
 
 def test_every_command_has_help_that_fits_and_is_in_the_manuals():
-    manuals = [(SOURCE / path).read_text() for path in ("docs/commands.md", "man/fpgalease.1.scd")]
+    manuals = [generated("commands.md"), generated("fpgalease.1.scd")]
     assert {"run", "pre-start", "post-complete", "ip prune"} <= set(commands())
     for command in commands():
         text = fpgalease(*command.split(), "--help").stdout

@@ -223,7 +223,7 @@ def test_output_is_replaced_whole_or_not_at_all(node):
 
 def test_every_export_format_prints_and_writes(node):
     node.configure()
-    formats = re.search(r"Formats:\n(.*?)\n\n", node.run("export", "--help").stdout, re.DOTALL)
+    formats = re.search(r"one of:\n(.*?)\n\n", node.run("export", "--help").stdout, re.DOTALL)
     names = [line.split()[0] for line in formats[1].splitlines()]
     assert "cdi" in names
     for name in names:

@@ -67,3 +67,5 @@ def test_values(complete, node):
     assert complete("fpgalease run --request MCP=1 --image ow") == {"own.bin"}
     assert "promtool" in complete("fpgalease run --request MCP=1 -- promto")
     assert {word[-1] for word in complete("fpgalease resume 122:")} == {"0", "1"}
+    assert complete("fpgalease pre-start --fence ") == {"later"}
+    assert complete("fpgalease --json history --usage --board ") == set(node.boards())

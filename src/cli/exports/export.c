@@ -19,8 +19,8 @@ int act_export(struct call *call)
 	char known[128] = "";
 
 	if (call_flag(call, "per-type") && !text_equal(name, "yarn-resources"))
-		return error_set(&call->err, FPGALEASE_USAGE,
-				 "--per-type is for yarn-resources alone; leave it out");
+		return error_raise(&call->err, REASON_ARGUMENT, "leave it out",
+				   "--per-type is for yarn-resources alone");
 	for (size_t i = 0; i < COUNT_OF(formats); i++) {
 		if (text_equal(formats[i].name, name))
 			return call_ask(call, "status", NULL, &status) < 0
@@ -28,6 +28,6 @@ int act_export(struct call *call)
 				       : formats[i].print(call, status);
 		TEXT_APPEND(known, "%s%s", i ? ", " : "", formats[i].name);
 	}
-	return error_set(&call->err, FPGALEASE_USAGE, "there is no format '%.100s'; use one of %s",
-			 name, known);
+	return error_raise(&call->err, REASON_ARGUMENT, REMEDY("use one of %s", known),
+			   "there is no format '%.100s'", name);
 }

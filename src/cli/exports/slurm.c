@@ -7,16 +7,16 @@ int export_slurm_gres(struct call *call, const struct fpgalease_result *status)
 {
 	char gres[8192] = "";
 
-	/* Boards out of service count too: the node drains until they are back. */
+	/* Boards that are out of service count too; Slurm drains the node until they are back. */
 	FOR_EACH (type, status, "types") {
 		double count = fpgalease_result_number(type, "boards");
 
 		if (count > 0 && !TEXT_APPEND(gres, "%sfpga:%s:%.0f", *gres ? "," : "",
 					      text_or(type, "name", ""), count))
-			return error_set(&call->err, FPGALEASE_UNAVAILABLE,
-					 "this node has too many types for Slurm; merge some");
+			return error_raise(&call->err, REASON_NO_TYPE, "merge some",
+					   "this node has too many types for Slurm");
 	}
-	/* Slurm only counts. With File= it would choose and fence boards by its own rules. */
+	/* CountOnly, because with File= Slurm would choose and fence boards by its own rules. */
 	FOR_EACH (type, status, "types") {
 		double count = fpgalease_result_number(type, "boards");
 

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-/* The jar's BoardResources reads these names back. */
+/* BoardResources in integrations/yarn finds the types by these names. */
 #define GENERIC_RESOURCE "yarn.io/fpga"
 #define RESOURCE_PREFIX GENERIC_RESOURCE "-"
 #define RESOURCE_PUNCTUATION "-."
@@ -13,7 +13,10 @@
 #define ATTRIBUTE_PUNCTUATION "-"
 #define NAME_SIZE 256 /* YARN's limit for an attribute, with a NUL */
 
-/* One name that YARN dislikes stops a daemon, or makes it discard all the other attributes. */
+/*
+ * Replaces each character that YARN does not allow with _. A single invalid name stops a YARN
+ * daemon, or makes it discard all the other attributes.
+ */
 static void make_name(char name[NAME_SIZE], const char *prefix, const char *id,
 		      const char *punctuation)
 {
@@ -23,7 +26,7 @@ static void make_name(char name[NAME_SIZE], const char *prefix, const char *id,
 			    isalnum((unsigned char)*id) || strchr(punctuation, *id) ? *id : '_');
 }
 
-/* One name for each type, in order. With two, YARN would schedule its boards twice. */
+/* Gives each type exactly one name, since YARN would count its boards once for each name. */
 static int name_resources(struct call *call, const struct fpgalease_result *status,
 			  struct text_list *names)
 {
@@ -33,18 +36,18 @@ static int name_resources(struct call *call, const struct fpgalease_result *stat
 		make_name(name, RESOURCE_PREFIX, text_or(type, "name", ""), RESOURCE_PUNCTUATION);
 		for (size_t i = 0; i < names->count; i++)
 			if (strcasecmp(names->items[i], name) == 0)
-				return error_set(
-					&call->err, FPGALEASE_CONFIG,
-					"two types would both be YARN's resource %s, since "
-					"it has _ for +; rename one in node-resource.ini",
-					name);
+				return error_raise(&call->err, REASON_SETTING,
+						   "rename one in node-resource.ini",
+						   "two types would both be YARN's resource %s, "
+						   "since it has _ for +",
+						   name);
 		if (!text_list_add(names, name))
 			return error_oom(&call->err);
 	}
 	if (!names->count)
-		return error_set(&call->err, FPGALEASE_UNAVAILABLE,
-				 "this node has no type of board to declare; add one to "
-				 "node-resource.ini and set enabled = true");
+		return error_raise(&call->err, REASON_NO_TYPE,
+				   "add one to node-resource.ini and set enabled = true",
+				   "this node has no type of board to declare");
 	return 0;
 }
 

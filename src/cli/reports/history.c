@@ -8,7 +8,8 @@
 
 #include <inttypes.h>
 
-#define LATEST_MS INT64_C(9999999999000) /* that the library takes; people write 9999-12-31 */
+/* The latest time that the library takes. A later one, such as 9999-12-31, is lowered to it. */
+#define LATEST_MS INT64_C(9999999999000)
 
 struct period {
 	int64_t since_ms, until_ms; /* -1 where none was given */
@@ -21,11 +22,10 @@ static int read_time(struct call *call, const char *flag, int64_t now_ms, int64_
 	*ret = -1;
 	if (!text || parse_time_or_age(text, now_ms, ret))
 		return 0;
-	return error_set(
-		&call->err, FPGALEASE_USAGE,
-		"--%s '%.100s' is not a time; give an age such as 2h or 7d, a date such as "
-		"2025-03-01, or a time such as 2025-03-01T14:30:00Z",
-		flag, text);
+	return error_raise(&call->err, REASON_ARGUMENT,
+			   "give an age such as 2h or 7d, a date such as 2025-03-01, or a time "
+			   "such as 2025-03-01T14:30:00Z",
+			   "--%s '%.100s' is not a time", flag, text);
 }
 
 static int read_period(struct call *call, struct period *period)
@@ -36,8 +36,8 @@ static int read_period(struct call *call, struct period *period)
 	    read_time(call, "until", now_ms, &period->until_ms) < 0)
 		return -1;
 	if (period->until_ms >= 0 && period->since_ms > period->until_ms)
-		return error_set(&call->err, FPGALEASE_USAGE,
-				 "--since is later than --until; swap them");
+		return error_raise(&call->err, REASON_ARGUMENT, "swap them",
+				   "--since is later than --until");
 	return 0;
 }
 
@@ -122,7 +122,10 @@ static int list_events(struct call *call, const struct period *period)
 	return 0;
 }
 
-/* Events mark ends, so those after --until are needed too: they may have begun before it. */
+/*
+ * A lease or load is recorded when it ends. One that ended after --until may have begun before it,
+ * so --until is not passed on to the library.
+ */
 static int show_spans(struct call *call, const struct period *period)
 {
 	AUTO_RESULT struct fpgalease_result *status = NULL;
@@ -157,15 +160,8 @@ static int show_spans(struct call *call, const struct period *period)
 
 int act_history(struct call *call)
 {
-	static const char *const clashes[][2] = {
-		{ "usage", "timeline" }, { "csv", "timeline" },   { "csv", "json" },
-		{ "limit", "usage" },    { "limit", "timeline" },
-	};
 	struct period period;
 
-	for (size_t i = 0; i < COUNT_OF(clashes); i++)
-		if (call_forbid_both(call, clashes[i][0], clashes[i][1]) < 0)
-			return -1;
 	if (read_period(call, &period) < 0)
 		return -1;
 	add_time(call->request, "since", period.since_ms);

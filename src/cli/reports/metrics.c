@@ -6,7 +6,7 @@
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/* Each of `outcomes` is printed even while it is 0, so that its first rise can be seen. */
+/* Each of `outcomes` is printed even at 0, or Prometheus would miss its first increase. */
 static const struct counter {
 	const char *source, *name, *help, *label;
 	const char *const *outcomes;

@@ -20,7 +20,7 @@ static bool add(struct spans *spans, struct span span)
 		span.start_ms = spans->since_ms;
 	if (span.end_ms > spans->until_ms)
 		span.end_ms = spans->until_ms;
-	/* The clock was set back. */
+	/* A span can end before it starts if the clock was set back. Leave it out. */
 	if (span.end_ms < span.start_ms)
 		return true;
 
@@ -46,7 +46,7 @@ static struct span span_about(const struct fpgalease_result *item, enum span_kin
 			      fpgalease_result_text(item, "ip") };
 }
 
-/* A lease that a reboot ended has no duration on record. */
+/* Finds the start of a lease that has no duration on record, because a reboot ended it. */
 static int64_t leased_at(const struct spans *spans, const struct fpgalease_result *history,
 			 const struct fpgalease_result *returned)
 {
@@ -96,7 +96,7 @@ static bool add_present_lease(struct spans *spans, const struct fpgalease_result
 	span.end_ms = spans->until_ms;
 	if (!span.container || !span.start_ms)
 		return true;
-	/* If it has ended since the status was taken, it is counted already. */
+	/* A lease that has ended since the status was read was already added from the history. */
 	FOR_EACH (event, history, "events")
 		if (field_is(event, "board", span.board) && field_is(event, "event", "returned") &&
 		    time_of(event, "time") > span.start_ms)

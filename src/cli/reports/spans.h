@@ -11,7 +11,7 @@ enum span_kind {
 	SPAN_FAILED_PROGRAM,
 };
 
-/* Its text belongs to the results that it came from. All but `board` may be NULL. */
+/* The strings point into the status or the history. All but `board` may be NULL. */
 struct span {
 	enum span_kind kind;
 	const char *board, *container, *user, *ip;
@@ -20,7 +20,9 @@ struct span {
 };
 
 struct spans {
-	/* Set by the caller. Spans are cut to the period. A NULL filter, or -1, lets all through.
+	/*
+	 * The caller sets the period, to which spans are cut, and the filters. A since_ms of -1
+	 * and a NULL filter exclude nothing.
 	 */
 	int64_t since_ms, until_ms;
 	const char *container, *board, *user;
@@ -29,7 +31,7 @@ struct spans {
 	size_t count;
 };
 
-/* `status` must be no newer than `history`. False when out of memory. Release with spans_done(). */
+/* Read `status` before `history`. Returns false when out of memory. Release with spans_done(). */
 bool spans_collect(struct spans *spans, const struct fpgalease_result *status,
 		   const struct fpgalease_result *history);
 void spans_done(struct spans *spans);
@@ -45,11 +47,11 @@ struct shares {
 	size_t count;
 };
 
-/* By user, or else by IP. False when out of memory. Release with shares_done(). */
+/* Sums the leases by user or by IP. Returns false when out of memory. Use shares_done() after. */
 bool spans_add_up(const struct spans *spans, bool by_user, struct shares *shares);
 void shares_done(struct shares *shares);
 
-/* The two views of them. Each prints to call->out. */
+/* `history --usage` and `history --timeline`. Each prints to call->out. */
 int show_usage(struct call *call, const struct spans *spans);
 int show_timeline(struct call *call, const struct spans *spans,
 		  const struct fpgalease_result *status);

@@ -7,7 +7,8 @@
 #include "util/clock.h"
 
 #define WATCH_MS 1000
-#define DISABLED "fpgalease is disabled on this node; set enabled = true in node-resource.ini"
+#define DISABLED "fpgalease is disabled on this node"
+#define HOW_TO_ENABLE "set enabled = true in node-resource.ini"
 
 static struct words age_of(const struct fpgalease_result *item)
 {
@@ -33,7 +34,7 @@ static bool out_of_service(const struct fpgalease_result *board)
 	       !field_is(board, "state", "releasing");
 }
 
-/* Of a leased board, what its lease is doing says more than "leased". Returns the colour. */
+/* Fills the STATE column and returns its colour. A leased board shows what its lease is doing. */
 static const char *describe_state(const struct fpgalease_result *board,
 				  const struct fpgalease_result *lease, struct words *words)
 {
@@ -134,7 +135,7 @@ static int print_status(struct call *call, const struct fpgalease_result *status
 	}
 	print_summary(call->out, status, width);
 	if (!fpgalease_result_number(status, "enabled"))
-		print_wrapped(call->out, DISABLED ".", 0, width);
+		print_wrapped(call->out, DISABLED "; " HOW_TO_ENABLE ".", 0, width);
 	else if (count_of(status, "boards") == 0)
 		print_wrapped(call->out, "No boards; 'fpgalease doctor' looks for the reason.", 0,
 			      width);
@@ -173,13 +174,13 @@ static int check(struct call *call, const struct fpgalease_result *status)
 	char shortfall[sizeof(call->err.message)] = "";
 
 	if (!fpgalease_result_number(status, "enabled") && count_of(status, "types"))
-		return error_set(&call->err, FPGALEASE_UNAVAILABLE, DISABLED);
+		return error_raise(&call->err, REASON_DISABLED, HOW_TO_ENABLE, DISABLED);
 	FOR_EACH (type, status, "types")
 		if (fpgalease_result_number(type, "usable") <
 		    fpgalease_result_number(type, "boards"))
 			describe_shortfall(status, type, shortfall, sizeof(shortfall));
 	if (*shortfall)
-		return error_set(&call->err, FPGALEASE_UNAVAILABLE, "%s", shortfall);
+		return error_raise(&call->err, REASON_UNHEALTHY, NULL, "%s", shortfall);
 	print_line(call->out, "Every board on offer is usable.");
 	return 0;
 }
@@ -212,9 +213,6 @@ int act_status(struct call *call)
 {
 	AUTO_RESULT struct fpgalease_result *status = NULL;
 
-	if (call_forbid_both(call, "watch", "json") < 0 ||
-	    call_forbid_both(call, "watch", "check") < 0)
-		return -1;
 	if (call_flag(call, "watch"))
 		return watch(call);
 	if (call_ask(call, "status", NULL, &status) < 0 || call_answer(call, status) < 0)

@@ -14,7 +14,7 @@
 #define LANE 46
 #define BAR 26
 #define MARK 6
-#define LETTER 7.2 /* a generous average at 12 pixels */
+#define LETTER 7.2 /* a letter's width at font size 12, on the generous side */
 #define LEGEND_LINE 22
 
 #define INK "#1f2933"
@@ -67,7 +67,7 @@ static void draw_text(FILE *out, double x, double y, const char *attributes, con
 	fputs("</text>\n", out);
 }
 
-/* Leaves the element open. */
+/* The caller adds any further attributes, and closes the tag. */
 static void begin_box(FILE *out, double x, double y, double width, double height, const char *fill)
 {
 	fprintf(out, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\"", x, y,
@@ -133,7 +133,7 @@ static void draw_axis(const struct picture *picture)
 	}
 }
 
-/* The most telling label that fits. */
+/* Writes the holder and the IP on a bar, or only the holder, or nothing, as its width allows. */
 static void draw_label(FILE *out, const struct span *span, double x, double y, double width)
 {
 	const char *who = span->state ?: span->user ?: span->container ?: "";
@@ -156,7 +156,7 @@ static void draw_span(const struct picture *picture, const struct span *span, do
 	double y = lane_top + 6, least = span->kind == SPAN_FAILED_PROGRAM ? 4 : is_mark ? 2 : 1;
 	char tip[4 * ID_SIZE];
 
-	/* A sliver is left between one lease and the next. */
+	/* Leave a gap of one pixel between a lease and the next. */
 	width -= !is_mark && width > 4;
 	begin_box(picture->out, x, is_mark ? y + BAR + 2 : y, width > least ? width : least,
 		  is_mark ? MARK : BAR, fills[span->kind]);
@@ -204,7 +204,7 @@ static void draw_lane(const struct picture *picture, size_t lane,
 }
 
 struct pen {
-	FILE *out; /* NULL only measures */
+	FILE *out; /* if NULL, the pen moves but nothing is drawn */
 	double x, y;
 };
 
@@ -226,7 +226,7 @@ static void draw_key(struct pen *pen, const char *fill, double height, const cha
 	pen->x += width;
 }
 
-/* Returns where it ends. */
+/* Returns the y of its last line. With a NULL `out` it only measures. */
 static double draw_legend(const struct picture *picture, FILE *out)
 {
 	struct pen pen = { out, MARGIN, picture->bottom + 28 };
@@ -287,7 +287,7 @@ static bool lay_out(struct picture *picture, const struct fpgalease_result *stat
 		if ((!spans->board || field_is(board, "id", spans->board)) &&
 		    !add_lane(picture, text_or(board, "id", ""), text_or(board, "type", "")))
 			return false;
-	/* Boards that have left the node still have a past. */
+	/* A board that has left the node gets a lane too if it is in the history. */
 	for (size_t i = 0; i < spans->count; i++)
 		if (!add_lane(picture, spans->items[i].board, ""))
 			return false;

@@ -4,7 +4,7 @@
 #include "cli/text/format.h"
 #include "cli/text/table.h"
 
-#define PLACES 6 /* finer than a hundredth of a second */
+#define PLACES 6 /* decimals of an hour, which resolve 4 ms */
 
 static double hours_of(const struct share *share)
 {

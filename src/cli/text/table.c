@@ -148,6 +148,7 @@ void table_add(struct table *table, const char *const cells[TABLE_MAX_COLUMNS], 
 	row->note = note && *note ? printable_copy(table, note) : NULL;
 }
 
+/* Makes each column as wide as its text, then narrows the widest until the table fits. */
 static void fit(const struct table *table, size_t width, size_t widths[])
 {
 	size_t count = column_count(table), total = 0;

@@ -34,7 +34,7 @@ void print_csv(FILE *out, const char *const cells[], size_t count);
 struct column {
 	const char *title;
 	bool right, coloured;
-	size_t keep; /* it gets narrower than this only if no other column can */
+	size_t keep; /* it is cut below this width only when no other column can be cut */
 };
 
 struct row {
@@ -44,7 +44,7 @@ struct row {
 };
 
 struct table {
-	struct column columns[TABLE_MAX_COLUMNS]; /* the first without a title ends them */
+	struct column columns[TABLE_MAX_COLUMNS]; /* up to the first that has no title */
 	struct row *rows;
 	size_t row_count;
 	bool out_of_memory;
