@@ -6,22 +6,28 @@ json_c = dependency('json-c')
 # Each part adds its sources and dependencies.
 core_sources = []
 core_deps = [json_c]
-foreach part : ['util', 'client', 'config', 'placement', 'admission', 'cgroup', 'fence', 'image',
+subdir('util')
+subdir('client')
+# All that libfpgalease has. The other parts make up the engine, which runs in a process of ours.
+client_lib = static_library('client', core_sources,
+  include_directories: internal_include, dependencies: json_c, pic: true)
+client = declare_dependency(
+  link_with: client_lib, include_directories: internal_include, dependencies: json_c)
+
+core_sources = []
+foreach part : ['config', 'placement', 'admission', 'cgroup', 'fence', 'image',
                 'store', 'vendor', 'node', 'board', 'lease', 'commands']
   subdir(part)
 endforeach
 
 core_lib = static_library('core', core_sources,
   include_directories: internal_include, dependencies: core_deps, pic: true)
-
-# Our own programs carry the library within them, which spares each hook a shared object.
-core = declare_dependency(
-  link_with: core_lib, include_directories: internal_include, dependencies: core_deps)
+core = declare_dependency(link_with: core_lib, dependencies: [client, core_deps])
 
 symbols = meson.current_source_dir() / 'libfpgalease.sym'
 libfpgalease = shared_library('fpgalease',
-  link_whole: core_lib,
-  dependencies: core_deps,
+  link_whole: client_lib,
+  dependencies: json_c,
   link_args: ['-Wl,--version-script=' + symbols],
   link_depends: symbols,
   version: meson.project_version(),

@@ -6,9 +6,9 @@
  * gives a result, whose fields are those that the command prints with --json. Both are listed in
  * fpgalease(1).
  *
- * The library never exits, prints or installs a signal handler. It forks short-lived children for
- * vendor calls and reaps them itself. One thread at a time may use a handle; separate handles are
- * independent. A caller that is not root is served through the privileged entry point.
+ * The library never exits, prints, forks or installs a signal handler. For each operation it starts
+ * the program fpgalease-engine as a child, and reaps it before the call returns. One thread at a
+ * time may use a handle; separate handles are independent. See libfpgalease(3).
  */
 #ifndef FPGALEASE_H
 #define FPGALEASE_H
@@ -74,12 +74,19 @@ void fpgalease_set_progress(struct fpgalease *handle, fpgalease_progress_fn prog
 
 /*
  * Makes the running operation, or else the next one, undo its work and give FPGALEASE_CANCELLED.
- * A release is never cancelled. Safe in a signal handler and from another thread.
+ * A release is never cancelled. Safe in a signal handler and from another thread. To cancel one
+ * operation with no risk to the next, use fpgalease_request_cancel().
  */
 void fpgalease_cancel(struct fpgalease *handle);
 
 /* What failed last, why, and what to do. The handle owns the text until its next operation. */
 const char *fpgalease_error_message(const struct fpgalease *handle);
+/*
+ * Parts of that, with the same lifetime: one word for programs to compare, such as "quota", and the
+ * advice that the message ends with. Each is "" if there is none. Later releases may add reasons.
+ */
+const char *fpgalease_error_reason(const struct fpgalease *handle);
+const char *fpgalease_error_remedy(const struct fpgalease *handle);
 /* After FPGALEASE_BUSY, the seconds after which another try makes sense; 0 if not known. */
 double fpgalease_retry_after(const struct fpgalease *handle);
 
@@ -95,6 +102,13 @@ void fpgalease_request_free(struct fpgalease_request *request);
  * given the request.
  */
 void fpgalease_request_add(struct fpgalease_request *request, const char *key, const char *value);
+
+/*
+ * Like fpgalease_cancel(), but only for operations that are given this request, whether they run
+ * now or start later. It does nothing to one that has ended. Safe in a signal handler and from
+ * another thread, until the request is freed.
+ */
+void fpgalease_request_cancel(struct fpgalease_request *request);
 
 /* ---- Operations ----
  *

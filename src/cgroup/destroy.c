@@ -5,6 +5,7 @@
 #include "cgroup/v1.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/process.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -113,7 +114,7 @@ static void kill_batch(const struct cgroup_dir *dir, const pid_t *batch, size_t 
 	for (size_t i = 0; i < count; i++) {
 		AUTO_CLOSE int fd = pinned[i];
 
-		if (batch[i] == getpid()) {
+		if (process_is_caller(batch[i])) {
 			sweep->met_caller = true;
 			continue;
 		}

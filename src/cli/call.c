@@ -3,6 +3,7 @@
 
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "commands/engine.h"
 
 #include <string.h>
 
@@ -19,7 +20,7 @@ int call_connect(struct call *call)
 	const struct arguments *arguments = &call->arguments;
 	const char *ip = getenv(IP_VARIABLE);
 
-	call->handle = fpgalease_new(arguments->config);
+	call->handle = operation_new_handle(arguments->config);
 	call->request = fpgalease_request_new();
 	if (!call->handle || !call->request)
 		return error_oom(&call->err);
@@ -52,11 +53,7 @@ void call_done(struct call *call)
 int call_check(struct call *call, enum fpgalease_code code)
 {
 	progress_end();
-	if (code == FPGALEASE_OK)
-		return 0;
-	error_fill(&call->err, code, "%s", fpgalease_error_message(call->handle));
-	call->err.retry_after_s = fpgalease_retry_after(call->handle);
-	return -1;
+	return library_check(call->handle, code, &call->err);
 }
 
 int call_ask(struct call *call, const char *operation, const struct fpgalease_request *request,

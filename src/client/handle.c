@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "client/handle.h"
 
+#include "client/engine.h"
 #include "paths.h"
 
 #include <json-c/json_object.h>
@@ -58,22 +59,22 @@ struct fpgalease *fpgalease_new(const char *config_path)
 		config_path = DEFAULT_CONFIG;
 	if (!handle || !(handle->config_path = strdup(config_path)))
 		return NULL;
+	handle->engine = engine_spawn;
 	return TAKE(handle);
 }
 
-void entry_done(struct entry *entry)
+void answer_done(struct answer *answer)
 {
-	hardware_done(&entry->own);
-	hardware_done(&entry->others);
-	json_object_put(TAKE(entry->lease));
-	entry->pid = 0;
+	hardware_done(&answer->own);
+	hardware_done(&answer->others);
+	json_object_put(TAKE(answer->result));
 }
 
 void fpgalease_free(struct fpgalease *handle)
 {
 	if (!handle)
 		return;
-	entry_done(&handle->entry);
+	answer_done(&handle->fenced.answer);
 	free(handle->config_path);
 	free(handle);
 }
@@ -95,9 +96,26 @@ void fpgalease_cancel(struct fpgalease *handle)
 	atomic_store(&handle->cancel, true);
 }
 
+bool handle_is_cancelled(const struct fpgalease *handle)
+{
+	return atomic_load(&handle->cancel) ||
+	       (handle->request && atomic_load(&handle->request->cancelled)) ||
+	       (handle->caller_gave_up && handle->caller_gave_up());
+}
+
 const char *fpgalease_error_message(const struct fpgalease *handle)
 {
 	return handle->error.message;
+}
+
+const char *fpgalease_error_reason(const struct fpgalease *handle)
+{
+	return reason_word(handle->error.reason) ?: "";
+}
+
+const char *fpgalease_error_remedy(const struct fpgalease *handle)
+{
+	return handle->error.remedy;
 }
 
 double fpgalease_retry_after(const struct fpgalease *handle)

@@ -1,22 +1,29 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
+#include "client/request.h"
 #include "util/account.h"
 #include "util/hardware.h"
 
 #include <json-c/json_types.h>
-#include <stdatomic.h>
 
-/* A lease as the process that was fenced under it needs it. */
-struct entry {
-	pid_t pid;
-	char container[ID_SIZE];
-	struct hardware own, others; /* just lists of nodes */
-	json_object *lease;
+/* What a successful operation gives. */
+struct answer {
+	json_object *result;
+	/*
+	 * If it fenced a process: the device nodes of the lease, and those of all other boards.
+	 * Only the lists of nodes are filled in.
+	 */
+	struct hardware own, others;
 };
+
+/* Carries out an operation. The caller releases *ret, also after a failure. */
+typedef int engine_fn(struct fpgalease *handle, const char *command,
+		      const struct fpgalease_request *request, struct answer *ret);
 
 struct fpgalease {
 	char *config_path;
+	engine_fn *engine; /* engine_spawn(), except in our programs that contain the engine */
 	fpgalease_log_fn log;
 	void *log_data;
 	fpgalease_progress_fn progress;
@@ -24,12 +31,23 @@ struct fpgalease {
 	atomic_bool cancel;
 	struct error error;
 
-	/* Set by the privileged entry point. */
-	const struct account *caller; /* NULL for root */
-	bool (*caller_is_gone)(void);
+	/* Set in a process that works for a caller in another. */
+	const struct account *caller; /* NULL unless the privileged entry point serves a user */
+	bool (*caller_gave_up)(void);
 
-	struct entry entry; /* kept from the call that fenced this process */
+	const struct fpgalease_request *request; /* of the running operation */
+
+	/* Kept from the operation that fenced this process, so that entering need not ask again. */
+	struct {
+		pid_t pid; /* tells this process from a child that it has forked since */
+		char container[ID_SIZE];
+		struct answer answer;
+	} fenced;
 };
 
-int entry_set_environment(const struct entry *entry, struct error *err);
-void entry_done(struct entry *entry);
+/* Runs an operation through the handle's engine. `ret` may be NULL. */
+int handle_run(struct fpgalease *handle, const char *command,
+	       const struct fpgalease_request *request, json_object **ret);
+/* Whether the running operation should give up. */
+bool handle_is_cancelled(const struct fpgalease *handle);
+void answer_done(struct answer *answer);

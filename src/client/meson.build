@@ -1,3 +1,3 @@
 core_sources += files(
-  'handle.c', 'proxy.c', 'request.c', 'result.c',
+  'engine.c', 'enter.c', 'handle.c', 'operation.c', 'request.c', 'result.c', '../fence/view.c',
 )

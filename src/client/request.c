@@ -32,6 +32,8 @@ void fpgalease_request_add(struct fpgalease_request *request, const char *key, c
 		return;
 	if (!key || !value) {
 		request->fault = REQUEST_HAS_NULL;
+	} else if (strchr(key, '=')) {
+		request->fault = REQUEST_BAD_KEY;
 	} else if (request->count == MAX_FLAGS || strlen(key) + strlen(value) > MAX_VALUE_SIZE) {
 		request->fault = REQUEST_TOO_LARGE;
 	} else {
@@ -40,6 +42,12 @@ void fpgalease_request_add(struct fpgalease_request *request, const char *key, c
 		if (!flag || !(flag->key = strdup(key)) || !(flag->value = strdup(value)))
 			request->fault = REQUEST_NO_MEMORY;
 	}
+}
+
+void fpgalease_request_cancel(struct fpgalease_request *request)
+{
+	if (request)
+		atomic_store(&request->cancelled, true);
 }
 
 /* Returns what follows the key in the list, or NULL. */
@@ -55,31 +63,40 @@ static const char *find_key(const char *keys, const char *key)
 	return NULL;
 }
 
+int request_check_whole(const struct fpgalease_request *request, struct error *err)
+{
+	if (!request || request->fault == REQUEST_WHOLE)
+		return 0;
+	if (request->fault == REQUEST_NO_MEMORY)
+		return error_oom(err);
+	if (request->fault == REQUEST_HAS_NULL)
+		return error_raise(err, REASON_ARGUMENT, NULL, "a request's key or value is NULL");
+	if (request->fault == REQUEST_BAD_KEY)
+		return error_raise(err, REASON_ARGUMENT, "give the key and the value separately",
+				   "a request's key has an = in it");
+	return error_raise(
+		err, REASON_TOO_LARGE,
+		REMEDY("the limits are %d flags of %d bytes each", MAX_FLAGS, MAX_VALUE_SIZE),
+		"the request is too large");
+}
+
 int request_check(const struct fpgalease_request *request, const char *command, const char *keys,
 		  struct error *err)
 {
 	if (!request)
 		return 0;
-	if (request->fault == REQUEST_NO_MEMORY)
-		return error_oom(err);
-	if (request->fault == REQUEST_HAS_NULL)
-		return error_set(err, FPGALEASE_USAGE, "a request's key or value is NULL");
-	if (request->fault == REQUEST_TOO_LARGE)
-		return error_set(
-			err, FPGALEASE_USAGE,
-			"the request is too large; the limits are %d flags of %d bytes each",
-			MAX_FLAGS, MAX_VALUE_SIZE);
+	if (request_check_whole(request, err) < 0)
+		return -1;
 	EACH (flag, *request) {
 		const char *after = find_key(keys, flag->key);
 
 		if (!after)
-			return error_set(err, FPGALEASE_USAGE,
-					 "%s takes no --%.40s; see fpgalease %s --help", command,
-					 flag->key, command);
+			return error_raise(err, REASON_ARGUMENT,
+					   REMEDY("see fpgalease %s --help", command),
+					   "%s takes no --%.40s", command, flag->key);
 		if (*after != '*' && !text_equal(request_text(request, flag->key), flag->value))
-			return error_set(err, FPGALEASE_USAGE,
-					 "--%s is given twice with different values; give it once",
-					 flag->key);
+			return error_raise(err, REASON_ARGUMENT, "give it once",
+					   "--%s is given twice with different values", flag->key);
 	}
 	return 0;
 }
@@ -102,8 +119,8 @@ const char *request_text(const struct fpgalease_request *request, const char *ke
 
 static int reject(const char *key, const char *value, const char *rule, struct error *err)
 {
-	return error_set(err, FPGALEASE_USAGE, "--%s \"%.80s\" is not valid; give %s", key, value,
-			 rule);
+	return error_raise(err, REASON_ARGUMENT, REMEDY("give %s", rule),
+			   "--%s \"%.80s\" is not valid", key, value);
 }
 
 int request_switch(const struct fpgalease_request *request, const char *key, bool *ret,
@@ -176,6 +193,6 @@ int request_label(const struct fpgalease_request *request, const char *key, cons
 int request_require(const struct fpgalease_request *request, const char *key, struct error *err)
 {
 	if (!request_text(request, key))
-		return error_set(err, FPGALEASE_USAGE, "--%s is missing; give it", key);
+		return error_raise(err, REASON_ARGUMENT, "give it", "--%s is missing", key);
 	return 0;
 }

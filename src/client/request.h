@@ -4,6 +4,8 @@
 
 #include "util/error.h"
 
+#include <stdatomic.h>
+
 struct flag {
 	char *key, *value;
 };
@@ -15,9 +17,14 @@ struct fpgalease_request {
 		REQUEST_WHOLE,
 		REQUEST_NO_MEMORY,
 		REQUEST_TOO_LARGE,
-		REQUEST_HAS_NULL
+		REQUEST_HAS_NULL,
+		REQUEST_BAD_KEY
 	} fault;
+	atomic_bool cancelled;
 };
+
+/* Reports what went wrong in fpgalease_request_add(). request_check() does so too. */
+int request_check_whole(const struct fpgalease_request *request, struct error *err);
 
 /* `keys` lists what the command takes, separated by spaces; * marks a key that may repeat. */
 int request_check(const struct fpgalease_request *request, const char *command, const char *keys,

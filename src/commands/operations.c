@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "commands/operations.h"
 
-#include "client/proxy.h"
+#include "client/engine.h"
+#include "commands/engine.h"
 #include "node/lifecycle.h"
-
-#include <json-c/json_object.h>
 
 #define ORDER_KEYS                                                                                 \
 	"container request* board* ip image reprogram user account attempt wait start-timeout"
@@ -58,10 +57,9 @@ int require_enabled(struct session *session)
 {
 	if (session->config->enabled)
 		return 0;
-	return error_set(
-		session->err, FPGALEASE_UNAVAILABLE,
-		"FPGA boards are disabled on this node; set enabled = true in [fpga] of %s",
-		session->config->path);
+	return error_raise(session->err, REASON_DISABLED,
+			   REMEDY("set enabled = true in [fpga] of %s", session->config->path),
+			   "FPGA boards are disabled on this node");
 }
 
 static void log_to_handle(void *data, int priority, const char *message)
@@ -81,20 +79,14 @@ static void progress_to_handle(void *data, const char *step, const char *subject
 		handle->progress(handle->progress_data, step, subject, done, total);
 }
 
-static bool handle_is_cancelled(void *data)
+static bool cancelled_on_handle(void *handle)
 {
-	struct fpgalease *handle = data;
-
-	if (handle->caller_is_gone && handle->caller_is_gone())
-		fpgalease_cancel(handle);
-	return atomic_load(&handle->cancel);
+	return handle_is_cancelled(handle);
 }
 
-/* Spares fpgalease_exec() a second visit to the store. */
-static int remember_entry(struct entry *entry, struct session *session, const char *container,
-			  json_object *lease)
+/* Lists the device nodes that decide what a process of this container sees in /dev. */
+static int list_nodes(struct session *session, const char *container, struct answer *answer)
 {
-	entry_done(entry);
 	EACH (board, session->boards) {
 		bool held =
 			text_equal(board->container, container) && board->phase == LEASE_RUNNING;
@@ -104,60 +96,21 @@ static int remember_entry(struct entry *entry, struct session *session, const ch
 			bool own = held && board_opens(board, node);
 
 			if (*node->path && (own || node->role != FPGALEASE_NODE_SHARED) &&
-			    !hardware_add_node(own ? &entry->own : &entry->others, node))
+			    !hardware_add_node(own ? &answer->own : &answer->others, node))
 				return error_oom(session->err);
 		}
 	}
-	entry->pid = getpid();
-	entry->lease = json_object_get(lease);
-	TEXT_COPY(entry->container, container);
 	return 0;
 }
 
-static int update_entry(struct entry *entry, struct session *session, operation_fn *done,
-			const struct fpgalease_request *request, json_object *result)
+static int run_in_session(struct fpgalease *handle, const struct operation *operation,
+			  const struct fpgalease_request *request, struct answer *ret)
 {
-	const char *pid = request_text(request, "pid");
-
-	if (done == op_post_complete)
-		entry_done(entry);
-	if (pid ? strtol(pid, NULL, 10) != getpid() : done != op_enter)
-		return 0;
-	/* Only `enter` cannot do without. */
-	return remember_entry(entry, session, request_text(request, "container"), result) < 0 &&
-			       done == op_enter
-		       ? -1
-		       : 0;
-}
-
-static int run(struct fpgalease *handle, const char *command,
-	       const struct fpgalease_request *request, json_object **ret)
-{
-	const struct operation *operation = find(command);
-	struct session session;
-
-	if (!operation)
-		return error_set(&handle->error, FPGALEASE_USAGE,
-				 "there is no command %.40s; see fpgalease --help",
-				 command ? command : "");
-	if (request_check(request, command, operation->keys, &handle->error) < 0)
-		return -1;
-	if (geteuid() != 0 && (operation->flags & FOR_GROUP)) {
-		/* The entry point's answer is the fresher, where a caller has the choice. */
-		if (proxy_call(handle, command, request, ret) == 0)
-			return 0;
-		if (!(operation->flags & FOR_ALL) || handle->error.code != FPGALEASE_REFUSED)
-			return -1;
-	}
-	if (handle->caller ? !(operation->flags & FOR_GROUP)
-			   : geteuid() != 0 && !(operation->flags & FOR_ALL))
-		return error_set(&handle->error, FPGALEASE_REFUSED, "%s needs root; use sudo",
-				 command);
-
 	struct caller caller = { handle->config_path,
 				 handle->caller,
-				 { log_to_handle, progress_to_handle, handle_is_cancelled,
+				 { log_to_handle, progress_to_handle, cancelled_on_handle,
 				   handle } };
+	struct session session;
 	int result =
 		session_open(&session, &caller, operation->flags & FILE_OPTIONAL, &handle->error);
 
@@ -168,67 +121,50 @@ static int run(struct fpgalease *handle, const char *command,
 	if (result == 0)
 		result = session_check_cancel(&session);
 	if (result == 0)
-		result = operation->run(&session, request, ret);
-	if (result == 0)
-		result = update_entry(&handle->entry, &session, operation->run, request, *ret);
+		result = operation->run(&session, request, &ret->result);
+	if (result == 0 && (operation->run == op_enter || request_text(request, "pid")))
+		result = list_nodes(&session, request_text(request, "container"), ret);
 	session_close(&session);
 	return result;
 }
 
-enum fpgalease_code operation_run(struct fpgalease *handle, const char *command,
-				  const struct fpgalease_request *request, json_object **ret)
+bool operation_needs_helper(const char *command)
 {
-	if (run(handle, command, request, ret) == 0) {
-		handle->error = (struct error){ 0 };
-		return FPGALEASE_OK;
+	const struct operation *operation = find(command);
+
+	return geteuid() != 0 && operation && (operation->flags & FOR_GROUP) &&
+	       !(operation->flags & FOR_ALL);
+}
+
+static int run(struct fpgalease *handle, const char *command,
+	       const struct fpgalease_request *request, struct answer *ret)
+{
+	const struct operation *operation = find(command);
+
+	if (!operation)
+		return error_raise(&handle->error, REASON_ARGUMENT, "see fpgalease --help",
+				   "there is no command %.40s", command);
+	if (request_check(request, command, operation->keys, &handle->error) < 0)
+		return -1;
+	if (geteuid() != 0 && (operation->flags & FOR_GROUP)) {
+		/* Even for what anyone may ask, since root reads a newer state of the store. */
+		if (engine_spawn_helper(handle, command, request, ret) == 0)
+			return 0;
+		if (!(operation->flags & FOR_ALL) || handle->error.code != FPGALEASE_REFUSED)
+			return -1;
 	}
-	json_object_put(TAKE(*ret));
-	if (handle->error.code == FPGALEASE_CANCELLED)
-		atomic_store(&handle->cancel, false);
-	return handle->error.code ? handle->error.code : FPGALEASE_INTERNAL;
+	if (handle->caller ? !(operation->flags & FOR_GROUP)
+			   : geteuid() != 0 && !(operation->flags & FOR_ALL))
+		return error_raise(&handle->error, REASON_PRIVILEGE, "use sudo", "%s needs root",
+				   command);
+	return run_in_session(handle, operation, request, ret);
 }
 
-enum fpgalease_code fpgalease_command(struct fpgalease *handle, const char *command,
-				      const struct fpgalease_request *request,
-				      struct fpgalease_result **result)
+struct fpgalease *operation_new_handle(const char *config_path)
 {
-	json_object *tree = NULL;
+	struct fpgalease *handle = fpgalease_new(config_path);
 
-	if (text_equal(command, "enter"))
-		return fpgalease_enter(handle, request, result);
-
-	enum fpgalease_code code = operation_run(handle, command, request, &tree);
-
-	if (code == FPGALEASE_OK && result)
-		*result = (struct fpgalease_result *)TAKE(tree);
-	json_object_put(tree);
-	return code;
-}
-
-enum fpgalease_code fpgalease_reserve(struct fpgalease *handle,
-				      const struct fpgalease_request *request,
-				      struct fpgalease_result **result)
-{
-	return fpgalease_command(handle, "reserve", request, result);
-}
-
-enum fpgalease_code fpgalease_pre_start(struct fpgalease *handle,
-					const struct fpgalease_request *request,
-					struct fpgalease_result **result)
-{
-	return fpgalease_command(handle, "pre-start", request, result);
-}
-
-enum fpgalease_code fpgalease_reacquire(struct fpgalease *handle,
-					const struct fpgalease_request *request,
-					struct fpgalease_result **result)
-{
-	return fpgalease_command(handle, "reacquire", request, result);
-}
-
-enum fpgalease_code fpgalease_post_complete(struct fpgalease *handle,
-					    const struct fpgalease_request *request,
-					    struct fpgalease_result **result)
-{
-	return fpgalease_command(handle, "post-complete", request, result);
+	if (handle)
+		handle->engine = run;
+	return handle;
 }

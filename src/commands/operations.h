@@ -2,7 +2,6 @@
 /* The operations. Each is given an open session and a request with none but its own keys. */
 #pragma once
 
-#include "client/handle.h"
 #include "client/request.h"
 #include "commands/builder.h"
 #include "node/session.h"
@@ -30,7 +29,3 @@ int require_enabled(struct session *session);
 /* The type that the key "type" names. Leaves *ret as it is where the key is absent. */
 int find_requested_type(struct session *session, const struct fpgalease_request *request,
 			const struct type_config **ret);
-
-/* Runs an operation in this process, whoever calls. */
-enum fpgalease_code operation_run(struct fpgalease *handle, const char *command,
-				  const struct fpgalease_request *request, json_object **ret);

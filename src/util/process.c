@@ -45,6 +45,18 @@ bool process_belongs_to(const struct process *process, uid_t uid)
 	       process_is_alive(process);
 }
 
+static pid_t caller;
+
+void process_set_caller(pid_t parent)
+{
+	caller = parent;
+}
+
+bool process_is_caller(pid_t pid)
+{
+	return pid == getpid() || (pid == caller && pid == getppid());
+}
+
 int process_cgroup_parse(FILE *file, const char *controller, char ret[PATH_MAX])
 {
 	AUTO_FREE char *line = NULL;

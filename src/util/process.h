@@ -18,6 +18,11 @@ bool process_is_alive(const struct process *process);
 /* Whether its real, effective and saved user ids are all `uid`. */
 bool process_belongs_to(const struct process *process, uid_t uid);
 
+/* Says that this process works for its parent, which has that pid. */
+void process_set_caller(pid_t parent);
+/* Whether it is this process, or the parent that it works for. A release kills neither. */
+bool process_is_caller(pid_t pid);
+
 /*
  * The cgroup that a process is in, as /proc/PID/cgroup names it, for a v1 controller or for v2 if
  * `controller` is "". A pid of 0 is the caller. Returns -1 with errno set: ESRCH if there is no

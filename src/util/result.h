@@ -3,7 +3,8 @@
 #pragma once
 
 #include "fpgalease/fpgalease.h"
-#include "util/base.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define AUTO_RESULT CLEANUP(result_free_at)
 #define AUTO_REQUEST CLEANUP(request_free_at)
@@ -16,6 +17,20 @@ static inline void result_free_at(struct fpgalease_result **result)
 static inline void request_free_at(struct fpgalease_request **request)
 {
 	fpgalease_request_free(*request);
+}
+
+/* Returns 0 for FPGALEASE_OK. For another code it copies the handle's error, and returns -1. */
+static inline int library_check(const struct fpgalease *handle, enum fpgalease_code code,
+				struct error *err)
+{
+	if (code == FPGALEASE_OK)
+		return 0;
+	*err = (struct error){ .code = code,
+			       .reason = reason_of_word(fpgalease_error_reason(handle)),
+			       .retry_after_s = fpgalease_retry_after(handle) };
+	TEXT_COPY(err->message, fpgalease_error_message(handle));
+	TEXT_COPY(err->remedy, fpgalease_error_remedy(handle));
+	return -1;
 }
 
 /* Runs the statement that follows with `item` set to each item of a result's list. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The input's lines are packets from the privileged entry point, and then the text of its words. */
-#include "client/proxy.h"
+/* The input's lines are packets from the engine, and then the text of its words. */
+#include "client/engine.h"
 #include "support/fuzz.h"
 
 #include <assert.h>
@@ -36,8 +36,10 @@ static int converse(struct fpgalease *handle, char *lines, json_object **ret)
 	close(ends[1]);
 	handle->error.code = FPGALEASE_OK;
 
-	int result = proxy_listen(handle, ends[0], ret);
+	CLEANUP(answer_done) struct answer answer = { 0 };
+	int result = engine_listen(handle, ends[0], getpid(), &answer);
 
+	*ret = TAKE(answer.result);
 	close(ends[0]);
 	assert(result == 0 ? *ret && !handle->error.code : handle->error.code != FPGALEASE_OK);
 	assert(!strpbrk(handle->error.message, "\r\x1b") && handle->error.retry_after_s >= 0);
@@ -62,10 +64,12 @@ static void try_words(struct fpgalease *handle, const char *words, size_t split)
 	json_object_put(sent);
 	json_object_put(TAKE(got));
 
-	TEXT_FORMAT(lines, "E%d 1500 %s", FPGALEASE_BUSY, words);
+	TEXT_FORMAT(lines, "W%d quota wait\nE%d 1500 %s", EAGAIN, FPGALEASE_BUSY, words);
 	converse(handle, lines, &got);
 	assert(!got && handle->error.code == FPGALEASE_BUSY && handle->error.retry_after_s == 1.5 &&
 	       text_equal(handle->error.message, words));
+	assert(handle->error.errno_value == EAGAIN && handle->error.reason == REASON_QUOTA &&
+	       text_equal(handle->error.remedy, "wait"));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

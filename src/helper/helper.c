@@ -1,22 +1,19 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The privileged entry point: setuid root, for the group fpgalease. It takes a command and its
- * flags from the caller, and nothing else. client/proxy.h has the protocol, commands/operations.c
+ * flags from the caller, and nothing else. client/engine.h has the protocol, commands/operations.c
  * the commands that it may run, and lease/caller.c what a caller may ask of them.
  */
-#include "client/proxy.h"
-#include "commands/operations.h"
+#include "client/engine.h"
+#include "client/enter.h"
+#include "commands/engine.h"
+#include "helper/serve.h"
 #include "paths.h"
 
 #include <grp.h>
-#include <inttypes.h>
-#include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdarg.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 #define EXIT_OWN_FAILURE 125
@@ -52,22 +49,21 @@ static int lift_limits(struct inheritance *was, struct error *err)
 		     setrlimit(limits[i].resource,
 			       &(struct rlimit){ least, old->rlim_max > least ? old->rlim_max
 									      : least }) < 0))
-			return error_set(err, FPGALEASE_REFUSED,
-					 "cannot lift the caller's resource limits: %m; raise them "
-					 "with ulimit");
+			return error_raise(err, REASON_PRIVILEGE, "raise them with ulimit",
+					   "cannot lift the caller's resource limits: %m");
 	}
 	return 0;
 }
 
-/* The name is the account's. The rights are the process's, which may have more groups or fewer. */
+/* Takes the name from the user database, but the groups from the process, since they may differ. */
 static int identify(const struct account *ids, struct account *caller, struct error *err)
 {
 	CLEANUP(account_done) struct account account = { 0 };
 	int unknown = account_find_uid(ids->uid, &account, err);
 
 	if (unknown > 0)
-		return error_set(err, FPGALEASE_REFUSED,
-				 "uid %u has no account on this node; have one made", ids->uid);
+		return error_raise(err, REASON_PRIVILEGE, "have one made",
+				   "uid %u has no account on this node", ids->uid);
 	*caller = *ids;
 	caller->groups[caller->group_count++] = ids->gid;
 	TEXT_COPY(caller->name, account.name);
@@ -91,43 +87,17 @@ static int take_root(struct inheritance *was, struct account *caller, struct err
 		return error_oom(err);
 	if (geteuid() != 0 || setgroups(0, NULL) < 0 || setresgid(0, 0, 0) < 0 ||
 	    setresuid(0, 0, 0) < 0)
-		return error_set(err, FPGALEASE_REFUSED,
-				 HELPER_PATH
-				 " did not get root; it must be setuid, on a file system "
-				 "without nosuid, and called without no_new_privs");
+		return error_raise(err, REASON_PRIVILEGE,
+				   "it must be setuid, on a file system without nosuid, "
+				   "and called without no_new_privs",
+				   HELPER_PATH " did not get root");
 	return lift_limits(was, err) < 0 ? -1 : identify(&was->ids, caller, err);
 }
 
-/* Logs and progress may come under a lock, so a caller that does not listen misses them. */
-PRINTF_LIKE(2, 3) static void tell(int flags, const char *format, ...)
-{
-	char packet[PACKET_SIZE];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(packet, sizeof(packet), format, arguments);
-	va_end(arguments);
-	send(STDIN_FILENO, packet, strlen(packet), flags | MSG_NOSIGNAL);
-}
-
-static void tell_log(UNUSED void *data, int priority, const char *message)
-{
-	tell(MSG_DONTWAIT, "%c%d %s", PACKET_LOG, priority, message);
-}
-
-static void tell_progress(UNUSED void *data, const char *step, const char *subject, uint64_t done,
-			  uint64_t total)
-{
-	tell(MSG_DONTWAIT, "%c%" PRIu64 " %" PRIu64 " %s %s", PACKET_PROGRESS, done, total, step,
-	     subject);
-}
-
-static bool caller_is_gone(void)
-{
-	return poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, 0) > 0;
-}
-
-/* Others wait for this call's locks, and a starved vendor call is held against the board. */
+/*
+ * A low priority would delay others who wait for this call's locks, and could make a vendor call
+ * time out, which counts against the board.
+ */
 static void reset_priority(void)
 {
 	if (sched_getscheduler(0) == SCHED_IDLE)
@@ -136,31 +106,11 @@ static void reset_priority(void)
 		setpriority(PRIO_PROCESS, 0, 0);
 }
 
-static void serve(struct fpgalease *handle, const char *command,
-		  const struct fpgalease_request *request)
-{
-	json_object *result = NULL;
-
-	closefrom(STDERR_FILENO + 1);
-	reset_priority();
-	handle->caller_is_gone = caller_is_gone;
-	fpgalease_set_log(handle, tell_log, NULL);
-	fpgalease_set_progress(handle, tell_progress, NULL);
-	if (operation_run(handle, command, request, &result) != FPGALEASE_OK)
-		return;
-
-	const char *json = fpgalease_result_json((struct fpgalease_result *)result);
-
-	for (; json && *json; json += strnlen(json, PACKET_SIZE - 2))
-		tell(0, "%c%.*s", PACKET_RESULT, PACKET_SIZE - 2, json);
-	json_object_put(result);
-}
-
 static int give_back(const struct inheritance *was, struct error *err)
 {
 	for (size_t i = 0; i < COUNT_OF(limits); i++)
 		if (setrlimit(limits[i].resource, &was->limits[i]) < 0)
-			return error_set(err, FPGALEASE_INTERNAL, "cannot restore a limit: %m");
+			return error_raise(err, REASON_BUG, NULL, "cannot restore a limit: %m");
 	if (account_become(&was->ids, err) < 0)
 		return -1;
 	for (char **variable = was->environment; *variable; variable++)
@@ -176,9 +126,8 @@ static int execute(struct fpgalease *handle, const struct fpgalease_request *req
 		   const struct inheritance *was, char **argv)
 {
 	if (!handle->error.code && fpgalease_enter(handle, request, NULL) == FPGALEASE_OK &&
-	    give_back(was, &handle->error) == 0 &&
-	    entry_set_environment(&handle->entry, &handle->error) == 0)
-		program_execute(argv, &handle->error);
+	    give_back(was, &handle->error) == 0 && enter_set_environment(handle) == 0)
+		enter_execute(argv, &handle->error);
 	fprintf(stderr, "fpgalease: %s\n", handle->error.message);
 
 	int status = fpgalease_exit_status(handle->error.code);
@@ -190,9 +139,9 @@ int main(int argc, char **argv)
 {
 	static struct inheritance was;
 	static struct account caller;
-	struct fpgalease *handle = fpgalease_new(DEFAULT_CONFIG);
+	struct fpgalease *handle = operation_new_handle(DEFAULT_CONFIG);
 	struct fpgalease_request *request = fpgalease_request_new();
-	int at = 2, status = 0;
+	int status = 0;
 
 	if (argc < 2 || !handle || !request) {
 		fputs("fpgalease-helper is run by fpgalease, not by hand\n", stderr);
@@ -200,19 +149,15 @@ int main(int argc, char **argv)
 	}
 	if (take_root(&was, &caller, &handle->error) == 0 && caller.uid != 0)
 		handle->caller = &caller;
-	for (; at < argc && !text_equal(argv[at], "--"); at++) {
-		char *value = argv[at];
-		const char *key = strsep(&value, "=");
 
-		fpgalease_request_add(request, key, value);
-	}
-	if (text_equal(argv[1], "exec") && at + 1 < argc) {
-		status = execute(handle, request, &was, argv + at + 1);
+	char **rest = serve_read_request(argv + 2, request);
+
+	if (text_equal(argv[1], "exec") && rest[0] && rest[1]) {
+		status = execute(handle, request, &was, rest + 1);
 	} else {
-		if (!handle->error.code)
-			serve(handle, argv[1], request);
-		tell(0, "%c%d %.0f %s", PACKET_END, handle->error.code,
-		     handle->error.retry_after_s * 1000, handle->error.message);
+		closefrom(STDERR_FILENO + 1);
+		reset_priority();
+		serve(handle, argv[1], request);
 	}
 	fpgalease_request_free(request);
 	fpgalease_free(handle);

@@ -1,49 +1,32 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Putting the calling process under a lease. */
-#include "client/proxy.h"
-#include "commands/operations.h"
+#include "client/enter.h"
+
+#include "client/engine.h"
 #include "fence/view.h"
 
-#include <string.h>
+#include <json-c/json_object.h>
 
 #define ENTER_KEYS "container user account attempt"
 
-/* Without root it is the entry point that asks, so the request must say who we are. */
 static int fence_self(struct fpgalease *handle, const struct fpgalease_request *request)
 {
-	const struct entry *entry = &handle->entry;
-	json_object *lease = NULL;
-	char pid[16];
-
 	if (request_check(request, "enter", ENTER_KEYS, &handle->error) < 0)
 		return -1;
-	if (entry->pid == getpid() &&
-	    text_equal(entry->container, request_text(request, "container")))
+	if (handle->fenced.pid == getpid() &&
+	    text_equal(handle->fenced.container, request_text(request, "container")) &&
+	    !atomic_load(&request->cancelled))
 		return 0;
-
-	struct fpgalease_request *own = fpgalease_request_new();
-
-	if (!own)
-		return error_oom(&handle->error);
-	for (size_t i = 0; request && i < request->count; i++)
-		fpgalease_request_add(own, request->items[i].key, request->items[i].value);
-	TEXT_FORMAT(pid, "%d", getpid());
-	if (geteuid() != 0)
-		fpgalease_request_add(own, "pid", pid);
-
-	enum fpgalease_code code = operation_run(handle, "enter", own, &lease);
-
-	fpgalease_request_free(own);
-	json_object_put(lease);
-	return code == FPGALEASE_OK ? 0 : -1;
+	return handle_run(handle, "enter", request, NULL);
 }
 
-/* `user` is the request's, if the caller has looked it up: a directory can be slow to answer. */
+/* `user` is the account of the key "user" if that has been looked up, which can be slow; or NULL.
+ */
 static int enter_view(struct fpgalease *handle, const struct fpgalease_request *request,
 		      const struct account *user)
 {
 	CLEANUP(account_done) struct account found = { 0 };
-	const struct entry *entry = &handle->entry;
+	const struct answer *lease = &handle->fenced.answer;
 	const char *account = request_text(request, "account");
 	const char *name = account ? account : request_text(request, "user");
 	const struct account *named = account ? NULL : user;
@@ -55,13 +38,12 @@ static int enter_view(struct fpgalease *handle, const struct fpgalease_request *
 	}
 
 	bool for_caller = unknown || (handle->caller && named->uid == handle->caller->uid);
-	struct view view = { entry->own.nodes, entry->own.node_count, entry->others.nodes,
-			     entry->others.node_count, for_caller ? handle->caller : named };
+	struct view view = { lease->own.nodes, lease->own.node_count, lease->others.nodes,
+			     lease->others.node_count, for_caller ? handle->caller : named };
 
 	if (unknown > 0 && account)
-		return error_set(&handle->error, FPGALEASE_USAGE,
-				 "--account: this node has no user %s; name a local account",
-				 account);
+		return error_raise(&handle->error, REASON_ARGUMENT, "name a local account",
+				   "--account: this node has no user %s", account);
 	return unknown < 0 ? -1 : view_enter(&view, &handle->error);
 }
 
@@ -70,27 +52,27 @@ enum fpgalease_code fpgalease_enter(struct fpgalease *handle,
 				    struct fpgalease_result **result)
 {
 	if (geteuid() != 0) {
-		error_fill(&handle->error, FPGALEASE_REFUSED,
-			   "fpgalease_enter() needs root; use fpgalease_exec()");
+		error_record(&handle->error, REASON_PRIVILEGE, "use fpgalease_exec()",
+			     "fpgalease_enter() needs root");
 		return FPGALEASE_REFUSED;
 	}
 	if (fence_self(handle, request) < 0 || enter_view(handle, request, NULL) < 0)
 		return handle->error.code;
 	if (result)
-		*result = (struct fpgalease_result *)json_object_get(handle->entry.lease);
+		*result = (struct fpgalease_result *)json_object_get(handle->fenced.answer.result);
 	return FPGALEASE_OK;
 }
 
-int entry_set_environment(const struct entry *entry, struct error *err)
+int enter_set_environment(struct fpgalease *handle)
 {
-	const struct fpgalease_result *env =
-		fpgalease_result_field((const struct fpgalease_result *)entry->lease, "env");
+	const struct fpgalease_result *env = fpgalease_result_field(
+		(const struct fpgalease_result *)handle->fenced.answer.result, "env");
 
 	for (size_t i = 0; i < fpgalease_result_count(env); i++) {
 		const char *name = fpgalease_result_name(env, i);
 
 		if (setenv(name, fpgalease_result_text(env, name), true) < 0)
-			return error_oom(err);
+			return error_oom(&handle->error);
 	}
 	return 0;
 }
@@ -104,20 +86,22 @@ static int prepare(struct fpgalease *handle, const struct fpgalease_request *req
 	struct error *err = &handle->error;
 	int unknown = user ? account_find(user, &account, err) : 0;
 
+	if (unknown < 0)
+		return -1;
 	if (unknown)
-		return unknown < 0 ? -1
-				   : error_set(err, FPGALEASE_USAGE,
-					       "this node has no user %s to run as; name a local "
-					       "account, or leave out --user",
-					       user);
+		return error_raise(err, REASON_ARGUMENT,
+				   "name a local account, or leave out --user",
+				   "this node has no user %s to run as", user);
 	if (geteuid() != 0 && user && account.uid != getuid())
-		return error_set(err, FPGALEASE_REFUSED,
-				 "only root may run a command as another user; leave out --user");
+		return error_raise(err, REASON_PRIVILEGE, "leave out --user",
+				   "only root may run a command as another user");
 	if (geteuid() != 0)
-		return fence_self(handle, request) < 0 ? -1 : proxy_exec(handle, request, argv);
+		return fence_self(handle, request) < 0
+			       ? -1
+			       : engine_become_helper(handle, "exec", request, argv);
 	if (fence_self(handle, request) < 0 ||
 	    enter_view(handle, request, user ? &account : NULL) < 0 ||
-	    entry_set_environment(&handle->entry, err) < 0)
+	    enter_set_environment(handle) < 0)
 		return -1;
 	if (!user)
 		return 0;
@@ -127,21 +111,22 @@ static int prepare(struct fpgalease *handle, const struct fpgalease_request *req
 	return account_become(&account, err);
 }
 
-void program_execute(char *const argv[], struct error *err)
+void enter_execute(char *const argv[], struct error *err)
 {
 	execvp(argv[0], argv);
-	error_fill(err, errno == ENOENT ? FPGALEASE_NOT_FOUND : FPGALEASE_NOT_EXECUTABLE,
-		   "cannot execute '%s': %m; check its %s", argv[0],
-		   errno == ENOENT ? "name and $PATH" : "permissions and format");
+	error_record(err, errno == ENOENT ? REASON_NOT_FOUND : REASON_NOT_EXECUTABLE,
+		     errno == ENOENT ? "check its name and $PATH"
+				     : "check its permissions and format",
+		     "cannot execute '%s': %m", argv[0]);
 }
 
 enum fpgalease_code fpgalease_exec(struct fpgalease *handle,
 				   const struct fpgalease_request *request, char *const argv[])
 {
 	if (!argv || !argv[0])
-		error_fill(&handle->error, FPGALEASE_USAGE,
-			   "there is no command to execute; give one");
+		error_record(&handle->error, REASON_ARGUMENT, "give one",
+			     "there is no command to execute");
 	else if (prepare(handle, request, argv) == 0)
-		program_execute(argv, &handle->error);
+		enter_execute(argv, &handle->error);
 	return handle->error.code;
 }

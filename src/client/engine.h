@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * How a caller has another process carry out an operation:
+ *
+ *   fpgalease-engine CONFIG COMMAND KEY=VALUE…                with the caller's own rights
+ *   fpgalease-helper COMMAND KEY=VALUE…                       as root, for the group fpgalease
+ *   fpgalease-helper exec KEY=VALUE… -- PROGRAM ARGUMENT…     in place of the caller
+ *
+ * The first two answer on their standard input, which is a packet socket, and give up once the
+ * caller shuts that down or ends. A packet is one of the letters below, then text with spaces
+ * between its fields. A program may keep its library loaded while the engine is upgraded, so a
+ * packet's form never changes, and a reader passes over letters that it does not know.
+ */
+#pragma once
+
+#include "client/handle.h"
+
+#define PACKET_SIZE 16384
+#define PACKET_LOG 'L'        /* priority, message */
+#define PACKET_PROGRESS 'P'   /* done, total, step, subject */
+#define PACKET_RESULT 'R'     /* the next part of the JSON */
+#define PACKET_OWN_NODE 'N'   /* as node_format() writes it */
+#define PACKET_OTHER_NODE 'O' /* likewise */
+#define PACKET_WHY 'W'        /* errno, reason, remedy; comes before the end of a failure */
+#define PACKET_END 'E'        /* code, retry_after in milliseconds, message */
+
+/*
+ * For `exec`, each variable of the caller gets this before its name. The C library neither obeys
+ * nor strips such variables, and the entry point hands them on only after giving up root.
+ */
+#define CARRIED_VARIABLE '@'
+
+/* Start fpgalease-engine or fpgalease-helper, and relay its messages, progress and answer. */
+engine_fn engine_spawn, engine_spawn_helper;
+/* The part of those that reads the packets from the process `pid`. */
+int engine_listen(struct fpgalease *handle, int socket, pid_t pid, struct answer *ret);
+/*
+ * Replaces this process with fpgalease-helper, and so returns only on failure. `program` is the
+ * argv for the command `exec`, and otherwise NULL.
+ */
+int engine_become_helper(struct fpgalease *handle, const char *command,
+			 const struct fpgalease_request *request, char *const program[]);
