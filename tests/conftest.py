@@ -12,7 +12,7 @@ from support.users import add_users, remove_users, use_default_config  # noqa: E
 
 @pytest.fixture
 def scratch():
-    """A directory of root's that every user can read, and where device nodes work."""
+    """A temporary directory that root owns and every user can read. Device nodes work in it."""
     path = Path(tempfile.mkdtemp(prefix="t", dir="/run"))
     path.chmod(0o755)
     yield path
@@ -29,7 +29,7 @@ def node(scratch):
 
 @pytest.fixture
 def shared_node(node):
-    """A node at the default configuration, on a machine with the users of support.users."""
+    """A node that users without root can call, with the accounts of support.users."""
     add_users(node.dir)
     yield use_default_config(node)
     remove_users()

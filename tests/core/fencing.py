@@ -32,7 +32,7 @@ def executor_allows_only(cgroup, *rules):
 
 
 def wipe(cgroup):
-    """What a runtime's update does to rules that are not its own."""
+    """Removes the cgroup's fence, as a runtime does when it rewrites the device rules."""
     if VIEW == "v1":
         with open(f"{cgroup}/devices.allow", "w") as allow:
             allow.write("a")

@@ -1,4 +1,4 @@
-"""Ways to run a command with one fault in it. Each lists its faults by a run without any."""
+"""Ways to run a command with one fault. Each first runs it without any, to list the faults."""
 
 import array
 import collections
@@ -15,7 +15,10 @@ def run(argv, **options):
 
 
 def choose(counts, random, most):
-    """Every (place, n), or in the short form at most so many of each place, with its last."""
+    """Yields (place, n) for the n-th time that a place is reached.
+
+    The short form samples most(count) of them for each place, always including the last.
+    """
     for place, count in counts.items():
         numbers = range(1, count + 1)
         if not LONG and count > most(count):
@@ -38,7 +41,9 @@ class SystemCalls:
         return list(choose(counts, random, lambda count: 3 + count // 8))
 
     def strike(self, node, arguments, fault):
-        """The command's outcome, with `hit` and with `died` if it had no last word."""
+        """Runs the command. In the result, `hit` means that the fault was injected, and `died`
+        that the command was killed before it could report anything.
+        """
         done = run([PROGRAMS / "inject", self.mode, *map(str, fault),
                     *node.argv("--json", *arguments)])
         done.hit = "injected\n" in done.stderr
@@ -51,7 +56,7 @@ class Allocations:
     MOST = int(os.environ.get("FAULTS_ALLOCATIONS", 10**9 if LONG else 40))
 
     def __init__(self):
-        self.crashes = collections.Counter()  # by the function of a library that they were in
+        self.crashes = collections.Counter()  # counted by the library function that crashed
 
     def run(self, node, arguments, place, number):
         path = node.dir / "counts"
@@ -84,7 +89,7 @@ class Allocations:
 
 
 def culprit(backtrace):
-    """The library's function in which a crash was. One in our own code is a failure."""
+    """Names the library function that crashed. A crash in our own code fails the test."""
     frames = re.findall(r"^(/\S+)\((\w*)\+(0x\w+)\)\[", backtrace, re.M)
     path, function, offset = next(frame for frame in frames
                                   if not re.search(r"/(starve|libc)\.so", frame[0]))

@@ -25,7 +25,7 @@ def seeded(*name):
 
 
 def error_of(done):
-    """The error of a command that failed as it should: by its exit code, and in words."""
+    """Checks that the command failed with a proper exit code and message; returns the error."""
     error = json.loads(done.stdout)["error"]
     assert 64 <= done.returncode <= 78 and error["message"], done
     assert "locked" not in error["message"]
@@ -141,7 +141,7 @@ class World:
             if container.board:
                 assert holders[container.board] == container.name
             elif container.is_alive():
-                # Its start or end was cut off. One that was never fenced never ran.
+                # Its start or end was cut off. It may lack a fence only if it never ran.
                 opened = self.opens(container.tenant)
                 unfenced = len(opened) == len(self.numbers) and not container.ran
                 assert unfenced or all(
@@ -155,7 +155,7 @@ class World:
         container.end()
 
     def check_nothing_is_left(self):
-        """Of the containers that have ended, after one bootstrap."""
+        """After one bootstrap, ended containers have no lease, cgroup or recovery file."""
         self.node.ok("bootstrap")
         assert set(self.check()) == {container.name for container in self.containers}
         ours = [path for path in self.node.cgroups.glob("*/*") if path.is_dir()]

@@ -66,7 +66,7 @@ def runtime(request, node, rootfs, require):
 
 @pytest.fixture
 def runc(node, rootfs, require):
-    """For what does not depend on the runtime."""
+    """runc alone, for tests of behaviour that is the same under crun."""
     yield from wrap("runc", node, rootfs, require)
 
 

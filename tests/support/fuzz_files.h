@@ -4,7 +4,7 @@
 
 #include "support/fuzz.h"
 
-/* One for the process, in memory, and removed at exit. */
+/* The process's temporary directory, which is in memory and is removed at exit. */
 const char *fuzz_directory(void);
-/* Writes a file beneath it, with the directories on the way. The path lasts until the next call. */
+/* Writes a file there, creating its parents. The returned path is valid until the next call. */
 const char *fuzz_write(const char *name, const void *data, size_t size);

@@ -18,14 +18,14 @@ def mounted(*arguments):
 
 
 def another_boot_id(node):
-    """A block in which the kernel gives a boot id that it never gave before."""
+    """A context manager in which the kernel seems to have a new boot id."""
     path = node.dir / f"boot-{uuid.uuid4()}"
     path.write_text(f"{uuid.uuid4()}\n")
     return mounted("--bind", path, "/proc/sys/kernel/random/boot_id")
 
 
 def reboot(node):
-    """Ends every process and cgroup of the node, and gives a block with another boot id."""
+    """Ends every process and cgroup of the node, and returns another_boot_id()."""
     for process in node.processes:
         process.kill()
         process.wait()

@@ -54,7 +54,7 @@ class Tenant:
         return self.process.stdout.readline().strip()
 
     def can_open(self, path):
-        """A number that no driver has gives ENXIO once the cgroup has let it through."""
+        """Whether the cgroup allows the device. ENXIO means that it does, but it has no driver."""
         answers = {self.ask(verb, path) for verb in ("read", "write")}
         assert answers <= {"ok", "ENXIO"} or answers == {"EPERM"}, answers
         return answers != {"EPERM"}
@@ -76,7 +76,7 @@ class Node:
         self.cgroups.mkdir()
 
     def configure(self, types=TWO_TYPES, **fpga):
-        """Writes the file: `types` as it stands, after an [fpga] section that `fpga` amends."""
+        """Writes node-resource.ini. `fpga` overrides keys of [fpga], and `types` is appended."""
         keys = {
             "enabled": "true", "state_dir": self.state, "ip_repository": self.repository,
             "cgroup_parent": f"{self.dir.name}/leases", **fpga,
@@ -141,7 +141,7 @@ class Node:
         return error
 
     def start(self, container, *arguments):
-        """A running container: its process, with its lease as `.lease`."""
+        """Starts a container, and returns its Tenant. The lease's JSON is in `.lease`."""
         tenant = self.tenant()
         tenant.lease = self.ok("pre-start", "--container", container, "--pid", tenant.pid,
                                *arguments)

@@ -1,4 +1,4 @@
-"""Boards whose vendor a test can watch and steer."""
+"""Boards with a fake vendor tool or plugin, which a test can observe, stall or make fail."""
 
 from support.node import wait_until
 from support.paths import PROGRAMS
@@ -90,7 +90,7 @@ class Unruly:
         node.configure(f"[type.MCP]\n{self.section}{keys}\n", **fpga).add_ip("X", "Y")
 
     def plug(self, boards):
-        """Makes these, as {id: minor}, the boards present."""
+        """Sets which boards the plugin finds, given as {id: minor}."""
         self.set("boards", "".join(f"{board} {minor}\n" for board, minor in boards.items()))
 
     def set(self, name, text):
@@ -115,7 +115,7 @@ def states(node):
 
 
 def assert_untouched(node):
-    """No lease, and no cgroup but the executor's own and cgroup_parent."""
+    """Asserts that no lease is left, and no cgroup but the executor's own and cgroup_parent."""
     assert node.leases() == {}
     assert all(board["container"] is None for board in node.boards().values())
     assert [path for path in node.cgroups.glob("*/*") if path.is_dir()] == []

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Stands in for a container's process. Each argument, or with none each line of standard input, is
- * "read PATH", "write PATH", "hold PATH" (open and keep) or "mknod PATH" (make a twin of that
+ * "read PATH", "write PATH", "hold PATH" (open and keep) or "mknod PATH" (make a copy of that
  * node). Each is answered by a line: "ok" or the name of the error.
  */
 #include <errno.h>

@@ -16,7 +16,7 @@ USERS = {
 
 
 def add_users(directory):
-    """Covers /etc/passwd and /etc/group with copies that have them, until remove_users()."""
+    """Mounts copies of /etc/passwd and /etc/group with USERS added, until remove_users()."""
     passwd = [f"{name}:x:{uid}:{uid}::/:/bin/sh\n" for name, (uid, _) in USERS.items()]
     group = [f"{name}:x:{uid}:\n" for name, (uid, _) in USERS.items()] + [
         f"{name}:x:{gid}:{','.join(user for user in USERS if name in USERS[user][1])}\n"
@@ -37,14 +37,14 @@ def remove_users():
 
 
 def as_user(name):
-    """Options for subprocess."""
+    """Options that make subprocess run a command as this user."""
     uid, groups = USERS[name]
     return {"user": uid, "group": uid, "extra_groups": [GROUPS[group] for group in groups],
             "cwd": "/"}
 
 
 def use_default_config(node):
-    """The privileged entry point reads no other file."""
+    """Uses the default path for the node's file, since fpgalease-helper reads no other."""
     DEFAULT_CONFIG.parent.mkdir(parents=True, exist_ok=True)
     node.config = DEFAULT_CONFIG
     return node

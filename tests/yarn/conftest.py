@@ -9,7 +9,8 @@ from support.users import add_users
 from yarn import hadoop
 from yarn.jobs import TYPES, BoardNode, Job
 
-# Each view sees both lines and both executors, and each executor runs on both lines.
+# Each cgroup version runs both Hadoop versions and both executors, and each executor runs on both
+# Hadoop versions.
 EXECUTOR_OF_LINE = {
     "v1": {"3.3": "Default", "3.4": "Linux"},
     "v2": {"3.3": "Linux", "3.4": "Default"},
@@ -21,7 +22,7 @@ ONLY_FOR = {
 
 
 def pytest_collection_modifyitems(items):
-    """A file for one executor gives no cases for the other."""
+    """Drops the cases that would run a file of ONLY_FOR under the other executor."""
     items[:] = [item for item in items if item.path.name not in ONLY_FOR
                 or EXECUTOR_OF_LINE[item.callspec.params["cluster"]] == ONLY_FOR[item.path.name]]
 
