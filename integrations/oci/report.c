@@ -28,7 +28,8 @@ static void append_to_log(const char *level, const char *message)
 		log_path
 			? open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0644)
 			: -1;
-	AUTO_JSON json_object *entry = json_object_new_object();
+	CLEANUP(builder_done) struct builder builder;
+	json_object *entry = builder_begin(&builder);
 	char stamp[32], line[sizeof(struct error) + 16];
 	time_t now = time(NULL);
 	struct tm fields;
@@ -38,13 +39,14 @@ static void append_to_log(const char *level, const char *message)
 	strftime(stamp, sizeof(stamp), "%FT%TZ", &fields);
 	TEXT_FORMAT(line, "fpgalease: %s", message);
 	text_make_printable(line);
-	json_put_text(&entry, "level", level);
-	json_put_text(&entry, "msg", line);
-	json_put_text(&entry, "time", stamp);
+	put_string(&builder, entry, "level", level);
+	put_string(&builder, entry, "msg", line);
+	put_string(&builder, entry, "time", stamp);
 
 	const char *text =
-		entry ? document_text(log_is_json ? entry : json_object_object_get(entry, "msg"))
-		      : NULL;
+		!builder.failed
+			? document_text(log_is_json ? entry : json_object_object_get(entry, "msg"))
+			: NULL;
 
 	if (text && log_is_json)
 		dprintf(fd, "%s\n", text);

@@ -32,15 +32,6 @@ static json_object *ensure(json_object *object, const char *key, enum json_type 
 	return NULL;
 }
 
-/* Takes `item` over. Either may be NULL, for lack of memory. */
-static int append(json_object *list, json_object *item, struct error *err)
-{
-	if (list && item && json_object_array_add(list, item) == 0)
-		return 0;
-	json_object_put(item);
-	return error_oom(err);
-}
-
 static bool allows(json_object *rule)
 {
 	return json_object_get_boolean(json_object_object_get(rule, "allow"));
@@ -132,19 +123,16 @@ static int check_host_node(const char *path, const struct fpgalease_result *devi
 		path);
 }
 
-static json_object *new_node(json_object *spec, const char *path,
-			     const struct fpgalease_result *device)
+static void put_node(struct builder *builder, json_object *nodes, json_object *spec,
+		     const char *path, const struct fpgalease_result *device)
 {
 	json_object *user = json_object_object_get(json_object_object_get(spec, "process"), "user");
-	json_object *node = container_numbers(device);
+	json_object *node = container_put_device(builder, nodes, device);
 
-	json_put_text(&node, "path", path);
-	json_put(&node, "fileMode", json_object_new_int(container_node_mode(path)));
-	json_put(&node, "uid",
-		 json_object_new_int64(json_object_get_int64(json_object_object_get(user, "uid"))));
-	json_put(&node, "gid",
-		 json_object_new_int64(json_object_get_int64(json_object_object_get(user, "gid"))));
-	return node;
+	put_string(builder, node, "path", path);
+	put_int(builder, node, "fileMode", container_node_mode(path));
+	put_int(builder, node, "uid", json_object_get_int64(json_object_object_get(user, "uid")));
+	put_int(builder, node, "gid", json_object_get_int64(json_object_object_get(user, "gid")));
 }
 
 static bool is_at(json_object *node, const void *path)
@@ -166,11 +154,13 @@ static int grant_device(json_object *spec, const struct fpgalease_result *device
 	remove_items(nodes, is_at, path);
 	remove_items(rules, is_allowance_of, device);
 
-	json_object *rule = container_numbers(device);
+	struct builder builder = { 0 };
+	json_object *rule = container_put_device(&builder, rules, device);
 
-	json_put(&rule, "allow", json_object_new_boolean(true));
-	json_put_text(&rule, "access", "rwm");
-	return append(rules, rule, err) < 0 ? -1 : append(nodes, new_node(spec, path, device), err);
+	put_bool(&builder, rule, "allow", true);
+	put_string(&builder, rule, "access", "rwm");
+	put_node(&builder, nodes, spec, path, device);
+	return builder.failed ? error_oom(err) : 0;
 }
 
 static bool sets_variable(json_object *item, const void *name)
@@ -180,17 +170,17 @@ static bool sets_variable(json_object *item, const void *name)
 	return entry && text_starts_with(entry, name) && entry[strlen(name)] == '=';
 }
 
-static json_object *new_variable(const char *name, const char *value)
+static void put_variable(struct builder *builder, json_object *env, const char *name,
+			 const char *value)
 {
 	char *entry;
 
-	if (asprintf(&entry, "%s=%s", name, value) < 0)
-		return NULL;
-
-	json_object *item = json_object_new_string(entry);
-
+	if (asprintf(&entry, "%s=%s", name, value) < 0) {
+		builder->failed = true;
+		return;
+	}
+	put_string(builder, env, NULL, entry);
 	free(entry);
-	return item;
 }
 
 static int set_environment(json_object *spec, const struct fpgalease_result *lease,
@@ -200,6 +190,7 @@ static int set_environment(json_object *spec, const struct fpgalease_result *lea
 					    "FPGALEASE_IP" };
 	const struct fpgalease_result *env = fpgalease_result_field(lease, "env");
 	json_object *process = json_object_object_get(spec, "process");
+	struct builder builder = { 0 };
 
 	/* What an image claims, or an earlier use of the bundle has left. */
 	for (size_t i = 0; i < COUNT_OF(ours); i++)
@@ -208,12 +199,11 @@ static int set_environment(json_object *spec, const struct fpgalease_result *lea
 		const char *name = fpgalease_result_name(env, i);
 
 		remove_items(json_object_object_get(process, "env"), sets_variable, name);
-		if (count_of(lease, "boards") &&
-		    append(ensure(process, "env", json_type_array),
-			   new_variable(name, text_or(env, name, "")), err) < 0)
-			return -1;
+		if (count_of(lease, "boards"))
+			put_variable(&builder, ensure(process, "env", json_type_array), name,
+				     text_or(env, name, ""));
 	}
-	return 0;
+	return builder.failed ? error_oom(err) : 0;
 }
 
 int spec_grant(json_object *spec, const struct fpgalease_result *lease, struct error *err)
@@ -235,19 +225,22 @@ int spec_add_fence(json_object *spec, const struct fence_hook *hook,
 {
 	json_object *hooks =
 		ensure(ensure(spec, "hooks", json_type_object), "createRuntime", json_type_array);
-	json_object *args = json_object_new_array(), *entry = json_object_new_object();
-	json_object *env = json_object_new_array();
 	const char *words[] = { RUNTIME_PROGRAM, HOOK_WORD, HOOK_FENCE, hook->root };
+	struct builder builder = { 0 };
+
+	remove_items(hooks, is_fence_hook, NULL);
+
+	/* Ours is the last hook, so that no other can change the device rules after it. */
+	json_object *entry = put_object(&builder, hooks, NULL);
+
+	put_string(&builder, entry, "path", hook->program);
+
+	json_object *args = put_list(&builder, entry, "args");
 
 	for (size_t i = 0; i < COUNT_OF(words); i++)
-		json_put_text(&args, NULL, words[i]);
+		put_string(&builder, args, NULL, words[i]);
 	FOR_EACH (board, lease, "boards")
-		json_put_text(&args, NULL, text_or(board, "id", ""));
-	json_put(&env, NULL, new_variable("FPGALEASE_CONFIG", hook->config));
-	json_put_text(&entry, "path", hook->program);
-	json_put(&entry, "args", args);
-	json_put(&entry, "env", env);
-	remove_items(hooks, is_fence_hook, NULL);
-	/* Last, so that no other hook's change to the device rules outlives it. */
-	return append(hooks, entry, err);
+		put_string(&builder, args, NULL, text_or(board, "id", ""));
+	put_variable(&builder, put_list(&builder, entry, "env"), "FPGALEASE_CONFIG", hook->config);
+	return builder.failed ? error_oom(err) : 0;
 }

@@ -24,14 +24,15 @@ static inline const char *container_node_path(const struct fpgalease_result *dev
 	return text_or(device, "path", unnamed);
 }
 
-/* A result's DEVICE as the type, major and minor of a node or a rule. NULL when out of memory. */
-static inline json_object *container_numbers(const struct fpgalease_result *device)
+/* Adds a node or a rule to `list`, with the type, major and minor of a result's DEVICE. */
+static inline json_object *container_put_device(struct builder *builder, json_object *list,
+						const struct fpgalease_result *device)
 {
-	json_object *entry = json_object_new_object();
+	json_object *entry = put_object(builder, list, NULL);
 
-	json_put_text(&entry, "type", text_or(device, "kind", "c"));
-	json_put(&entry, "major", json_object_new_int64(fpgalease_result_number(device, "major")));
-	json_put(&entry, "minor", json_object_new_int64(fpgalease_result_number(device, "minor")));
+	put_string(builder, entry, "type", text_or(device, "kind", "c"));
+	put_int(builder, entry, "major", fpgalease_result_number(device, "major"));
+	put_int(builder, entry, "minor", fpgalease_result_number(device, "minor"));
 	return entry;
 }
 

@@ -76,12 +76,14 @@ int call_answer(struct call *call, const struct fpgalease_result *result)
 	return call->arguments.json ? keep_json(call, fpgalease_result_json(result)) : 0;
 }
 
-int call_answer_json(struct call *call, struct json_object *object)
+int call_answer_json(struct call *call, struct builder *answer)
 {
-	AUTO_JSON struct json_object *owned = object;
+	AUTO_JSON json_object *object = NULL;
 	int style = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
 
-	return keep_json(call, owned ? json_object_to_json_string_ext(owned, style) : NULL);
+	if (builder_finish(answer, &object, &call->err) < 0)
+		return -1;
+	return keep_json(call, json_object_to_json_string_ext(object, style));
 }
 
 int call_deliver(struct call *call)
@@ -101,10 +103,10 @@ int call_deliver(struct call *call)
 	if (!call->arguments.json)
 		return to_file ? 0 : output_print(text, &call->err);
 	if (!call->json) {
-		struct json_object *answer = json_object_new_object();
+		struct builder answer;
 
-		json_put_text(&answer, "text", text);
-		if (call_answer_json(call, answer) < 0)
+		put_string(&answer, builder_begin(&answer), "text", text);
+		if (call_answer_json(call, &answer) < 0)
 			return -1;
 	}
 	return output_print(call->json, &call->err);
@@ -112,19 +114,20 @@ int call_deliver(struct call *call)
 
 static void print_json_error(struct call *call, const struct error *err)
 {
-	struct json_object *answer = json_object_new_object(), *error = json_object_new_object();
+	static const char out_of_memory[] =
+		"{\"error\":{\"code\":\"internal\",\"reason\":\"resources\","
+		"\"message\":\"out of memory\",\"remedy\":null}}\n";
+	struct builder answer;
+	json_object *error = put_object(&answer, builder_begin(&answer), "error");
 
-	json_put_text(&error, "code", fpgalease_code_name(err->code));
-	json_put_text(&error, "message", err->message);
+	put_text(&answer, error, "code", fpgalease_code_name(err->code));
+	put_text(&answer, error, "reason", reason_word(err->reason));
+	put_text(&answer, error, "message", err->message);
+	put_text(&answer, error, "remedy", err->remedy);
 	if (err->retry_after_s > 0)
-		json_put_decimal(&error, "retry_after_s", err->retry_after_s, 3);
-	json_put(&answer, "error", error);
-	/* Standard error has the message, should this fail too. */
-	output_print(
-		call_answer_json(call, answer) == 0
-			? call->json
-			: "{\"error\":{\"code\":\"internal\",\"message\":\"out of memory\"}}\n",
-		&call->err);
+		put_real(&answer, error, "retry_after_s", err->retry_after_s);
+	/* If this write fails too, the message is still on standard error. */
+	output_print(call_answer_json(call, &answer) == 0 ? call->json : out_of_memory, &call->err);
 }
 
 int call_report_failure(struct call *call)
@@ -141,36 +144,4 @@ int call_report_failure(struct call *call)
 		print_json_error(call, &err);
 	return command && command->failure_status ? command->failure_status
 						  : fpgalease_exit_status(err.code);
-}
-
-static void add_or_release(struct json_object **parent, const char *key, struct json_object *value,
-			   bool valid)
-{
-	if (valid && *parent &&
-	    (key ? json_object_object_add(*parent, key, value)
-		 : json_object_array_add(*parent, value)) == 0)
-		return;
-	json_object_put(value);
-	json_object_put(TAKE(*parent));
-}
-
-void json_put(struct json_object **parent, const char *key, struct json_object *value)
-{
-	add_or_release(parent, key, value, value != NULL);
-}
-
-void json_put_text(struct json_object **parent, const char *key, const char *text)
-{
-	if (text)
-		json_put(parent, key, json_object_new_string(text));
-	else
-		add_or_release(parent, key, NULL, true);
-}
-
-void json_put_decimal(struct json_object **parent, const char *key, double value, int places)
-{
-	char text[64];
-
-	TEXT_FORMAT(text, "%.*f", places, value);
-	json_put(parent, key, json_object_new_double_s(value, text));
 }

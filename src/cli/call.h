@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* One use of the command: its arguments, its way to the library, and what it will answer. */
+/* One run of the command: its arguments, its handle on the library, and the answer it will print.
+ */
 #pragma once
 
 #include "cli/arguments.h"
+#include "commands/builder.h"
 #include "util/result.h"
 #include "util/text.h"
-
-#include <json.h>
 
 #define IP_VARIABLE "REQUESTED_FPGA_IP_ID"
 #define EXIT_RUN_FAILED 125
@@ -63,19 +63,10 @@ int call_ask(struct call *call, const char *operation, const struct fpgalease_re
 /* 0 for FPGALEASE_OK. Otherwise takes the library's error as the call's. */
 int call_check(struct call *call, enum fpgalease_code code);
 
-/* Set the answer for --json. The second takes the object over, and NULL as lack of memory. */
+/* Each sets the answer for --json. The second one finishes the builder. */
 int call_answer(struct call *call, const struct fpgalease_result *result);
-int call_answer_json(struct call *call, struct json_object *object);
+int call_answer_json(struct call *call, struct builder *answer);
 /* Writes what has been answered so far to where it goes. */
 int call_deliver(struct call *call);
-/* Tells of call->err, and gives the exit status for it. */
+/* Prints and logs call->err, and returns the exit status for it. */
 int call_report_failure(struct call *call);
-
-/*
- * Adds `value` to an object, or with a NULL key to a list. If either is NULL or memory runs out,
- * both are released and *parent becomes NULL, so that one check serves for many additions.
- */
-void json_put(struct json_object **parent, const char *key, struct json_object *value);
-/* Likewise; NULL text is null. */
-void json_put_text(struct json_object **parent, const char *key, const char *text);
-void json_put_decimal(struct json_object **parent, const char *key, double value, int places);

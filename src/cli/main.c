@@ -16,11 +16,11 @@ static int show_operation(struct call *call)
 
 static int show_version(struct call *call)
 {
-	struct json_object *answer = json_object_new_object();
+	struct builder answer;
 
 	fprintf(call->out, "fpgalease %s\n", fpgalease_version());
-	json_put_text(&answer, "version", fpgalease_version());
-	return call_answer_json(call, answer);
+	put_text(&answer, builder_begin(&answer), "version", fpgalease_version());
+	return call_answer_json(call, &answer);
 }
 
 static int carry_out(struct call *call)

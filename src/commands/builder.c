@@ -97,19 +97,23 @@ void put_int(struct builder *builder, json_object *parent, const char *key, int6
 	add(builder, parent, key, json_object_new_int64(value));
 }
 
-void put_real(struct builder *builder, json_object *parent, const char *key, double value)
+void put_decimal(struct builder *builder, json_object *parent, const char *key, double value,
+		 int places)
 {
-	/* By hand, since printf's decimal point follows the caller's locale. */
-	double size = value < 0 ? -value : value;
-	long long thousandths = size < 1e15 ? (long long)(size * 1000 + 0.4999) : 0;
-	char text[32];
+	char text[64];
 
-	TEXT_FORMAT(text, "%s%lld.%03lld", value < 0 ? "-" : "", thousandths / 1000,
-		    thousandths % 1000);
+	/* JSON cannot write an infinity or a NaN, and a larger number would not fit. */
+	if (!(value > -1e15 && value < 1e15))
+		value = 0;
+	TEXT_FORMAT(text, "%.*f", places, value);
 	add(builder, parent, key, json_object_new_double_s(value, text));
 }
 
-/* By hand, since gmtime_r() reads the time zone's file. Days count from 1 March of year 0. */
+void put_real(struct builder *builder, json_object *parent, const char *key, double value)
+{
+	put_decimal(builder, parent, key, value, 3);
+}
+
 void put_time(struct builder *builder, json_object *parent, const char *key, int64_t at)
 {
 	char text[64] = "";

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Builds a result. Running out of memory is noted in the builder, so only builder_finish() is
- * checked. `parent` is an object with `key`, or a list with NULL. Keys must be literals.
+ * Builds JSON. Each put_ function adds one value to `parent`, which is an object if `key` is given
+ * and a list if `key` is NULL. Keys are not copied, except by put_string(), so use literals.
+ *
+ * Running out of memory sets `failed`, and later calls are harmless, so one check at the end is
+ * enough. A zeroed builder can add to a tree that already exists.
  */
 #pragma once
 
@@ -14,21 +17,24 @@ struct builder {
 	bool failed;
 };
 
-/* Begins with an empty object, which it returns. */
+/* Makes an empty object the root, and returns it. */
 json_object *builder_begin(struct builder *builder);
+/* Replaces *ret with the root, or fails if memory ran out. */
 int builder_finish(struct builder *builder, json_object **ret, struct error *err);
 void builder_done(struct builder *builder);
 
 json_object *put_object(struct builder *builder, json_object *parent, const char *key);
 json_object *put_list(struct builder *builder, json_object *parent, const char *key);
 void put_null(struct builder *builder, json_object *parent, const char *key);
-/* Made printable. NULL and "" give null. */
+/* Replaces control characters and invalid UTF-8. NULL and "" give null. */
 void put_text(struct builder *builder, json_object *parent, const char *key, const char *text);
-/* Keeps "", and copies the key. */
+/* Keeps the text exactly as it is, even if it is empty. */
 void put_string(struct builder *builder, json_object *parent, const char *key, const char *text);
 void put_bool(struct builder *builder, json_object *parent, const char *key, bool value);
 void put_int(struct builder *builder, json_object *parent, const char *key, int64_t value);
-/* To three decimals. */
+void put_decimal(struct builder *builder, json_object *parent, const char *key, double value,
+		 int places);
+/* With three decimal places. */
 void put_real(struct builder *builder, json_object *parent, const char *key, double value);
 /* RFC 3339 for wall-clock milliseconds; null for 0. */
 void put_time(struct builder *builder, json_object *parent, const char *key, int64_t at);

@@ -13,36 +13,36 @@
 #define CDI_KIND "fpgalease.io/fpga"
 #define NAME_SIZE (BOARD_ID_SIZE + 16)
 
-static struct json_object *new_hook(const char *stage, const char *board, const char *config)
+static void put_hook(struct builder *builder, json_object *hooks, const char *stage,
+		     const char *board, const char *config)
 {
 	const char *words[] = { RUNTIME_PROGRAM, HOOK_WORD, stage, board };
-	struct json_object *hook = json_object_new_object(), *args = json_object_new_array(),
-			   *env = json_object_new_array();
+	json_object *hook = put_object(builder, hooks, NULL);
 	char setting[PATH_MAX + 32];
 
+	put_string(builder, hook, "hookName", stage);
+	put_string(builder, hook, "path", BIN_DIR "/" RUNTIME_PROGRAM);
+
+	json_object *args = put_list(builder, hook, "args");
+
 	for (size_t i = 0; i < COUNT_OF(words); i++)
-		json_put_text(&args, NULL, words[i]);
+		put_string(builder, args, NULL, words[i]);
 	TEXT_FORMAT(setting, "FPGALEASE_CONFIG=%s", config);
-	json_put_text(&env, NULL, setting);
-	json_put_text(&hook, "hookName", stage);
-	json_put_text(&hook, "path", BIN_DIR "/" RUNTIME_PROGRAM);
-	json_put(&hook, "args", args);
-	json_put(&hook, "env", env);
-	return hook;
+	put_string(builder, put_list(builder, hook, "env"), NULL, setting);
 }
 
-static struct json_object *new_node(const struct fpgalease_result *device)
+static void put_node(struct builder *builder, json_object *nodes,
+		     const struct fpgalease_result *device)
 {
-	struct json_object *node = container_numbers(device);
+	json_object *node = container_put_device(builder, nodes, device);
 	char unnamed[UNNAMED_NODE_SIZE];
 	const char *path = container_node_path(device, unnamed);
 
-	json_put_text(&node, "path", path);
-	json_put(&node, "fileMode", json_object_new_int(container_node_mode(path)));
-	return node;
+	put_string(builder, node, "path", path);
+	put_int(builder, node, "fileMode", container_node_mode(path));
 }
 
-/* Names hold letters, digits and _ - . : and start and end with one of the first two. */
+/* A CDI name has only letters, digits and _ - . : and starts and ends with a letter or digit. */
 static bool choose_name(const char *id, struct text_list *taken, char name[NAME_SIZE])
 {
 	char stem[BOARD_ID_SIZE];
@@ -62,27 +62,17 @@ static bool choose_name(const char *id, struct text_list *taken, char name[NAME_
 	return text_list_add(taken, name);
 }
 
-static struct json_object *new_device(const struct fpgalease_result *board, const char *config,
-				      struct text_list *names)
+static void put_board(struct builder *builder, json_object *device,
+		      const struct fpgalease_result *board, const char *config)
 {
-	const char *id = text_or(board, "id", "");
-	char name[NAME_SIZE];
-
-	if (!choose_name(id, names, name))
-		return NULL;
-
-	struct json_object *device = json_object_new_object(), *edits = json_object_new_object(),
-			   *nodes = json_object_new_array(), *hooks = json_object_new_array();
+	json_object *edits = put_object(builder, device, "containerEdits");
+	json_object *nodes = put_list(builder, edits, "deviceNodes");
+	json_object *hooks = put_list(builder, edits, "hooks");
 
 	FOR_EACH (node, board, "devices")
-		json_put(&nodes, NULL, new_node(node));
-	json_put(&hooks, NULL, new_hook(HOOK_LEASE, id, config));
-	json_put(&hooks, NULL, new_hook(HOOK_RELEASE, id, config));
-	json_put(&edits, "deviceNodes", nodes);
-	json_put(&edits, "hooks", hooks);
-	json_put_text(&device, "name", name);
-	json_put(&device, "containerEdits", edits);
-	return device;
+		put_node(builder, nodes, node);
+	put_hook(builder, hooks, HOOK_LEASE, text_or(board, "id", ""), config);
+	put_hook(builder, hooks, HOOK_RELEASE, text_or(board, "id", ""), config);
 }
 
 int export_cdi(struct call *call, const struct fpgalease_result *status)
@@ -93,22 +83,31 @@ int export_cdi(struct call *call, const struct fpgalease_result *status)
 	if (call_ask(call, "settings", NULL, &settings) < 0)
 		return -1;
 
-	AUTO_JSON struct json_object *spec = json_object_new_object();
-	struct json_object *devices = json_object_new_array();
 	AUTO_FREE char *config = realpath(text_or(settings, "config", DEFAULT_CONFIG), NULL);
+	CLEANUP(builder_done) struct builder spec;
+	json_object *root = builder_begin(&spec);
 
-	FOR_EACH (board, status, "boards")
-		json_put(&devices, NULL, new_device(board, config ?: DEFAULT_CONFIG, &names));
-	json_put_text(&spec, "cdiVersion", CDI_VERSION);
-	json_put_text(&spec, "kind", CDI_KIND);
-	json_put(&spec, "devices", devices);
+	put_string(&spec, root, "cdiVersion", CDI_VERSION);
+	put_string(&spec, root, "kind", CDI_KIND);
+
+	json_object *devices = put_list(&spec, root, "devices");
+
+	FOR_EACH (board, status, "boards") {
+		json_object *device = put_object(&spec, devices, NULL);
+		char name[NAME_SIZE];
+
+		if (!choose_name(text_or(board, "id", ""), &names, name))
+			return error_oom(&call->err);
+		put_string(&spec, device, "name", name);
+		put_board(&spec, device, board, config ?: DEFAULT_CONFIG);
+	}
 
 	int style =
 		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-	const char *text = spec ? json_object_to_json_string_ext(spec, style) : NULL;
+	const char *text = json_object_to_json_string_ext(root, style);
 
 	if (!text)
 		return error_oom(&call->err);
 	fprintf(call->out, "%s\n", text);
-	return call_answer_json(call, TAKE(spec));
+	return call_answer_json(call, &spec);
 }

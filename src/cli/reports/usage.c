@@ -11,18 +11,17 @@ static double hours_of(const struct share *share)
 	return (double)share->ms / HOUR_MS;
 }
 
-static struct json_object *shares_to_json(const struct shares *shares, const char *key)
+static void put_shares(struct builder *builder, const char *list_key, const char *name_key,
+		       const struct shares *shares)
 {
-	struct json_object *list = json_object_new_array();
+	json_object *list = put_list(builder, builder->root, list_key);
 
-	for (size_t i = 0; i < shares->count; i++) {
-		struct json_object *item = json_object_new_object();
+	EACH (share, *shares) {
+		json_object *item = put_object(builder, list, NULL);
 
-		json_put_text(&item, key, shares->items[i].name);
-		json_put_decimal(&item, "board_hours", hours_of(&shares->items[i]), PLACES);
-		json_put(&list, NULL, item);
+		put_text(builder, item, name_key, share->name);
+		put_decimal(builder, item, "board_hours", hours_of(share), PLACES);
 	}
-	return list;
 }
 
 static void print_shares_as_csv(FILE *out, const struct shares *shares, const char *key)
@@ -64,13 +63,14 @@ int show_usage(struct call *call, const struct spans *spans)
 	if (!spans_add_up(spans, true, &users) || !spans_add_up(spans, false, &ips))
 		return error_oom(&call->err);
 	if (call->arguments.json) {
-		struct json_object *answer = json_object_new_object();
+		struct builder answer;
+		json_object *root = builder_begin(&answer);
 
-		json_put_text(&answer, "since", format_rfc3339(spans->since_ms).text);
-		json_put_text(&answer, "until", format_rfc3339(spans->until_ms).text);
-		json_put(&answer, "users", shares_to_json(&users, "user"));
-		json_put(&answer, "ips", shares_to_json(&ips, "ip"));
-		return call_answer_json(call, answer);
+		put_text(&answer, root, "since", format_rfc3339(spans->since_ms).text);
+		put_text(&answer, root, "until", format_rfc3339(spans->until_ms).text);
+		put_shares(&answer, "users", "user", &users);
+		put_shares(&answer, "ips", "ip", &ips);
+		return call_answer_json(call, &answer);
 	}
 	if (call_flag(call, "csv")) {
 		print_csv(call->out, CELLS("by", "name", "board_hours"), 3);

@@ -8,6 +8,7 @@ which it then prints.
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import manual
@@ -29,7 +30,7 @@ def completion(name: str, table: str) -> str:
     return read(f"etc/completions/{name}").replace(": @TABLE@", table)
 
 
-FILES = {
+FILES: dict[str, Callable[[], str]] = {
     "commands.md": reference,
     "commands.c": sources.command_table,
     "operations.inc": sources.operation_rows,
