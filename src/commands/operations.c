@@ -5,9 +5,6 @@
 #include "commands/engine.h"
 #include "node/lifecycle.h"
 
-#define ORDER_KEYS                                                                                 \
-	"container request* board* ip image reprogram user account attempt wait start-timeout"
-
 enum {
 	FOR_ALL = 1 << 0,   /* works without privilege */
 	FOR_GROUP = 1 << 1, /* works through the privileged entry point */
@@ -22,27 +19,8 @@ static const struct operation {
 	const char *keys;
 	unsigned int flags;
 } operations[] = {
-	{ "bootstrap", op_bootstrap, "", FOR_GROUP },
-	{ "reserve", op_reserve, ORDER_KEYS, FOR_GROUP },
-	{ "pre-start", op_pre_start, ORDER_KEYS " pid cgroup fence new", FOR_GROUP },
-	{ "enter", op_enter, "container user account attempt pid", FOR_GROUP },
-	{ "reacquire", op_reacquire, "container attempt", FOR_GROUP },
-	{ "load", op_load, "container ip image reprogram account attempt", FOR_GROUP },
-	{ "post-complete", op_post_complete, "container attempt cgroup", FOR_GROUP | RELEASES },
-	{ "teardown", op_teardown, "force", RELEASES },
-	{ "status", op_status, "", FOR_ALL | FOR_GROUP },
-	{ "history", op_history, "container board user since until limit", FOR_ALL },
-	{ "metrics", op_metrics, "", FOR_ALL },
-	{ "settings", op_settings, "", FOR_ALL },
-	{ "doctor", op_doctor, "", FOR_ALL | FILE_MAY_BE_BROKEN },
-	{ "init", op_init, "write", FOR_ALL | FILE_OPTIONAL | FILE_MAY_BE_BROKEN },
-	{ "drain", op_drain, "board reason", 0 },
-	{ "resume", op_resume, "board", 0 },
-	{ "ip add", op_ip_add, "file ip type force", 0 },
-	{ "ip list", op_ip_list, "type", FOR_GROUP },
-	{ "ip prune", op_ip_prune, "all", 0 },
-	{ "ip inspect", op_ip_inspect, "file", FOR_ALL | FILE_OPTIONAL },
-	{ "ip prefetch", op_ip_prefetch, "ip* type load", 0 },
+/* The build makes the rows from table/commands.py. */
+#include "commands/table/operations.inc"
 };
 
 static const struct operation *find(const char *name)
