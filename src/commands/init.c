@@ -272,14 +272,15 @@ static void write_command_template(struct draft *draft)
 	comment(draft, "No board was found: check that its driver is loaded. If a tool of your own "
 		       "programs it, remove the # from the lines below, and put in your devices "
 		       "and tools. Commas separate boards, and + joins the nodes of one. Only "
-		       "plugin, allowed and program are required. loaded prints the id of the IP "
-		       "on the board, and scrub removes what its last user left.");
+		       "plugin, allowed and program are required. Have program record {ip} and "
+		       "{sha256}, and loaded print both, so that two builds of one IP are told "
+		       "apart. scrub removes what the board's last user left.");
 	comment(draft, "Then set ip_repository above, and try: fpgalease ip add GEMM.bin; "
 		       "fpgalease run --request LAB=1:GEMM -- PROGRAM");
 	fputs("#[type.LAB]\n"
 	      "#plugin = command\n"
 	      "#allowed = /dev/lab0, /dev/lab1\n"
-	      "#program = /usr/local/bin/lab-load {device} {image}\n"
+	      "#program = /usr/local/bin/lab-load {device} {image} {ip} {sha256}\n"
 	      "#loaded = /usr/local/bin/lab-which {device}\n"
 	      "#scrub = /usr/local/bin/lab-wipe {device}\n"
 	      "#extension = bin\n\n",

@@ -139,33 +139,3 @@ int op_history(struct session *session, const struct fpgalease_request *request,
 	}
 	return builder_finish(&listing.builder, ret, err);
 }
-
-int op_settings(struct session *session, UNUSED const struct fpgalease_request *request,
-		json_object **ret)
-{
-	const struct config *config = session->config;
-	struct builder builder;
-	json_object *root = builder_begin(&builder);
-
-	put_text(&builder, root, "config", config->path);
-	put_bool(&builder, root, "enabled", config->enabled);
-	put_text(&builder, root, "state_dir", config->state_dir);
-
-	json_object *guards = put_list(&builder, root, "guard");
-	json_object *oci = put_object(&builder, root, "oci");
-	json_object *types = put_list(&builder, root, "types");
-
-	EACH (guard, config->guard)
-		put_text(&builder, guards, NULL, *guard);
-	put_text(&builder, oci, "runtime", config->oci_runtime);
-	put_bool(&builder, oci, "allow_env", config->oci_allow_env);
-	for (size_t i = 0; i < config->type_count; i++) {
-		json_object *type = put_object(&builder, types, NULL);
-
-		put_text(&builder, type, "name", config->types[i].name);
-		put_text(&builder, type, "plugin", config->types[i].plugin);
-		put_bool(&builder, type, "user_images", config->types[i].user_images);
-		put_bool(&builder, type, "tenant_programs", config->types[i].tenant_programs);
-	}
-	return builder_finish(&builder, ret, session->err);
-}

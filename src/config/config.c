@@ -13,7 +13,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define GIB ((uint64_t)1 << 30)
+static const struct ini_format format = { .max_sections = CONFIG_MAX_TYPES + 2,
+					  .max_keys = CONFIG_MAX_KEYS,
+					  .sections_are = "64 types" };
 
 static void type_done(struct type_config *type)
 {
@@ -26,14 +28,10 @@ static void type_done(struct type_config *type)
 		free(type->settings[i].key);
 		free(type->settings[i].value);
 	}
-	text_list_done(&type->allow_users);
-	text_list_done(&type->allow_groups);
-	text_list_done(&type->allow_images);
+	keys_free_fields(type_keys, type);
 	free(type->name);
-	free(type->plugin);
 	free(type->plugin_path);
 	free(type->allowed);
-	free(type->scrub_ip);
 	free(type->settings);
 }
 
@@ -43,18 +41,10 @@ void config_free(struct config *config)
 		return;
 	for (size_t i = 0; i < config->type_count; i++)
 		type_done(&config->types[i]);
+	keys_free_fields(fpga_keys, config);
+	keys_free_fields(oci_keys, config);
 	text_list_done(&config->guard);
-	text_list_done(&config->ip_repository);
-	text_list_done(&config->ip_trusted_keys);
 	free(config->path);
-	free(config->state_dir);
-	free(config->plugin_dir);
-	free(config->cgroup_parent);
-	free(config->executor_group);
-	free(config->ip_credentials);
-	free(config->ip_ca_file);
-	free(config->ip_proxy);
-	free(config->oci_runtime);
 	free(config->types);
 	free(config);
 }
@@ -62,29 +52,6 @@ void config_free(struct config *config)
 static void discard_config(struct config **config)
 {
 	config_free(*config);
-}
-
-static struct config *new_defaults(const char *path)
-{
-	CLEANUP(discard_config) struct config *config = malloc(sizeof(*config));
-
-	if (!config)
-		return NULL;
-	*config = (struct config){
-		.path = strdup(path),
-		.state_dir = strdup(DEFAULT_STATE_DIR),
-		.plugin_dir = strdup(DEFAULT_PLUGIN_DIR),
-		.cgroup_parent = strdup("fpgalease"),
-		.start_timeout_ms = 600000,
-		.history_size = 100000,
-		.ip_stall_timeout_ms = 30000,
-		.cache_size = 20 * GIB,
-		.max_image_size = 2 * GIB,
-		.oci_allow_env = true,
-	};
-	if (!config->path || !config->state_dir || !config->plugin_dir || !config->cgroup_parent)
-		return NULL;
-	return TAKE(config);
 }
 
 static int find_directory(const char *path, char directory[PATH_MAX], struct error *err)
@@ -129,23 +96,22 @@ static int refuse_size(const char *path, struct error *err)
 static int parse(const char *path, const char *bytes, size_t size, const struct stat *file,
 		 struct config **ret, struct error *err)
 {
-	CLEANUP(discard_config) struct config *config = new_defaults(path);
+	CLEANUP(discard_config) struct config *config = calloc(1, sizeof(*config));
 	CLEANUP(ini_done) struct ini ini = { 0 };
 	char directory[PATH_MAX];
 
-	if (!config)
+	if (!config || !(config->path = strdup(path)))
 		return error_oom(err);
 	if (size > CONFIG_MAX_FILE_SIZE)
 		return refuse_size(path, err);
 	if (find_directory(path, directory, err) < 0 ||
-	    ini_read(path, size ? bytes : "", size, &ini, err) < 0)
+	    ini_read(path, size ? bytes : "", size, &format, &ini, err) < 0)
 		return -1;
 	config->is_public = !file || (file->st_mode & S_IROTH);
 	/* Another release may have other defaults, and so read the same text differently. */
 	config->stamp = ini.stamp ^ text_hash(VERSION);
-	for (size_t i = 0; i < ini.section_count; i++)
-		if (keys_read_section(config, directory, &ini.sections[i], err) < 0)
-			return -1;
+	if (keys_read(config, directory, &ini, err) < 0)
+		return -1;
 	for (size_t i = 0; i < config->type_count; i++)
 		if (locate_plugin(config, &config->types[i], err) < 0)
 			return -1;

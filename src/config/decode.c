@@ -2,6 +2,7 @@
 /* A byte-order mark names the file's encoding. Without one, its bytes are taken as they are. */
 #include "config/ini.h"
 #include "config/place.h"
+#include "util/text.h"
 
 #include <iconv.h>
 #include <string.h>

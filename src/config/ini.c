@@ -3,7 +3,9 @@
 
 #include "config/iniparser_options.h"
 #include "util/file.h"
+#include "util/text.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
 #if INIPARSER_IN_SUBDIR
@@ -24,7 +26,7 @@ static dictionary *load(char *text, size_t size)
 
 	return in ? iniparser_load_file(in, "") : NULL;
 #else
-	AUTO_CLOSE int fd = memfd_create("node-resource.ini", MFD_CLOEXEC);
+	AUTO_CLOSE int fd = memfd_create("ini", MFD_CLOEXEC);
 	char path[32];
 
 	if (fd < 0 || file_write_all(fd, text, size) < 0)
@@ -34,96 +36,79 @@ static dictionary *load(char *text, size_t size)
 #endif
 }
 
-static char *unescape(char *out, const char *in)
+/* When memory is short, iniparser drops lines without an error, so each value must be there. */
+static bool take_values(const dictionary *values, const struct ini_section *section)
 {
-	for (; *in; in++) {
-		if (in[0] == '%' && in[1] && in[2]) {
-			*out++ = (char)strtoul((char[]){ in[1], in[2], '\0' }, NULL, 16);
-			in += 2;
-		} else {
-			*out++ = *in;
-		}
-	}
-	*out = '\0';
-	return out;
-}
+	for (size_t i = 0; i < section->entry_count; i++) {
+		struct ini_entry *entry = &section->entries[i];
+		char name[LINE_MAX];
 
-/* Short of memory, iniparser drops lines without a word, so every piece is accounted for. */
-static bool fetch_value(const dictionary *values, size_t section, struct ini_entry *entry)
-{
-	size_t length = 0;
+		if (entry->set_aside)
+			continue;
+		TEXT_FORMAT(name, "%s:%s", section->name ? section->name : "", entry->key);
 
-	entry->value = entry->pieces ? NULL : strdup("");
-	for (unsigned int i = 0; i < entry->pieces; i++) {
-		char name[INI_KEY_SIZE + 48];
+		const char *value = iniparser_getstring(values, name, NULL);
 
-		TEXT_FORMAT(name, "%zu:%s/%u/%u", section, entry->key, entry->line, i);
-
-		const char *piece = iniparser_getstring(values, name, NULL);
-		char *grown = piece ? realloc(entry->value, length + strlen(piece) + 1) : NULL;
-
-		if (!grown)
+		/* Until now entry->value was the rest of the line, which has room for it. */
+		if (!value || !text_copy(entry->value, strlen(entry->value) + 1, value))
 			return false;
-		entry->value = grown;
-		length = unescape(grown + length, piece) - grown;
 	}
-	return entry->value != NULL;
+	return true;
 }
 
-static int fetch_values(const char *path, char *text, size_t size, struct ini *ini,
-			struct error *err)
+static int read_values(const char *path, char *lines, size_t size, struct ini *ini,
+		       struct error *err)
 {
 	bool whole = true;
 
-	/* The callback is the process's, and must not outlive this library. */
 	iniparser_set_error_callback(stay_silent);
 	errno = 0;
 
-	dictionary *values = load(text, size);
+	dictionary *values = load(lines, size);
 
-	iniparser_set_error_callback(NULL);
 	if (!values && errno == ENOMEM)
 		return error_oom(err);
 	if (!values)
 		return error_raise(err, REASON_FILE, "check that /proc is mounted",
 				   "cannot pass %s to iniparser: %m", path);
-	for (size_t i = 0; i < ini->section_count; i++)
-		for (size_t j = 0; whole && j < ini->sections[i].entry_count; j++)
-			whole = fetch_value(values, i, &ini->sections[i].entries[j]);
+	for (size_t i = 0; whole && i < ini->section_count; i++)
+		whole = take_values(values, &ini->sections[i]);
 	iniparser_freedict(values);
 	return whole ? 0 : error_oom(err);
 }
 
-int ini_read(const char *path, const char *bytes, size_t size, struct ini *ini, struct error *err)
+int ini_read(const char *path, const char *bytes, size_t size, const struct ini_format *format,
+	     struct ini *ini, struct error *err)
 {
-	AUTO_FREE char *text = NULL, *normal = NULL;
-	size_t normal_size = 0;
+	AUTO_FREE char *lines = NULL;
+	size_t lines_size = 0;
 
-	if (ini_decode(path, bytes, size, &text, err) < 0)
+	if (ini_decode(path, bytes, size, &ini->text, err) < 0)
 		return -1;
-	ini->stamp = text_hash(text);
+	ini->size = strlen(ini->text);
+	ini->stamp = text_hash(ini->text);
 
-	FILE *out = open_memstream(&normal, &normal_size);
+	FILE *out = open_memstream(&lines, &lines_size);
 
 	if (!out)
 		return error_oom(err);
 
-	int status = ini_normalise(path, text, ini, out, err);
+	int status = ini_scan_lines(path, format, ini, out, err);
 
-	if ((fclose(out) != 0 || !normal) && status == 0)
+	if ((fclose(out) != 0 || !lines) && status == 0)
 		return error_oom(err);
-	if (status < 0 || ini->section_count == 0)
+	if (status < 0 || lines_size == 0)
 		return status;
-	return fetch_values(path, normal, normal_size, ini, err);
+	return read_values(path, lines, lines_size, ini, err);
 }
 
 void ini_done(struct ini *ini)
 {
-	for (size_t i = 0; i < ini->section_count; i++) {
-		for (size_t j = 0; j < ini->sections[i].entry_count; j++)
-			free(ini->sections[i].entries[j].value);
+	for (size_t i = 0; i < ini->section_count; i++)
 		free(ini->sections[i].entries);
-	}
 	free(ini->sections);
+	if (ini->text)
+		explicit_bzero(ini->text, ini->size);
+	free(ini->text);
 	*ini = (struct ini){ 0 };
 }

@@ -1,75 +1,38 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+/* Applies the sections of a file to a struct config, by the keys in table.c. */
 #include "config/keys.h"
 
 #include "config/syntax.h"
-#include "config/value.h"
+#include "config/table.h"
 #include "util/suggest.h"
 
+#include <limits.h>
 #include <string.h>
 
-#define TYPE_PREFIX "type."
+#define SECTION_NAME_SIZE (TYPE_NAME_SIZE + 16)
 
-struct key {
-	const char *name;
-	value_reader *read;
-	size_t offset;
-};
+static int set_defaults(const struct key *keys, void *owner, struct place at, struct error *err)
+{
+	for (const struct key *key = keys; key->name; key++) {
+		char text[PATH_MAX];
+		struct value value = { { at.path, at.line, key->name }, text, .directory = "" };
 
-#define OF_NODE(field) offsetof(struct config, field)
-#define OF_TYPE(field) offsetof(struct type_config, field)
+		TEXT_COPY(text, key->initial);
+		if (key->initial && key->read(&value, key_field(key, owner), err) < 0)
+			return -1;
+	}
+	return 0;
+}
 
-static const struct key fpga_keys[] = {
-	{ "enabled", value_boolean, OF_NODE(enabled) },
-	{ "state_dir", value_path, OF_NODE(state_dir) },
-	{ "plugin_dir", value_path, OF_NODE(plugin_dir) },
-	{ "cgroup_version", value_cgroup_version, OF_NODE(cgroup_version) },
-	{ "cgroup_parent", value_cgroup, OF_NODE(cgroup_parent) },
-	{ "guard", value_guard, 0 },
-	{ "executor_group", value_text, OF_NODE(executor_group) },
-	{ "start_timeout", value_time, OF_NODE(start_timeout_ms) },
-	{ "history_size", value_number, OF_NODE(history_size) },
-	{ "ip_repository", value_repositories, OF_NODE(ip_repository) },
-	{ "ip_trusted_keys", value_paths, OF_NODE(ip_trusted_keys) },
-	{ "ip_credentials", value_secrets_path, OF_NODE(ip_credentials) },
-	{ "ip_ca_file", value_path, OF_NODE(ip_ca_file) },
-	{ "ip_proxy", value_proxy, OF_NODE(ip_proxy) },
-	{ "ip_stall_timeout", value_timeout, OF_NODE(ip_stall_timeout_ms) },
-	{ "cache_ttl", value_time, OF_NODE(cache_ttl_ms) },
-	{ "cache_size", value_size, OF_NODE(cache_size) },
-	{ "max_image_size", value_size, OF_NODE(max_image_size) },
-	{ 0 },
-};
-
-static const struct key oci_keys[] = {
-	{ "runtime", value_program, OF_NODE(oci_runtime) },
-	{ "allow_env", value_boolean, OF_NODE(oci_allow_env) },
-	{ 0 },
-};
-
-static const struct key type_keys[] = {
-	{ "plugin", value_program, OF_TYPE(plugin) },
-	{ "allowed", value_allowed, 0 },
-	{ "count", value_count, OF_TYPE(count) },
-	{ "scrub", value_scrub, OF_TYPE(scrub) },
-	{ "scrub_ip", value_ip, OF_TYPE(scrub_ip) },
-	{ "program_timeout", value_timeout, OF_TYPE(program_timeout_ms) },
-	{ "probe_timeout", value_timeout, OF_TYPE(probe_timeout_ms) },
-	{ "tenant_programs", value_boolean, OF_TYPE(tenant_programs) },
-	{ "assume_unchanged", value_boolean, OF_TYPE(assume_unchanged) },
-	{ "user_images", value_boolean, OF_TYPE(user_images) },
-	{ "allow_users", value_users, OF_TYPE(allow_users) },
-	{ "allow_groups", value_groups, OF_TYPE(allow_groups) },
-	{ "allow_images", value_images, OF_TYPE(allow_images) },
-	{ "max_boards_per_user", value_number, OF_TYPE(max_boards_per_user) },
-	{ "min_reprogram_interval", value_time, OF_TYPE(min_reprogram_interval_ms) },
-	{ "max_lease_time", value_time, OF_TYPE(max_lease_time_ms) },
-	{ 0 },
-};
-
-static const struct {
-	const char *name;
-	const struct key *keys;
-} sections[] = { { "fpga", fpga_keys }, { "oci", oci_keys }, { TYPE_PREFIX "NAME", type_keys } };
+void keys_free_fields(const struct key *keys, void *owner)
+{
+	for (const struct key *key = keys; key->name; key++) {
+		if (key->kind == FIELD_TEXT)
+			free(*(char **)key_field(key, owner));
+		if (key->kind == FIELD_LIST)
+			text_list_done(key_field(key, owner));
+	}
+}
 
 static const struct key *find_key(const struct key *keys, const char *name)
 {
@@ -84,9 +47,9 @@ static int refuse_key(const struct place *at, const struct key *keys,
 {
 	struct suggestion suggestion = { at->key };
 
-	for (size_t i = 0; i < COUNT_OF(sections); i++)
-		if (sections[i].keys != keys && find_key(sections[i].keys, at->key))
-			return place_error(at, err, REMEDY("move it to [%s]", sections[i].name),
+	for (const struct key_section *other = key_sections; other->name; other++)
+		if (other->keys != keys && find_key(other->keys, at->key))
+			return place_error(at, err, REMEDY("move it to [%s]", other->name),
 					   "unknown key in this section");
 	for (; plugin_keys && *plugin_keys; plugin_keys++)
 		suggestion_consider(&suggestion, *plugin_keys);
@@ -110,8 +73,9 @@ static struct value value_of(const struct config *config, const char *directory,
 }
 
 /*
- * A plugin may have a key named scrub too, for a command, and a type may give both. A command has
- * a path or arguments, so that a misspelt policy is never run.
+ * `scrub` is both a key of ours, for when to scrub, and a plugin's key, for the command that does
+ * it. Only a value with a path or arguments is taken for a command, so that a misspelt "always" is
+ * never run as a program.
  */
 static bool is_scrub_command(const struct ini_entry *entry)
 {
@@ -153,7 +117,7 @@ static int read_node_section(struct config *config, const char *directory,
 
 		if (!key)
 			return refuse_key(&value.at, keys, NULL, err);
-		if (key->read(&value, (char *)config + key->offset, err) < 0)
+		if (key->read(&value, key_field(key, config), err) < 0)
 			return -1;
 	}
 	return 0;
@@ -225,14 +189,12 @@ static int read_type(struct config *config, const char *directory, struct ini_se
 
 	if (!type)
 		return error_oom(err);
-	*type = (struct type_config){ .name = strdup(name),
-				      .line = section->line,
-				      .allowed_line = section->line,
-				      .count = -1,
-				      .program_timeout_ms = 300000,
-				      .probe_timeout_ms = 60000 };
+	type->line = section->line;
+	type->name = strdup(name);
 	if (!type->name)
 		return error_oom(err);
+	if (set_defaults(type_keys, type, at, err) < 0)
+		return -1;
 	for (size_t i = 0; i < section->entry_count; i++) {
 		struct value value = value_of(config, directory, &section->entries[i]);
 		const struct key *key = find_key(type_keys, value.at.key);
@@ -240,7 +202,7 @@ static int read_type(struct config *config, const char *directory, struct ini_se
 		if (text_equal(value.at.key, "plugin"))
 			type->plugin_line = value.at.line;
 		if ((key && !is_scrub_command(&section->entries[i])
-			     ? key->read(&value, (char *)type + key->offset, err)
+			     ? key->read(&value, key_field(key, type), err)
 			     : add_setting(type, &value, err)) < 0)
 			return -1;
 	}
@@ -271,10 +233,10 @@ static int refuse_section(const struct config *config, const struct ini_section 
 			   "unknown section [%s]", section->name);
 }
 
-int keys_read_section(struct config *config, const char *directory, struct ini_section *section,
-		      struct error *err)
+static int read_section(struct config *config, const char *directory, struct ini_section *section,
+			struct error *err)
 {
-	char lowered[INI_SECTION_SIZE];
+	char lowered[SECTION_NAME_SIZE];
 
 	if (check_repeated_keys(config, section, err) < 0)
 		return -1;
@@ -282,10 +244,45 @@ int keys_read_section(struct config *config, const char *directory, struct ini_s
 	syntax_lower(lowered);
 	if (text_starts_with(lowered, TYPE_PREFIX))
 		return read_type(config, directory, section, err);
-	for (size_t i = 0; i < COUNT_OF(sections); i++)
-		if (text_equal(sections[i].name, lowered))
-			return read_node_section(config, directory, section, sections[i].keys, err);
+	for (const struct key_section *known = key_sections; known->name; known++)
+		if (text_equal(known->name, lowered))
+			return read_node_section(config, directory, section, known->keys, err);
 	return refuse_section(config, section, lowered, err);
+}
+
+/* Removes the blanks from a name such as "type . A", and refuses one that an earlier section has.
+ */
+static int check_section_name(const struct config *config, const struct ini *ini,
+			      struct ini_section *section, struct error *err)
+{
+	struct place at = { config->path, section->line };
+	char *rest = section->name, tidy[SECTION_NAME_SIZE];
+	const char *first = syntax_trim(strsep(&rest, "."));
+
+	if (!TEXT_FORMAT(tidy, "%s%s%s", first, rest ? "." : "", rest ? syntax_trim(rest) : ""))
+		return place_error(&at, err,
+				   REMEDY("a type's has at most %d characters", TYPE_NAME_SIZE - 1),
+				   "the section's name is too long");
+	memcpy(section->name, tidy, strlen(tidy) + 1);
+	for (const struct ini_section *other = ini->sections; other < section; other++)
+		if (syntax_compare(other->name, tidy) == 0)
+			return place_error(&at, err, "merge the two", "[%s] is already on line %u",
+					   tidy, other->line);
+	return 0;
+}
+
+int keys_read(struct config *config, const char *directory, struct ini *ini, struct error *err)
+{
+	struct place at = { config->path };
+
+	if (set_defaults(fpga_keys, config, at, err) < 0 ||
+	    set_defaults(oci_keys, config, at, err) < 0)
+		return -1;
+	for (size_t i = 0; i < ini->section_count; i++)
+		if (check_section_name(config, ini, &ini->sections[i], err) < 0 ||
+		    read_section(config, directory, &ini->sections[i], err) < 0)
+			return -1;
+	return 0;
 }
 
 int config_check_settings(const struct config *config, const struct type_config *type,

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The sections, and the keys of each. */
 #pragma once
 
 #include "config/ini.h"
+#include "config/table.h"
 
-/* Applies a section to `config`. Relative names start from `directory`. */
-int keys_read_section(struct config *config, const char *directory, struct ini_section *section,
-		      struct error *err);
+/* Gives `config` its defaults, and then the file's values. Relative paths start at `directory`. */
+int keys_read(struct config *config, const char *directory, struct ini *ini, struct error *err);
+/* Frees the texts and lists that these keys have stored in `owner`. */
+void keys_free_fields(const struct key *keys, void *owner);

@@ -213,12 +213,6 @@ static int add_repository(const struct value *value, char *item, struct text_lis
 		return add_path(value, item, list, err);
 	rest[-3] = '\0';
 	syntax_lower(item);
-	if (text_equal(item, "file") && strchr(rest, '%'))
-		return place_error(&value->at, err, "write the directory's path, without file://",
-				   "the %% in item %zu could be an escape or part of a name",
-				   list->count + 1);
-	if (text_equal(item, "file") && *rest == '/')
-		return add_path(value, rest, list, err);
 
 	bool web = text_equal(item, "http") || text_equal(item, "https");
 

@@ -16,6 +16,5 @@ sample = sample.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
 configure_file(output: 'sample.h', configuration: {'SAMPLE_TEXT': '"' + sample + '"'})
 
 core_deps += iniparser
-core_sources += files('allowed.c', 'config.c', 'decode.c', 'ini.c', 'keys.c', 'list.c',
-  'lookalike.c', 'normalise.c', 'place.c', 'repeats.c', 'syntax.c',
-  'value.c', 'write.c')
+core_sources += files('allowed.c', 'config.c', 'decode.c', 'ini.c', 'keys.c', 'lines.c',
+  'list.c', 'lookalike.c', 'place.c', 'repeats.c', 'syntax.c', 'table.c', 'value.c', 'write.c')

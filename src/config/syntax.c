@@ -10,6 +10,12 @@ bool syntax_among(char c, const char *set)
 	return c && strchr(set, c);
 }
 
+bool syntax_is_blank_or_comment(const char *text)
+{
+	text += strspn(text, BLANKS);
+	return !*text || syntax_among(*text, ";#");
+}
+
 char *syntax_trim(char *text)
 {
 	text += strspn(text, BLANKS);

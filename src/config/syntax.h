@@ -10,6 +10,7 @@
 
 /* False for NUL. */
 bool syntax_among(char c, const char *set);
+bool syntax_is_blank_or_comment(const char *text);
 char *syntax_trim(char *text);
 void syntax_lower(char *text);
 /* Turns the full-width forms of East Asian keyboards into ASCII, in place. Not for paths. */

@@ -71,8 +71,7 @@ static int choose(struct value *value, const char *const *choices, const char *w
 
 int value_boolean(struct value *value, void *field, struct error *err)
 {
-	static const char *const choices[] = { "|false|no|off|0|n|f|", "|true|yes|on|1|y|t|",
-					       NULL };
+	static const char *const choices[] = { "|false|no|off|0|", "|true|yes|on|1|", NULL };
 	int choice = choose(value, choices, "true or false", err);
 
 	if (choice >= 0)
@@ -83,7 +82,7 @@ int value_boolean(struct value *value, void *field, struct error *err)
 int value_cgroup_version(struct value *value, void *field, struct error *err)
 {
 	static const char *const choices[] = {
-		[CGROUP_AUTO] = "|auto|", [CGROUP_V1] = "|v1|1|", [CGROUP_V2] = "|v2|2|", NULL
+		[CGROUP_AUTO] = "|auto|", [CGROUP_V1] = "|v1|", [CGROUP_V2] = "|v2|", NULL
 	};
 	int choice = choose(value, choices, "auto, v1 or v2", err);
 
@@ -95,7 +94,7 @@ int value_cgroup_version(struct value *value, void *field, struct error *err)
 int value_scrub(struct value *value, void *field, struct error *err)
 {
 	static const char *const choices[] = {
-		[SCRUB_BETWEEN_USERS] = "|between-users|between_users|between users|",
+		[SCRUB_BETWEEN_USERS] = "|between-users|",
 		[SCRUB_ALWAYS] = "|always|",
 		[SCRUB_NEVER] = "|never|",
 		NULL,
@@ -166,8 +165,7 @@ static bool parse_size(const char *word, uint64_t *ret)
 	if (!*unit || text_equal(unit, "b"))
 		return text_to_unsigned(number, MAX_SIZE, ret);
 	if (!syntax_among(*unit, units) || !text_to_milliseconds(number, &thousandths) ||
-	    (unit[1] && !text_equal(unit + 1, "b") && !text_equal(unit + 1, "i") &&
-	     !text_equal(unit + 1, "ib")))
+	    (unit[1] && !text_equal(unit + 1, "b") && !text_equal(unit + 1, "ib")))
 		return false;
 
 	int shift = 10 * (int)(strchr(units, *unit) - units + 1);

@@ -1,90 +1,44 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Not read as node-resource.ini is, whose messages quote values and whose comments cut them. */
 #include "image/http/credentials.h"
 
-#include "config/ini.h"
 #include "config/lookalike.h"
+#include "config/syntax.h"
 #include "image/cache/file_version.h"
 #include "image/http/address.h"
 #include "image/search/words.h"
 #include "util/file.h"
 #include "util/trust.h"
 
-#define MAX_SECTIONS 1024
 #define MAX_VALUE_BYTES 16384
 #define KEY(name) offsetof(struct credential, name)
+
+static const struct ini_format format = {
+	.max_sections = 1024, .max_keys = 16, .sections_are = "1024 sections", .holds_secrets = true
+};
 
 /* The second names let AWS's own credentials file serve as it is. */
 static const struct key {
 	const char *name, *other_name;
 	size_t offset;
 } keys[] = {
-	{ "token", "bearer_token", KEY(token) },
-	{ "user", "username", KEY(user) },
-	{ "password", "password", KEY(password) },
+	{ "token", NULL, KEY(token) },
+	{ "user", NULL, KEY(user) },
+	{ "password", NULL, KEY(password) },
 	{ "access_key", "aws_access_key_id", KEY(access_key) },
 	{ "secret_key", "aws_secret_access_key", KEY(secret_key) },
 	{ "session_token", "aws_session_token", KEY(session_token) },
-	{ "region", "aws_region", KEY(region) },
+	{ "region", NULL, KEY(region) },
 };
-
-static bool is_comment_or_nothing(const char *text)
-{
-	text += strspn(text, " \t");
-	return !*text || *text == '#' || *text == ';';
-}
 
 static bool same_scope(const char *a, const char *b)
 {
 	return a && b ? address_covers(a, b) && address_covers(b, a) : a == b;
 }
 
-static int add_section(struct credentials *credentials, const char *scope, const struct place *at,
-		       struct error *err)
+static const struct key *find_key(const char *name)
 {
-	if (credentials->count == MAX_SECTIONS)
-		return place_error(at, err, "remove some", "more than %d sections", MAX_SECTIONS);
-	for (size_t i = 0; i < credentials->count; i++)
-		if (same_scope(credentials->items[i].scope, scope))
-			return place_error(at, err, "keep one", "line %u is for the same address",
-					   credentials->items[i].line);
-
-	struct credential *section = APPEND(credentials->items, credentials->count);
-
-	if (!section)
-		return error_oom(err);
-	section->scope = scope;
-	section->line = at->line;
-	return 0;
-}
-
-static int read_heading(struct credentials *credentials, char *line, const struct place *at,
-			struct error *err)
-{
-	char *end = strchr(line, ']'), origin[ORIGIN_SIZE];
-
-	/* An IPv6 address has brackets of its own. */
-	while (end && !is_comment_or_nothing(end + 1))
-		end = strchr(end + 1, ']');
-	if (end) {
-		*end = '\0';
-		line = words_trim(line + 1);
-		if (strcasecmp(line, "default") == 0)
-			return add_section(credentials, NULL, at, err);
-	}
-	if (!end || !address_origin(line, origin))
-		return place_error(at, err, "write [https://HOST/PATH]",
-				   "a section is named by an address");
-	return add_section(credentials, line, at, err);
-}
-
-static const struct key *find_key(char *name)
-{
-	for (char *dash; (dash = strchr(name, '-'));)
-		*dash = '_';
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		if (strcasecmp(name, keys[i].name) == 0 ||
-		    strcasecmp(name, keys[i].other_name) == 0)
+		if (text_equal(name, keys[i].name) || text_equal(name, keys[i].other_name))
 			return &keys[i];
 	return NULL;
 }
@@ -92,7 +46,7 @@ static const struct key *find_key(char *name)
 static char *find_comment(char *value)
 {
 	for (char *at = value; (at = strpbrk(at, " \t")); at++)
-		if (is_comment_or_nothing(at))
+		if (syntax_is_blank_or_comment(at))
 			return at;
 	return NULL;
 }
@@ -114,7 +68,7 @@ static char *unquote(char *value)
 		for (char *close = inside; (close = strstr(close, pairs[i][1])); close++) {
 			const char *rest = close + strlen(pairs[i][1]);
 
-			if (is_comment_or_nothing(rest) && strchr(" \t", *rest)) {
+			if (syntax_is_blank_or_comment(rest) && strchr(" \t", *rest)) {
 				*close = '\0';
 				return inside;
 			}
@@ -158,29 +112,27 @@ static int read_value(char *value, const struct key *key, const char **ret, cons
 	return 0;
 }
 
-static int read_setting(struct credentials *credentials, char *name, char *value, struct place *at,
-			struct error *err)
+static int read_entry(const char *path, const struct ini_entry *entry, struct credential *it,
+		      struct error *err)
 {
-	const struct key *key = value ? find_key(name) : NULL;
+	const struct key *key = find_key(entry->key);
+	struct place at = { path, entry->line, key ? key->name : NULL };
+	char *value = entry->value;
 
 	if (!key)
-		return place_error(at, err,
+		return place_error(&at, err,
 				   "write KEY = VALUE on one line, where KEY is token, user, "
 				   "password, access_key, secret_key, session_token or region",
 				   "not understood");
-	if (!credentials->count && add_section(credentials, NULL, at, err) < 0)
-		return -1;
 
-	char *section = (char *)&credentials->items[credentials->count - 1];
-	const char **field = (const char **)(section + key->offset);
+	const char **field = (const char **)((char *)it + key->offset);
 
-	at->key = key->name;
 	if (*field)
-		return place_error(at, err, "keep one", "given twice in one section");
+		return place_error(&at, err, "keep one", "given twice in one section");
 	/* Text from a web page has no-break spaces around its equals signs. */
 	while (text_starts_with(value = words_trim(value), "\u00a0"))
 		value += strlen("\u00a0");
-	return read_value(value, key, field, at, err);
+	return read_value(value, key, field, &at, err);
 }
 
 static int check_section(const char *path, const struct credential *it, struct error *err)
@@ -200,33 +152,42 @@ static int check_section(const char *path, const struct credential *it, struct e
 	return 0;
 }
 
+static int read_section(const char *path, const struct ini_section *section,
+			struct credentials *credentials, struct error *err)
+{
+	bool is_default = !section->name || syntax_compare(section->name, "default") == 0;
+	struct credential it = { is_default ? NULL : section->name, .line = section->line };
+	struct place at = { path, section->line };
+	char origin[ORIGIN_SIZE];
+
+	if (it.scope && !address_origin(it.scope, origin))
+		return place_error(&at, err, "write [https://HOST/PATH]",
+				   "a section is named by an address");
+	EACH (other, *credentials)
+		if (same_scope(other->scope, it.scope))
+			return place_error(&at, err, "keep one", "line %u is for the same address",
+					   other->line);
+	for (size_t i = 0; i < section->entry_count; i++)
+		if (read_entry(path, &section->entries[i], &it, err) < 0)
+			return -1;
+	if (check_section(path, &it, err) < 0)
+		return -1;
+
+	struct credential *added = APPEND(credentials->items, credentials->count);
+
+	if (!added)
+		return error_oom(err);
+	*added = it;
+	return 0;
+}
+
 int credentials_parse(const char *path, const char *bytes, size_t size, struct credentials *ret,
 		      struct error *err)
 {
-	unsigned int number = 0;
-
-	if (ini_decode(path, bytes, size, &ret->text, err) < 0)
+	if (ini_read(path, bytes, size, &format, &ret->ini, err) < 0)
 		return -1;
-	ret->size = strlen(ret->text);
-	for (char *rest = ret->text, *line; (line = strsep(&rest, "\n"));) {
-		struct place at = { path, ++number };
-		char *value = line;
-
-		/* What looks like a plain character is taken for one, but never within a value. */
-		if (memchr(line, '[', strcspn(line, "=:")))
-			value = NULL;
-		else
-			strsep(&value, "=:");
-		lookalike_replace(line);
-		line = words_trim(line);
-		if (is_comment_or_nothing(line) && (*line || !value))
-			continue;
-		if ((*line == '[' ? read_heading(ret, line, &at, err)
-				  : read_setting(ret, line, value, &at, err)) < 0)
-			return -1;
-	}
-	for (size_t i = 0; i < ret->count; i++)
-		if (check_section(path, &ret->items[i], err) < 0)
+	for (size_t i = 0; i < ret->ini.section_count; i++)
+		if (read_section(path, &ret->ini.sections[i], ret, err) < 0)
 			return -1;
 	return 0;
 }
@@ -289,9 +250,7 @@ int credentials_load(const struct config *config, struct credentials *ret, struc
 
 void credentials_done(struct credentials *credentials)
 {
-	if (credentials->text)
-		explicit_bzero(credentials->text, credentials->size);
-	free(credentials->text);
+	ini_done(&credentials->ini);
 	free(credentials->items);
 	*credentials = (struct credentials){ 0 };
 }

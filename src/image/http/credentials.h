@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "config/ini.h"
 
 #define CREDENTIALS_MAX_BYTES ((size_t)256 << 10)
 
@@ -14,8 +15,7 @@ struct credential {
 };
 
 struct credentials {
-	char *text; /* everything else points into it */
-	size_t size;
+	struct ini ini; /* the items point into it */
 	struct credential *items;
 	size_t count;
 };

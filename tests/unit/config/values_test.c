@@ -16,7 +16,7 @@ static const struct {
 	{ FPGA "\tenabled\t=\t'on'\t# why", "enabled=1" },
 	{ FPGA "enabled=1;why", "enabled=1" },
 	{ FPGA "enabled = ｔｒｕｅ", "enabled=1" },
-	{ "[ FPGA ] ; ours\nenabled = y", "enabled=1" },
+	{ "[ FPGA ] ; ours\nenabled = yes", "enabled=1" },
 	{ FPGA "; in C:\\\nenabled = true", "enabled=1" },
 	{ FPGA "guard = a ; in C:\\\nenabled = true", "enabled=1" },
 	{ "[oci]\nallow_env = No", "allow_env=0" },
@@ -67,7 +67,6 @@ static const struct {
 	{ FPGA "ip_repository = HTTPS://[::1]:8/A@b", "ip_repository=<https://[::1]:8/A@b>" },
 	{ FPGA "ip_repository = http://h # ask ops@h", "ip_repository=<http://h>" },
 	{ FPGA "ip_trusted_keys = a,b", "ip_trusted_keys=</etc/site/a></etc/site/b>" },
-	{ FPGA "ip_repository = file:///a/", "ip_repository=</a>" },
 	{ FPGA "ip_repository =\n  /a,\n  https://h", "ip_repository=</a><https://h>" },
 
 	{ "[ Type . Mcp ]\nplugin = sim", "type=<Mcp>" },
@@ -77,7 +76,7 @@ static const struct {
 	{ "[type.A]\nplugin = ./My.so", "plugin=</etc/site/My.so>" },
 	{ TYPE "scrub = Always", "scrub=1" },
 	{ TYPE "scrub = \"never\"; not shared", "scrub=2" },
-	{ TYPE "scrub = between users", "scrub=0" },
+	{ TYPE "scrub = Between-Users", "scrub=0" },
 	{ TYPE "scrub = wipe {board}\nscrub = always", "scrub=1" },
 	{ TYPE "scrub = always\nscrub = /bin/wipe", "scrub=</bin/wipe>" },
 	{ TYPE "allow_users = \"alice bob\", 1000", "allow_users=<alice><bob><1000>" },
@@ -136,7 +135,7 @@ START_TEST(each_form_gives_its_value)
 }
 END_TEST
 
-/* Values reach iniparser in pieces, so escapes must survive at every boundary. */
+/* iniparser would cut a value at 1,024 bytes, or at one of these characters. */
 START_TEST(long_values_come_back_whole)
 {
 	static const char alphabet[] = "ab01%\\=[]/ ;#\"";

@@ -20,6 +20,8 @@ static const char *const passwords[][2] = {
 	{ "\"ends # not here\" # but here", "ends # not here" },
 	{ "' it's \"so\" '", " it's \"so\" " },
 	{ "\"a\"#b", "\"a\"#b" },
+	{ "plain=[x]%41+,", "plain=[x]%41+," },
+	{ "ends in \\", "ends in \\" },
 	{ "#first", "#first" },
 	{ "\u00a0pasted", "pasted" },
 	{ "lab\u2019s-key", "lab\u2019s-key" },
@@ -47,6 +49,7 @@ static const char *const scoped[][2] = {
 	{ "https://ip.test/team", "team" },
 	{ "https://ip.test/teammate/GEMM.bin", "host" },
 	{ "http://[::1]:80/GEMM.bin", "six" },
+	{ "https://ip.test/Team/GEMM.bin", "capital" },
 	{ "http://ip.test/GEMM.bin", NULL },
 	{ "https://ip.test:8443/GEMM.bin", NULL },
 	{ "https://ip.test.other.test/GEMM.bin", NULL },
@@ -59,6 +62,7 @@ START_TEST(the_narrowest_scope_wins)
 	AUTO_CREDENTIALS struct credentials credentials = { 0 };
 
 	ck_assert_int_eq(parse("[https://ip.test/team/]\ntoken = Bearer team # pasted\n"
+			       "[https://ip.test/Team/]\ntoken = capital\n"
 			       "[ https://ip.test ] ; all of it\ntoken=host\n"
 			       "[http://[::1]]\ntoken = \"six\"",
 			       &credentials),
@@ -83,6 +87,8 @@ static const char *const refused[][2] = {
 	{ "password = SECRET\n", "exactly one of" },
 	{ "token = SECRET\naccess_key = SECRET\nsecret_key = SECRET\n", "exactly one of" },
 	{ "access_key = SECRET\nsecret_key = SECRET\nregion = a:b\n", "region" },
+	{ "[SECRET\n", "credentials:1: the section has no closing" },
+	{ "token = t\nSECRET SECRET\n", "credentials:2: not understood" },
 	{ "[https://u:SECRET@ip.test]\n", "named by an address" },
 	{ "[https://ip.test]\ntoken = SECRET\n[https://IP.test:443/]\n", "line 1 is for the same" },
 };
