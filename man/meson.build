@@ -1,15 +1,18 @@
 scdoc = find_program('scdoc', native: true, required: get_option('man'))
-if scdoc.found()
-  page = custom_target('fpgalease.1.scd', output: 'fpgalease.1.scd', capture: true,
-    input: ['fpgalease.1.scd.in', '../docs/commands.md', '../src/util/reasons.h'],
-    command: from_table + ['fpgalease.1.scd', '--sysconfdir', prefix / get_option('sysconfdir')],
-    depend_files: table_files)
-  custom_target('fpgalease.1', input: page, output: 'fpgalease.1', command: scdoc, feed: true,
-    capture: true, install: true, install_dir: get_option('mandir') / 'man1')
+if not scdoc.found()
+  subdir_done()
 endif
-foreach page : ['fpgalease-runtime.1', 'node-resource.ini.5']
-  if scdoc.found() and import('fs').is_file(page + '.scd')
-    custom_target(page, input: page + '.scd', output: page, command: scdoc, feed: true,
-      capture: true, install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
-  endif
+
+pages = {'fpgalease-runtime.1': files('fpgalease-runtime.1.scd')}
+foreach page, inputs : {
+  'fpgalease.1': ['../docs/commands.md', '../src/util/reasons.h'],
+  'node-resource.ini.5': ['../docs/configuration.md', '../src/config/table.c'],
+}
+  pages += {page: custom_target(page + '.scd', output: page + '.scd', capture: true,
+    input: [page + '.scd.in', inputs], depend_files: table_files,
+    command: from_table + [page + '.scd', '--sysconfdir', prefix / get_option('sysconfdir')])}
+endforeach
+foreach page, source : pages
+  custom_target(page, input: source, output: page, command: scdoc, feed: true,
+    capture: true, install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
 endforeach

@@ -2,7 +2,7 @@
 /*
  * Every section and key of node-resource.ini. Reading, the defaults, the operation `settings`, the
  * man page and the reference in docs/configuration.md all come from this table. After a change to
- * it, run scripts/generate.
+ * it, run src/commands/table/generate.py.
  */
 #pragma once
 

@@ -1,14 +1,17 @@
 """The sample file and the manual agree with what the library reads."""
 
+import ctypes
+import json
 import os
 import re
 import subprocess
 
 import pytest
-from support.paths import BUILD_DIR, PROGRAMS, SOURCE
+from support.paths import BUILD_DIR, PREFIX, PROGRAMS, SANITIZED, SOURCE
 
 SAMPLE = SOURCE / "etc/node-resource.ini"
-KEYS = set(re.findall(r'\{ "(\w+)", value_', (SOURCE / "src/config/keys.c").read_text()))
+GENERATOR = "src/commands/table/generate.py"
+KEYS = set(re.findall(r'\{ "(\w+)", value_', (SOURCE / "src/config/table.c").read_text()))
 
 
 def read(scratch, text):
@@ -39,12 +42,30 @@ def test_the_sample_shows_defaults_except_in_examples(scratch):
     assert read(scratch, text) == read(scratch, "[type.MCP]\nplugin = sim")
 
 
-@pytest.mark.parametrize("page, mark", [("docs/configuration.md", "`"),
-                                        ("man/node-resource.ini.5.scd", "*")])
-def test_the_manual_has_every_key(page, mark):
-    text = (SOURCE / page).read_text()
+def generated(name):
+    return subprocess.check_output([SOURCE / GENERATOR, name], encoding="utf-8")
+
+
+def test_the_reference_is_up_to_date():
+    assert (SOURCE / "docs/configuration.md").read_text("utf-8") == generated("configuration.md"), (
+        f"docs/configuration.md is stale; run {GENERATOR}")
+
+
+def test_the_man_page_has_every_key():
+    text = generated("node-resource.ini.5.scd").replace("\\_", "_")
     assert len(KEYS) > 30
-    assert not {key for key in KEYS if f"{mark}{key}{mark}" not in text}
+    assert set(re.findall(r"(?m)^\*(\w+)\* \(", text)) == KEYS
+
+
+def test_the_defaults_in_the_reference_are_those_in_force(scratch):
+    text = ""
+    for line in (SOURCE / "docs/configuration.md").read_text().splitlines():
+        if line.startswith("## ["):
+            text += line[3:] + "\n"
+        elif (row := re.match(r"\| `(\w+)` \| `([^`/]+)` \|", line)):
+            text += f"{row[1]} = {row[2]}\n"
+    assert "cache_size = 20G" in text
+    assert read(scratch, text + "plugin = sim") == read(scratch, "[type.NAME]\nplugin = sim")
 
 
 @pytest.mark.parametrize("page", ["configuration.md", "admission.md"])
@@ -68,3 +89,22 @@ def test_installing_adds_the_sample_but_keeps_an_operators_file(scratch):
     installed.write_text("ours")
     install()
     assert installed.read_text() == "ours"
+
+
+@pytest.mark.skipif(SANITIZED, reason="Python cannot load a library that is built with ASan")
+@pytest.mark.parametrize("guard, shown", [(None, ["auto"]), ("auto, a", ["a", "auto"]),
+                                          ("a", ["a"]), ("none", [])])
+def test_settings_gives_what_hooks_need_and_no_more(node, guard, shown):
+    node.configure("[type.A]\nplugin = sim\nuser_images = true\n", guard=guard, ip_proxy="h:1")
+    library = ctypes.CDLL(PREFIX / "lib/libfpgalease.so")
+    library.fpgalease_new.restype = ctypes.c_void_p
+    library.fpgalease_result_json.restype = ctypes.c_char_p
+    handle, result = ctypes.c_void_p(library.fpgalease_new(bytes(node.config))), ctypes.c_void_p()
+    assert library.fpgalease_command(handle, b"settings", None, ctypes.byref(result)) == 0
+    assert json.loads(library.fpgalease_result_json(result)) == {
+        "config": str(node.config), "enabled": True, "state_dir": str(node.state), "guard": shown,
+        "oci": {"runtime": None, "allow_env": True},
+        "types": [{"name": "A", "plugin": "sim", "tenant_programs": False, "user_images": True}],
+    }
+    library.fpgalease_result_free(result)
+    library.fpgalease_free(handle)

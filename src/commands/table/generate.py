@@ -1,9 +1,9 @@
 #!/usr/bin/python3 -B
 # SPDX-License-Identifier: Apache-2.0
-"""Makes files from the table in commands.py.
+"""Makes files from the table of commands in commands.py, and that of keys in src/config/table.c.
 
-Without arguments it brings docs/commands.md up to date. The build gives it the name of one file,
-which it then prints.
+Without arguments it brings docs/commands.md and docs/configuration.md up to date. The build gives
+it the name of one file, which it then prints.
 """
 
 import argparse
@@ -11,11 +11,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import keys
 import manual
 import sources
 
 ROOT = Path(__file__).resolve().parents[3]
-REFERENCE = "docs/commands.md"
 
 
 def read(path: str) -> str:
@@ -23,7 +23,11 @@ def read(path: str) -> str:
 
 
 def reference() -> str:
-    return manual.reference(read(REFERENCE), read("src/util/reasons.h"))
+    return manual.reference(read("docs/commands.md"), read("src/util/reasons.h"))
+
+
+def configuration() -> str:
+    return manual.fill(read("docs/configuration.md"), keys.key_tables(read("src/config/table.c")))
 
 
 def completion(name: str, table: str) -> str:
@@ -32,6 +36,9 @@ def completion(name: str, table: str) -> str:
 
 FILES: dict[str, Callable[[], str]] = {
     "commands.md": reference,
+    "configuration.md": configuration,
+    "node-resource.ini.5.scd":
+        lambda: manual.man_page(read("man/node-resource.ini.5.scd.in"), configuration()),
     "commands.c": sources.command_table,
     "operations.inc": sources.operation_rows,
     "fpgalease.1.scd": lambda: manual.man_page(read("man/fpgalease.1.scd.in"), reference()),
@@ -49,7 +56,8 @@ def main() -> None:
         text = FILES[arguments.file]().replace("SYSCONFDIR", arguments.sysconfdir)
         sys.stdout.buffer.write(text.encode())
     else:
-        (ROOT / REFERENCE).write_text(reference(), encoding="utf-8")
+        for page in ("commands.md", "configuration.md"):
+            (ROOT / "docs" / page).write_text(FILES[page](), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Fills in the generated parts of docs/commands.md, and turns that page into the man page."""
+"""Fills in the generated parts of the manual's pages, and turns a page into a man page."""
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from commands import COMMANDS, GLOBAL_FLAGS, REQUEST, SECTIONS
 from model import Command, Flag
@@ -99,8 +99,13 @@ def reasons(header: str) -> str:
                   for word, code, text in rows))
 
 
-def reference(page: str, reasons_header: str) -> str:
+def fill(page: str, parts: Mapping[str, str]) -> str:
     """The page, with what stands between <!-- generated: NAME --> and <!-- end --> made anew."""
+    return re.sub(r"(<!-- generated: (.*?) -->).*?(<!-- end -->)",
+                  lambda part: f"{part[1]}\n\n{parts[part[2]]}\n\n{part[3]}", page, flags=re.DOTALL)
+
+
+def reference(page: str, reasons_header: str) -> str:
     commands = []
     for title, section in SECTIONS.items():
         commands.append(f"## {title}")
@@ -108,8 +113,7 @@ def reference(page: str, reasons_header: str) -> str:
     parts = {"global flags": flag_table(GLOBAL_FLAGS), "request": flag_table(REQUEST),
              "commands": "\n\n".join(commands), "results": results(),
              "reasons": reasons(reasons_header)}
-    return re.sub(r"(<!-- generated: (.*?) -->).*?(<!-- end -->)",
-                  lambda part: f"{part[1]}\n\n{parts[part[2]]}\n\n{part[3]}", page, flags=re.DOTALL)
+    return fill(page, parts)
 
 
 def scdoc_text(text: str) -> str:
@@ -131,6 +135,8 @@ def scdoc_block(block: str) -> str:
         return block[1:].upper()
     if block.startswith("    "):
         return "\n".join(f"\t{scdoc_text(line)}" for line in block.splitlines())
+    if block.startswith("- "):
+        return "\n".join(f"- {scdoc_text(item)}" for item in block[2:].split("\n- "))
     if block.startswith("|"):
         return "\n\n".join(map(scdoc_row, block.splitlines()[2:]))
     return scdoc_text(block)
