@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The functions that commands/table/commands.py names. Each returns 0, or -1 after filling
- * call->err. */
+/* The functions named in commands/table/commands.py. Each returns 0, or -1 with call->err set. */
 #pragma once
 
 #include "cli/call.h"

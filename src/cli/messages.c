@@ -21,7 +21,7 @@ static int send_to_log(int type, const char *line, size_t size)
 	return send(fd, line, size, MSG_NOSIGNAL) < 0 ? -1 : 0;
 }
 
-/* Not syslog(3), which would hold up every container for as long as the log's daemon is stuck. */
+/* syslog(3) blocks while the log's daemon is stuck, which would hold up every container's start. */
 static void to_system_log(int priority, const char *about, const char *message)
 {
 	char line[LINE_SIZE];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* One line for all the steps under way, since a request's boards are programmed side by side. */
+/* The progress line. It shows every step under way, since boards are programmed in parallel. */
 #include "cli/messages.h"
 #include "cli/text/format.h"
 #include "cli/text/table.h"

@@ -56,7 +56,7 @@ static bool choose_name(const char *id, struct text_list *taken, char name[NAME_
 	for (size_t end = strlen(stem); end && !isalnum((unsigned char)stem[end - 1]);)
 		stem[--end] = '\0';
 	text_copy(name, NAME_SIZE, stem);
-	/* One name given twice would make the engine drop the whole file. */
+	/* A container engine ignores the whole file if two devices have the same name. */
 	for (int copy = 2; text_list_has(taken, name); copy++)
 		text_format(name, NAME_SIZE, "%s_%d", stem, copy);
 	return text_list_add(taken, name);

@@ -10,7 +10,7 @@
 static const struct counter {
 	const char *source, *name, *help, *label;
 	const char *const *outcomes;
-	bool of_node; /* not counted by type */
+	bool of_node; /* counted for the whole node, not for each type */
 } counters[] = {
 	{ "leases", "leases_total", "Requests for a lease.", "result", NAMES("granted", "failed"),
 	  true },
