@@ -49,9 +49,7 @@ int client_ask(struct client *client, const char *operation, struct fpgalease_re
 
 	progress_end();
 	fpgalease_request_free(request);
-	if (code == FPGALEASE_OK)
-		return 0;
-	return error_set(&client->err, code, "%s", fpgalease_error_message(client->handle));
+	return library_check(client->handle, code, &client->err);
 }
 
 int client_read_settings(struct client *client)
@@ -81,7 +79,10 @@ struct fpgalease_request *client_request_in(const struct client *client, const c
 	struct fpgalease_request *request = client_request(client);
 
 	fpgalease_request_add(request, "cgroup", cgroup);
-	/* Even a container that is only created has a process there, so empty means dead. */
+	/*
+	 * A container has a process in its cgroup from its creation, so an empty cgroup means that
+	 * it has ended.
+	 */
 	fpgalease_request_add(request, "start-timeout", "0");
 	return request;
 }
@@ -130,13 +131,19 @@ static bool is_under_conmon(void)
 static int explain_signal(struct client *client)
 {
 	if (signals_caught() != SIGALRM)
-		return error_set(&client->err, FPGALEASE_CANCELLED, "stopped by SIG%s while %s",
-				 sigabbrev_np(signals_caught()), client->step);
-	return error_set(
-		&client->err, FPGALEASE_BUSY,
-		"gave up while %s, since the engine allows %d s to create a container; load "
-		"the IP beforehand with fpgalease ip prefetch --load, or wait less",
-		client->step, CONMON_LIMIT_S);
+		return error_raise(&client->err, REASON_INTERRUPTED, NULL,
+				   "stopped by SIG%s while %s", sigabbrev_np(signals_caught()),
+				   client->step);
+	return error_raise(&client->err, REASON_IN_USE,
+			   "load the IP beforehand with fpgalease ip prefetch --load, or wait less",
+			   "gave up while %s, since the engine allows %d s to create a container",
+			   client->step, CONMON_LIMIT_S);
+}
+
+/* The remedies for these name the flag --wait, which a container's user cannot give. */
+static bool waiting_may_help(const struct error *err)
+{
+	return err->reason == REASON_NO_FREE_BOARD || err->reason == REASON_QUOTA;
 }
 
 int client_lease(struct client *client, const struct wish *wish, struct fpgalease_request *request,
@@ -158,9 +165,10 @@ int client_lease(struct client *client, const struct wish *wish, struct fpgaleas
 	int result = client_ask(client, "pre-start", request, lease);
 
 	alarm(0);
-	if (result < 0 && strstr(client->err.message, "--wait"))
-		TEXT_APPEND(client->err.message,
-			    " (for a container: the annotation fpgalease.wait, or FPGALEASE_WAIT)");
+	if (result < 0 && waiting_may_help(&client->err))
+		error_set_remedy(&client->err, REMEDY("%s (for a container: the annotation "
+						      "fpgalease.wait, or FPGALEASE_WAIT)",
+						      client->err.remedy));
 	if (result == 0 && signals_caught())
 		client_release(client);
 	return signals_caught() ? explain_signal(client) : result;

@@ -30,8 +30,8 @@ struct census {
 
 static int malformed(const char *name, size_t offset, const char *why, struct error *err)
 {
-	return error_set(err, FPGALEASE_USAGE, "%s is not usable JSON: %s at byte %zu; correct it",
-			 name, why, offset);
+	return error_raise(err, REASON_ARGUMENT, "correct it",
+			   "%s is not usable JSON: %s at byte %zu", name, why, offset);
 }
 
 /* Returns what follows the string, and whether it spells a NUL. */
@@ -77,10 +77,9 @@ static int scan(const char *name, const char *text, char *out, struct census *re
 				copied = at;
 			}
 		} else if (++ret->values > DOCUMENT_MAX_VALUES) {
-			return error_set(err, FPGALEASE_USAGE,
-					 "%s has more than %d values; give the container fewer "
-					 "mounts, devices or variables",
-					 name, DOCUMENT_MAX_VALUES);
+			return error_raise(err, REASON_TOO_LARGE,
+					   "give the container fewer mounts, devices or variables",
+					   "%s has more than %d values", name, DOCUMENT_MAX_VALUES);
 		} else {
 			ret->containers += *at++ != ',';
 		}
@@ -92,7 +91,10 @@ static int scan(const char *name, const char *text, char *out, struct census *re
 	return 0;
 }
 
-/* When memory runs out, json-c may drop a string and report success. So it is asked for first. */
+/*
+ * When memory runs out, json-c may drop a string and report success. So this checks beforehand that
+ * enough memory can be had.
+ */
 static int check_room(const char *name, size_t size, const struct census *census, struct error *err)
 {
 	size_t need = size + census->scratch + census->values * BYTES_PER_VALUE +
@@ -104,10 +106,10 @@ static int check_room(const char *name, size_t size, const struct census *census
 	void *room = mmap(NULL, need, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (room == MAP_FAILED)
-		return error_set(err, FPGALEASE_INTERNAL,
-				 "%s may take %zu MiB to read, which this process cannot get; make "
-				 "it smaller, or raise the runtime's limit on memory",
-				 name, (need >> 20) + 1);
+		return error_raise(err, REASON_RESOURCES,
+				   "make it smaller, or raise the runtime's limit on memory",
+				   "%s may take %zu MiB to read, which this process cannot get",
+				   name, (need >> 20) + 1);
 	munmap(room, need);
 	return 0;
 }
@@ -184,10 +186,10 @@ int document_read(const char *name, int fd, json_object **ret, struct error *err
 	ssize_t size = file_read_all(fd, DOCUMENT_MAX_BYTES, &text);
 
 	if (size < 0 && errno == EFBIG)
-		return error_set(err, FPGALEASE_USAGE, "%s is larger than %d MiB; make it smaller",
-				 name, DOCUMENT_MAX_BYTES >> 20);
+		return error_raise(err, REASON_TOO_LARGE, "make it smaller",
+				   "%s is larger than %d MiB", name, DOCUMENT_MAX_BYTES >> 20);
 	if (size < 0)
-		return error_set(err, FPGALEASE_IO, "cannot read %s: %m", name);
+		return error_raise(err, REASON_FILE, NULL, "cannot read %s: %m", name);
 	return document_parse(name, text, size, ret, err);
 }
 
@@ -196,7 +198,8 @@ int document_load(const char *path, json_object **ret, struct error *err)
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	if (fd < 0)
-		return error_set(err, FPGALEASE_USAGE, "cannot open %s: %m; check the path", path);
+		return error_raise(err, REASON_ARGUMENT, "check the path", "cannot open %s: %m",
+				   path);
 	return document_read(path, fd, ret, err);
 }
 
@@ -210,20 +213,6 @@ const char *document_text(json_object *document)
 	return errno == ENOMEM ? NULL : text;
 }
 
-static int write_like(const char *path, const struct stat *model, const char *text)
-{
-	/* One name, so that what a killed call left is gone after the next. */
-	if (unlink(path) < 0 && errno != ENOENT)
-		return -1;
-
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-	if (fd < 0 || fchown(fd, model->st_uid, model->st_gid) < 0 ||
-	    fchmod(fd, model->st_mode & 0777) < 0 || file_write_all(fd, text, strlen(text)) < 0)
-		return -1;
-	return close(take_fd(&fd));
-}
-
 int document_save(const char *path, json_object *document, struct error *err)
 {
 	const char *text = document_text(document);
@@ -234,11 +223,13 @@ int document_save(const char *path, json_object *document, struct error *err)
 		draft = NULL;
 		return error_oom(err);
 	}
-	if (stat(path, &st) == 0 && write_like(draft, &st, text) == 0 && rename(draft, path) == 0)
-		return 0;
-	error_fill(err, FPGALEASE_IO, "cannot replace %s: %m; the bundle must be writable", path);
-	unlink(draft);
-	return -1;
+	if (stat(path, &st) < 0 ||
+	    file_replace(path, text,
+			 (struct replacement){
+				 .mode = st.st_mode & 0777, .owner = &st, .draft = draft }) < 0)
+		return error_raise(err, REASON_FILE, "the bundle must be writable",
+				   "cannot replace %s: %m", path);
+	return 0;
 }
 
 json_object *document_field(json_object *object, const char *key, enum json_type type)

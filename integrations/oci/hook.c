@@ -22,10 +22,8 @@ static int read_state(struct state *ret, struct error *err)
 	ret->id = document_string(ret->document, "id");
 	ret->bundle = document_string(ret->document, "bundle");
 	if (!ret->id || !ret->bundle)
-		return error_set(
-			err, FPGALEASE_USAGE,
-			"the container's state has no id or no bundle; only an OCI runtime "
-			"should call a hook");
+		return error_raise(err, REASON_ARGUMENT, "only an OCI runtime should call a hook",
+				   "the container's state has no id or no bundle");
 	return 0;
 }
 
@@ -34,9 +32,8 @@ static int find_cgroup(const struct state *state, char path[PATH_MAX], struct er
 	int pid = json_object_get_int(document_field(state->document, "pid", json_type_int));
 
 	if (pid <= 0)
-		return error_set(
-			err, FPGALEASE_USAGE,
-			"the container's state has no pid; call this hook at createRuntime");
+		return error_raise(err, REASON_ARGUMENT, "call this hook at createRuntime",
+				   "the container's state has no pid");
 	return own_cgroup_find(pid, path, err);
 }
 
@@ -62,10 +59,9 @@ static int fence(struct client *client, const struct state *state, int count, ch
 	if (holds_exactly(lease, count, boards))
 		return 0;
 	client_release(client);
-	return error_set(
-		&client->err, FPGALEASE_UNAVAILABLE,
-		"config.json was prepared for a lease that has ended or is another's; start "
-		"the container again through " RUNTIME_PROGRAM);
+	return error_raise(&client->err, REASON_NO_LEASE,
+			   "start the container again through " RUNTIME_PROGRAM,
+			   "config.json was prepared for a lease that has ended or is another's");
 }
 
 static bool has_node(json_object *spec, const struct fpgalease_result *device)
@@ -76,22 +72,27 @@ static bool has_node(json_object *spec, const struct fpgalease_result *device)
 	return false;
 }
 
-/* A hook comes too late to add a node or, on cgroup v2, a rule. */
+/*
+ * A hook runs too late to add a device node or, on cgroup v2, a rule, so they must be there
+ * already.
+ */
 static int check_nodes(json_object *spec, const struct fpgalease_result *lease, struct error *err)
 {
 	FOR_EACH (board, lease, "boards")
 		FOR_EACH (device, board, "devices")
 			if (!has_node(spec, device))
-				return error_set(
-					err, FPGALEASE_UNAVAILABLE,
-					"the container lacks a node of board %s; name each "
-					"board as a device, and if its numbers have moved, "
-					"run fpgalease export cdi again",
+				return error_raise(
+					err, REASON_MISSING,
+					"name each board as a device, and if its numbers have "
+					"moved, run fpgalease export cdi again",
+					"the container lacks a node of board %s",
 					text_or(board, "id", ""));
 	return 0;
 }
 
-/* Each board has a hook, but a cgroup has one lease: the first takes all, and the others repeat it.
+/*
+ * Each board has its own hook, but a cgroup has one lease. So the first hook leases all the boards,
+ * and the others repeat the same request.
  */
 static int lease_devices(struct client *client, const struct state *state)
 {
@@ -104,10 +105,9 @@ static int lease_devices(struct client *client, const struct state *state)
 	if (client_read_settings(client) < 0 || client_read_spec(client, path, &spec, &wish) < 0)
 		return -1;
 	if (!wish.boards.count)
-		return error_set(&client->err, FPGALEASE_USAGE,
-				 "%s does not name this hook's board; use the file that fpgalease "
-				 "export cdi prints",
-				 path);
+		return error_raise(&client->err, REASON_ARGUMENT,
+				   "use the file that fpgalease export cdi prints",
+				   "%s does not name this hook's board", path);
 	/* The wrapper has leased the named boards already. */
 	if (wish.wrapped)
 		return 0;
@@ -127,18 +127,20 @@ int verb_hook(struct client *client, int count, char **words)
 	bool fences = text_equal(kind, HOOK_FENCE), leases = text_equal(kind, HOOK_LEASE);
 
 	if (!fences && !leases && !text_equal(kind, HOOK_RELEASE))
-		return error_set(&client->err, FPGALEASE_USAGE,
-				 "there is no such hook; see " RUNTIME_PROGRAM "(1)");
+		return error_raise(&client->err, REASON_ARGUMENT, "see " RUNTIME_PROGRAM "(1)",
+				   "there is no such hook");
 	if (read_state(&state, &client->err) < 0)
 		return -1;
-	/* A CDI hook is not told the runtime's root, but an engine gives each container a bundle.
+	/*
+	 * A CDI hook is not told the runtime's root, so the lease is named after the bundle, which
+	 * an engine makes for each container.
 	 */
 	name_lease(fences ? words[1] : state.bundle, state.id, client->lease);
 	if (fences)
 		return fence(client, &state, count - 2, words + 2);
 	if (leases)
 		return lease_devices(client, &state);
-	/* Never a failure, after which runc would skip the poststop hooks of others. */
+	/* Always succeed: after a failure runc would skip the poststop hooks of other programs. */
 	client_release(client);
 	return 0;
 }

@@ -97,7 +97,10 @@ static int parse_globals(int argc, char **argv, struct invocation *ret)
 			ret->log_is_json = text_equal(optarg, "json");
 		if (option == CGROUP_MANAGER)
 			ret->without_cgroups = text_equal(optarg, "disabled");
-		/* Taking a newer option's value for the verb would let a create by unfenced. */
+		/*
+		 * If the value of an unknown option were taken for the verb, a create would pass
+		 * without a fence.
+		 */
 		if (option == OPERAND && (find_verb(optarg, &ret->verb) || previous != UNKNOWN))
 			return optind - 1;
 	}
@@ -124,7 +127,10 @@ static void parse_verb(int argc, char **argv, int offset, struct invocation *ret
 	optind = 0;
 	for (; (option = getopt_long_only(argc, argv, letters, options, NULL)) != -1;
 	     previous = option) {
-		/* A word after an option that we do not know is the id only for want of another. */
+		/*
+		 * A word after an unknown option may be its value, so it counts as the id only if
+		 * no other word does.
+		 */
 		if (option == OPERAND && !sure) {
 			ret->id = optarg;
 			sure = previous != UNKNOWN;

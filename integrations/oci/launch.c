@@ -26,8 +26,8 @@ static int find_spec(struct wrapper *wrapper, char path[PATH_MAX])
 	if (in_bundle ? text_format(path, PATH_MAX, "%s/config.json", bundle)
 		      : text_copy(path, PATH_MAX, call->config))
 		return 0;
-	return error_set(&wrapper->client.err, FPGALEASE_USAGE,
-			 "the bundle's path is too long; move it higher up");
+	return error_raise(&wrapper->client.err, REASON_TOO_LARGE, "move it higher up",
+			   "the bundle's path is too long");
 }
 
 static int edit_spec(struct wrapper *wrapper, json_object *spec,
@@ -39,9 +39,9 @@ static int edit_spec(struct wrapper *wrapper, json_object *spec,
 	AUTO_FREE char *config = realpath(text_or(client->settings, "config", ""), NULL);
 
 	if (!program || !config)
-		return error_set(&client->err, FPGALEASE_IO,
-				 "cannot find the path of %s for the hook: %m; try again",
-				 program ? "the configuration" : RUNTIME_PROGRAM);
+		return error_raise(&client->err, REASON_FILE, "try again",
+				   "cannot find the path of %s for the hook: %m",
+				   program ? "the configuration" : RUNTIME_PROGRAM);
 	if (spec_may_name_boards(spec) && client_ask(client, "status", NULL, &status) < 0)
 		return -1;
 	spec_strip_boards(spec, status, lease);
@@ -51,7 +51,9 @@ static int edit_spec(struct wrapper *wrapper, json_object *spec,
 			      &client->err);
 }
 
-/* Containers may share a bundle. Without the lock, the hook refuses one that read another's edits.
+/*
+ * Containers may share a bundle, so it is locked from our edit until the runtime has read it. If
+ * the lock cannot be had, the hook refuses a container that was given another's edits.
  */
 static int lock_bundle(const char *spec_path)
 {
@@ -93,14 +95,14 @@ static int start_runtime(struct wrapper *wrapper, const char *path, json_object 
 		return error_cancelled(err);
 	if (runtime_start(wrapper->runtime, wrapper->invocation.argv, child, err) < 0)
 		return -1;
-	/* One that came between the look and the blocking. */
+	/* Pass on a signal that arrived after our last check but before signals were blocked. */
 	if (signals_caught())
 		kill(child->pid, signals_caught());
 	await_reading(wrapper, child);
 	return 0;
 }
 
-/* Its root is not the host's, so its runtime makes no device rules and could enforce none. */
+/* A rootless runtime makes no device rules, and could not enforce any. */
 static bool is_rootless(void)
 {
 	char map[128];

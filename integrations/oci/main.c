@@ -17,12 +17,15 @@ static int verb_delete(struct wrapper *wrapper)
 
 static int refuse_restore(struct error *err)
 {
-	return error_set(err, FPGALEASE_REFUSED,
-			 "a restored container could bring open boards with it, so it cannot be "
-			 "fenced; start it anew, or restore it with another runtime");
+	return error_raise(
+		err, REASON_UNSUPPORTED, "start it anew, or restore it with another runtime",
+		"a restored container could bring open boards with it, so it cannot be fenced");
 }
 
-/* Without the file nothing may start, but what runs can still be looked at, ended and deleted. */
+/*
+ * If the configuration cannot be read, no container may start, but those that run can still be
+ * inspected, killed and deleted.
+ */
 static int find_runtime(struct wrapper *wrapper)
 {
 	const struct invocation *call = &wrapper->invocation;

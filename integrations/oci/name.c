@@ -36,7 +36,10 @@ void name_state_root(const char *given, const char *runtime, char ret[PATH_MAX])
 
 void name_lease(const char *scope, const char *id, char ret[ID_SIZE])
 {
-	/* Only root and its engines choose these, so a hash need not withstand anyone. */
+	/*
+	 * Only root and its engines choose these texts, so the hash need not resist deliberate
+	 * collisions.
+	 */
 	uint64_t hash = text_hash(scope) * 0x9e3779b97f4a7c15 + text_hash(id);
 	char stem[200];
 

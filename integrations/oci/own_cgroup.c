@@ -69,9 +69,9 @@ static bool contains(const char *ancestor, const char *path)
 
 int own_cgroup_missing(struct error *err)
 {
-	return error_set(err, FPGALEASE_FENCE,
-			 "the container has no cgroup of its own, so it cannot be kept from the "
-			 "boards; run it as root and with cgroups enabled");
+	return error_raise(
+		err, REASON_CGROUP, "run it as root and with cgroups enabled",
+		"the container has no cgroup of its own, so it cannot be kept from the boards");
 }
 
 int own_cgroup_find(pid_t pid, char path[PATH_MAX], struct error *err)
@@ -89,8 +89,6 @@ int own_cgroup_find(pid_t pid, char path[PATH_MAX], struct error *err)
 		if (text_format(path, PATH_MAX, CGROUP_MOUNT "%s%s", v2 ? "" : "/devices", tail) &&
 		    lists_process(path, pid))
 			return 0;
-	return error_set(err, FPGALEASE_FENCE,
-			 "cannot find the container's cgroup %s beneath " CGROUP_MOUNT
-			 "; mount the hierarchy there",
-			 theirs);
+	return error_raise(err, REASON_CGROUP, "mount the hierarchy there",
+			   "cannot find the container's cgroup %s beneath " CGROUP_MOUNT, theirs);
 }

@@ -67,17 +67,18 @@ static uint64_t depth(void)
 
 static int wraps_itself(struct error *err)
 {
-	return error_set(
-		err, FPGALEASE_CONFIG,
-		"the runtime to wrap leads back to fpgalease-runtime; set runtime in [oci] "
-		"to runc or crun");
+	return error_raise(err, REASON_SETTING, "set runtime in [oci] to runc or crun",
+			   "the runtime to wrap leads back to fpgalease-runtime");
 }
 
 int runtime_find(const char *configured, char path[PATH_MAX], struct error *err)
 {
 	bool met_self = false;
 
-	/* A copy of this program, or a script that calls it, is not known by its inode. */
+	/*
+	 * The inode check misses a copy of this program or a script that calls it, so count the
+	 * nesting too.
+	 */
 	if (depth() >= MAX_DEPTH)
 		return wraps_itself(err);
 	if (configured ? locate(configured, path, &met_self)
@@ -85,9 +86,8 @@ int runtime_find(const char *configured, char path[PATH_MAX], struct error *err)
 		return trust_check(path, "runtime", err);
 	if (met_self)
 		return wraps_itself(err);
-	return error_set(err, FPGALEASE_CONFIG,
-			 "cannot find %s to wrap; install it, or set runtime in [oci] to its path",
-			 configured ? configured : "runc or crun");
+	return error_raise(err, REASON_SETTING, "install it, or set runtime in [oci] to its path",
+			   "cannot find %s to wrap", configured ? configured : "runc or crun");
 }
 
 int runtime_guess(const char *root, const char *id, char path[PATH_MAX], struct error *err)
@@ -116,10 +116,14 @@ int runtime_exec(const char *path, char **argv, struct error *err)
 	if (set_number(DEPTH_VARIABLE, depth() + 1) < 0)
 		return error_oom(err);
 	execv(path, argv);
-	return error_set(err, FPGALEASE_CONFIG, "cannot run %s: %m; check runtime in [oci]", path);
+	return error_raise(err, REASON_SETTING, "check runtime in [oci]", "cannot run %s: %m",
+			   path);
 }
 
-/* All but those that must stop us too, for a shell to see that its job has stopped. */
+/*
+ * The signals to pass on: all but the stop signals, which must stop us too so that a shell sees its
+ * job stop.
+ */
 static void passed_signals(sigset_t *set)
 {
 	sigfillset(set);
@@ -133,7 +137,7 @@ static int become_runtime(const char *path, char **argv, pid_t parent, const sig
 	struct error err;
 	uint64_t listener;
 
-	/* An engine that kills its runtime means the real one. */
+	/* An engine that kills this process means to kill the real runtime. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 		return EXIT_FAILURE;
 	sigprocmask(SIG_SETMASK, mask, NULL);
@@ -155,8 +159,8 @@ int runtime_start(const char *path, char **argv, struct child *ret, struct error
 	sigprocmask(SIG_BLOCK, &passed, &before);
 	*ret = (struct child){ .pid = fork() };
 	if (ret->pid < 0)
-		return error_set(err, FPGALEASE_INTERNAL,
-				 "cannot start %s: %m; raise the limit on processes", path);
+		return error_raise(err, REASON_RESOURCES, "raise the limit on processes",
+				   "cannot start %s: %m", path);
 	if (ret->pid == 0)
 		_exit(become_runtime(path, argv, parent, &before));
 	return 0;

@@ -9,7 +9,10 @@
 
 /* `configured` is a name, a path, or NULL for runc or else crun. Never this program. */
 int runtime_find(const char *configured, char path[PATH_MAX], struct error *err);
-/* For when the file cannot say: the one whose state `root` (or NULL) has for `id` (or NULL). */
+/*
+ * For when the configuration cannot be read: finds the runtime that keeps the state of `id` under
+ * `root`. Either may be NULL.
+ */
 int runtime_guess(const char *root, const char *id, char path[PATH_MAX], struct error *err);
 
 /* Becomes the runtime, or fails. argv[0] is replaced. */
@@ -24,5 +27,5 @@ struct child {
 int runtime_start(const char *path, char **argv, struct child *ret, struct error *err);
 /* Whether it has ended. A negative time has no limit. */
 bool runtime_wait(struct child *child, int timeout_ms);
-/* Both of those. Returns its status, or -1. */
+/* Starts the runtime and waits for it. Returns its exit status, or -1. */
 int runtime_run(const char *path, char **argv, struct error *err);

@@ -42,13 +42,13 @@ int spec_check(json_object *spec, struct error *err)
 		const char *lookalike = parent ? find_lookalike(parent, part->key) : NULL;
 
 		if (lookalike)
-			return error_set(err, FPGALEASE_USAGE,
-					 "runtimes disagree on the key \"%s\"; write \"%s\"",
-					 lookalike, part->key);
+			return error_raise(err, REASON_ARGUMENT, REMEDY("write \"%s\"", part->key),
+					   "runtimes disagree on the key \"%s\"", lookalike);
 		found[i] = json_object_object_get(parent, part->key);
 		if (found[i] && !json_object_is_type(found[i], part->type))
-			return error_set(err, FPGALEASE_USAGE, "\"%s\" is not an %s; correct it",
-					 part->key, json_type_to_name(part->type));
+			return error_raise(err, REASON_ARGUMENT, "correct it",
+					   "\"%s\" is not an %s", part->key,
+					   json_type_to_name(part->type));
 	}
 	return 0;
 }
@@ -78,9 +78,8 @@ static int find_setting(json_object *spec, const char *annotation, const char *v
 				      : NULL;
 
 	if (value && !text)
-		return error_set(err, FPGALEASE_USAGE,
-				 "the annotation %s is not plain text; write it as a string",
-				 annotation);
+		return error_raise(err, REASON_ARGUMENT, "write it as a string",
+				   "the annotation %s is not plain text", annotation);
 	*ret = text && *text ? text : NULL;
 	return 0;
 }
@@ -113,9 +112,8 @@ static int read_hooks(json_object *spec, struct wish *wish, struct error *err)
 		if (!text_equal(kind, HOOK_LEASE) || !board || text_list_has(&wish->boards, board))
 			continue;
 		if (wish->boards.count == MAX_NAMED_BOARDS)
-			return error_set(err, FPGALEASE_USAGE,
-					 "more than %d boards are named; ask for fewer",
-					 MAX_NAMED_BOARDS);
+			return error_raise(err, REASON_TOO_LARGE, "ask for fewer",
+					   "more than %d boards are named", MAX_NAMED_BOARDS);
 		if (!text_list_add(&wish->boards, board))
 			return error_oom(err);
 	}

@@ -13,7 +13,7 @@ struct wish {
 	bool wrapped;            /* the wrapper's hook is there */
 };
 
-/* Refuses a spec whose parts that concern us a runtime might read differently. */
+/* Refuses a spec if a runtime might read the parts that we use differently than we do. */
 int spec_check(json_object *spec, struct error *err);
 /* Call wish_done() whatever it returns. */
 int spec_read_wish(json_object *spec, bool allow_env, struct wish *ret, struct error *err);

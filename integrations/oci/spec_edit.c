@@ -115,12 +115,11 @@ static int check_host_node(const char *path, const struct fpgalease_result *devi
 
 	if (stat(path, &st) == 0 && st.st_rdev == number && (st.st_mode & 0006) == 0006)
 		return 0;
-	return error_set(
-		err, FPGALEASE_UNAVAILABLE,
-		"a container with a user namespace gets the host's own node %s, which is "
-		"missing or closed to other users; give it mode 0666, or run the container "
-		"without a user namespace",
-		path);
+	return error_raise(err, REASON_MISSING,
+			   "give it mode 0666, or run the container without a user namespace",
+			   "a container with a user namespace gets the host's own node %s, which "
+			   "is missing or closed to other users",
+			   path);
 }
 
 static void put_node(struct builder *builder, json_object *nodes, json_object *spec,
@@ -192,7 +191,9 @@ static int set_environment(json_object *spec, const struct fpgalease_result *lea
 	json_object *process = json_object_object_get(spec, "process");
 	struct builder builder = { 0 };
 
-	/* What an image claims, or an earlier use of the bundle has left. */
+	/*
+	 * Remove our variables if the image sets them, or an earlier use of the bundle left them.
+	 */
 	for (size_t i = 0; i < COUNT_OF(ours); i++)
 		remove_items(json_object_object_get(process, "env"), sets_variable, ours[i]);
 	for (size_t i = 0; process && i < fpgalease_result_count(env); i++) {

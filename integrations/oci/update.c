@@ -20,7 +20,8 @@ static int open_text(json_object *document, struct error *err)
 	if (!text)
 		return error_oom(err);
 	if (fd < 0 || file_write_all(fd, text, strlen(text)) < 0 || lseek(fd, 0, SEEK_SET) < 0)
-		return error_set(err, FPGALEASE_IO, "cannot pass on the resources: %m; try again");
+		return error_raise(err, REASON_FILE, "try again",
+				   "cannot pass on the resources: %m");
 	return take_fd(&fd);
 }
 

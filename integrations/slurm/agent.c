@@ -40,7 +40,7 @@ static int watch_socket(struct error *err)
 	sigaddset(&io, SIGIO);
 	if (sigaction(SIGIO, &action, NULL) < 0 || sigprocmask(SIG_UNBLOCK, &io, NULL) < 0 ||
 	    fcntl(self.socket, F_SETOWN, getpid()) < 0 || fcntl(self.socket, F_SETFL, O_ASYNC) < 0)
-		return error_set(err, FPGALEASE_INTERNAL, "cannot watch the step: %m; try again");
+		return error_raise(err, REASON_RESOURCES, "try again", "cannot watch the step: %m");
 	cancel_if_hung_up(SIGIO);
 	return 0;
 }
@@ -68,14 +68,14 @@ int agent_start(struct agent *ret, struct step *step, struct error *err)
 	int pair[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-		return error_set(err, FPGALEASE_INTERNAL, "cannot make a socket: %m; try again");
+		return error_raise(err, REASON_RESOURCES, "try again", "cannot make a socket: %m");
 
 	AUTO_CLOSE int ours = pair[0];
 	AUTO_CLOSE int theirs = pair[1];
 	pid_t pid = fork();
 
 	if (pid < 0)
-		return error_set(err, FPGALEASE_INTERNAL, "cannot fork: %m; try again");
+		return error_raise(err, REASON_RESOURCES, "try again", "cannot fork: %m");
 	if (pid == 0) {
 		close(ours);
 		serve(step, theirs);
@@ -99,10 +99,8 @@ int agent_await(const struct agent *agent, char cgroup[PATH_MAX], struct error *
 	if (TEMP_FAILURE_RETRY(poll(&socket, 1, -1)) < 0 ||
 	    TEMP_FAILURE_RETRY(recv(agent->socket, &outcome, sizeof(outcome), MSG_PEEK)) !=
 		    sizeof(outcome))
-		return error_set(
-			err, FPGALEASE_INTERNAL,
-			"the process that leases the job's boards has died; submit the job "
-			"again");
+		return error_raise(err, REASON_RESOURCES, "submit the job again",
+				   "the process that leases the job's boards has died");
 	if (outcome.error.code) {
 		*err = outcome.error;
 		return -1;

@@ -11,8 +11,8 @@
 
 static int no_answer(const char *about, struct error *err)
 {
-	return error_set(err, FPGALEASE_IO, "cannot ask slurmctld about %s: %s; try again later",
-			 about, slurm_strerror(errno));
+	return error_raise(err, REASON_SERVICE, "try again later",
+			   "cannot ask slurmctld about %s: %s", about, slurm_strerror(errno));
 }
 
 void controller_init(void)
@@ -83,8 +83,8 @@ int controller_find_node(const char *node, struct advertisement *ret, struct err
 
 	const node_info_t *found = reply && reply->record_count ? reply->node_array : NULL;
 	int result = found ? gres_parse(found->gres, &ret->gres, err)
-			   : error_set(err, FPGALEASE_IO,
-				       "slurmctld knows no node %s; check slurm.conf", node);
+			   : error_raise(err, REASON_SERVICE, "check slurm.conf",
+					 "slurmctld knows no node %s", node);
 
 	if (found) {
 		ret->drained = (found->node_state & NODE_STATE_DRAIN) != 0;
@@ -98,8 +98,8 @@ int controller_cancel_job(uint32_t job, const char *reason, struct error *err)
 {
 	slurm_notify_job(job, (char *)reason);
 	if (slurm_kill_job(job, SIGKILL, 0) != 0)
-		return error_set(err, FPGALEASE_IO, "cannot cancel job %u: %s; do it with scancel",
-				 job, slurm_strerror(errno));
+		return error_raise(err, REASON_SERVICE, "do it with scancel",
+				   "cannot cancel job %u: %s", job, slurm_strerror(errno));
 	return 0;
 }
 
@@ -113,7 +113,8 @@ int controller_set_drain(const char *node, const char *reason, struct error *err
 	update.node_state = reason ? NODE_STATE_DRAIN : NODE_STATE_UNDRAIN;
 	update.reason = (char *)reason;
 	if (slurm_update_node(&update) != 0)
-		return error_set(err, FPGALEASE_IO, "cannot %s node %s: %s; do it with scontrol",
-				 reason ? "drain" : "resume", node, slurm_strerror(errno));
+		return error_raise(err, REASON_SERVICE, "do it with scontrol",
+				   "cannot %s node %s: %s", reason ? "drain" : "resume", node,
+				   slurm_strerror(errno));
 	return 0;
 }

@@ -97,10 +97,11 @@ int gres_parse(const char *text, struct gres *ret, struct error *err)
 			return error_oom(err);
 		if (!parse_entry(entry + strlen(GRES_NAME), &type, &count) ||
 		    (count && !add(&gres, type, count)))
-			return error_set(err, FPGALEASE_CONFIG,
-					 "cannot read Slurm's GRES \"%.*s\"; describe the node as "
-					 "fpgalease export slurm-gres prints it",
-					 length < 200 ? (int)length : 200, text);
+			return error_raise(
+				err, REASON_SETTING,
+				"describe the node as fpgalease export slurm-gres prints it",
+				"cannot read Slurm's GRES \"%.*s\"",
+				length < 200 ? (int)length : 200, text);
 	}
 	*ret = gres;
 	return 0;

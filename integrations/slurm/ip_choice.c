@@ -62,16 +62,15 @@ int ip_choice_check(const char *choice, struct error *err)
 			continue;
 		ip_choice_find(rest, type, other);
 		if (*other)
-			return error_set(err, FPGALEASE_USAGE,
-					 "--fpga-ip has two IPs for type %s; give one", type);
+			return error_raise(err, REASON_ARGUMENT, "give one",
+					   "--fpga-ip has two IPs for type %s", type);
 	}
 	if (valid)
 		return 0;
-	return error_set(err, FPGALEASE_USAGE,
-			 "--fpga-ip \"%.80s\" is not valid; give IP or TYPE:IP,TYPE:IP, where each "
-			 "name is " TEXT_ID_RULE ", and an IP may end in " IP_PIN
-			 " and 12 to 64 hex digits",
-			 choice);
+	return error_raise(err, REASON_ARGUMENT,
+			   "give IP or TYPE:IP,TYPE:IP, where each name is " TEXT_ID_RULE
+			   ", and an IP may end in " IP_PIN " and 12 to 64 hex digits",
+			   "--fpga-ip \"%.80s\" is not valid", choice);
 }
 
 void ip_choice_find(const char *choice, const char *type, char ret[IP_SIZE])

@@ -31,8 +31,8 @@ static const char *unless_empty(const char *text)
 }
 
 /*
- * Another node of the job may have a type that this one has not. But beside boards that get no IP,
- * a type that the job lacks is a slip, after which it would run on whatever they carry.
+ * --fpga-ip may name a type that the job has only on another node. But if some of the boards here
+ * get no IP, that type is probably mistyped, and the job would run on whatever they carry.
  */
 static int check_named_types(const struct plan *plan, struct error *err)
 {
@@ -49,10 +49,10 @@ static int check_named_types(const struct plan *plan, struct error *err)
 			without_ip = gres->items[i].type;
 	}
 	if (without_ip && matched < ip_choice_count_types(plan->step->ips))
-		return error_set(err, FPGALEASE_USAGE,
-				 "--fpga-ip=%.200s names a type that the job lacks, and no IP for "
-				 "the job's %s boards; correct the type",
-				 plan->step->ips, without_ip);
+		return error_raise(err, REASON_ARGUMENT, "correct the type",
+				   "--fpga-ip=%.200s names a type that the job lacks, and no IP "
+				   "for the job's %s boards",
+				   plan->step->ips, without_ip);
 	return 0;
 }
 
@@ -68,10 +68,10 @@ static int name_types(struct plan *plan, struct error *err)
 		if (type)
 			TEXT_COPY(item->type, result_text(type, "name"));
 		if (!*item->type)
-			return error_set(
-				err, FPGALEASE_UNAVAILABLE,
-				"Slurm has scheduled boards of no type; give gres.conf the "
-				"lines of fpgalease export slurm-gres");
+			return error_raise(
+				err, REASON_NO_TYPE,
+				"give gres.conf the lines of fpgalease export slurm-gres",
+				"Slurm has scheduled boards of no type");
 	}
 	return check_named_types(plan, err);
 }
@@ -119,7 +119,7 @@ static bool status_has(const struct fpgalease_result *status, const char *list, 
 	return false;
 }
 
-/* Its fence stays shut until the job's own takes its place. */
+/* Ends the lease slurm-ID.extern. Its fence stays shut until the job's own lease replaces it. */
 static int end_stand_in(const struct host *host, const struct fpgalease_result *status,
 			uint32_t job, struct error *err)
 {
@@ -190,16 +190,15 @@ static int find_change(const struct plan *plan, const struct fpgalease_result *l
 	for (size_t i = 0; *ret && i < gres->count; i++) {
 		ip_choice_find(plan->step->ips, gres->items[i].type, ip);
 		if (!text_equal(ip, ret))
-			return error_set(err, FPGALEASE_REFUSED,
-					 "a later step can load only one IP on all of the job's "
-					 "boards; give --fpga-ip=%.200s to the job itself",
-					 plan->step->ips);
+			return error_raise(
+				err, REASON_CONFLICT,
+				REMEDY("give --fpga-ip=%.200s to the job itself", plan->step->ips),
+				"a later step can load only one IP on all of the job's boards");
 	}
 	if (*ret && job_lock_has_other_users(plan->step->lock, plan->step->job))
-		return error_set(err, FPGALEASE_BUSY,
-				 "cannot load %s while another step of the job uses its boards; "
-				 "let that step end first",
-				 ret);
+		return error_raise(err, REASON_IN_USE, "let that step end first",
+				   "cannot load %s while another step of the job uses its boards",
+				   ret);
 	return 0;
 }
 
@@ -223,7 +222,10 @@ static int make_or_join(struct plan *plan, struct error *err)
 			       FLAGS("container", plan->container, "attempt", plan->attempt),
 			       &lease, err);
 
-	/* Slurm has just given us the attempt, so the higher one was an older job's, of this id. */
+	/*
+	 * Our attempt comes straight from Slurm, so the higher one on record belongs to an older
+	 * job with the same id.
+	 */
 	if (result < 0 && err->code == FPGALEASE_STALE) {
 		plan->attempt[0] = '\0';
 		result = host_call(plan->host, "reacquire", FLAGS("container", plan->container),
@@ -265,9 +267,8 @@ static int check_arguments(const struct host *host, const struct step *step, str
 {
 	if (!step->bad_argument)
 		return 0;
-	error_fill(err, FPGALEASE_CONFIG,
-		   "plugstack.conf has the argument \"%.80s\"; give config=/PATH or wait=SECONDS",
-		   step->bad_argument);
+	error_record(err, REASON_SETTING, "give config=/PATH or wait=SECONDS",
+		     "plugstack.conf has the argument \"%.80s\"", step->bad_argument);
 	upkeep_drain(host, DRAIN_FOR_SLURM, err->message);
 	return -1;
 }
@@ -309,7 +310,10 @@ int job_begin_step(const struct host *host, const struct step *step, char cgroup
 	container_name(step->job, step->kind == STEP_EXTERN, plan.container);
 	if (fences && find_cgroup(&plan, cgroup, err) < 0)
 		return -1;
-	/* slurmd waits for this step, and it knows no IP, so it only shuts the boards. */
+	/*
+	 * slurmd waits for the extern step, which does not know the job's IP, so it only closes the
+	 * boards to the job.
+	 */
 	if (step->kind == STEP_EXTERN)
 		return fences ? ask(&plan, "pre-start", NULL, NULL, err) : 0;
 
@@ -317,14 +321,14 @@ int job_begin_step(const struct host *host, const struct step *step, char cgroup
 
 	if (ended)
 		return ended < 0 ? -1
-				 : error_set(err, FPGALEASE_CANCELLED,
-					     "job %u is not running on %s any more", step->job,
-					     host->name);
+				 : error_raise(err, REASON_ENDED, NULL,
+					       "job %u is not running on %s any more", step->job,
+					       host->name);
 	if (!fences && plan.allocation.gres.count) {
 		upkeep_drain_if_short(host, status);
-		return error_set(err, FPGALEASE_UNAVAILABLE,
-				 "%s leases no boards; set enabled = true in its node-resource.ini",
-				 host->name);
+		return error_raise(err, REASON_DISABLED,
+				   "set enabled = true in its node-resource.ini",
+				   "%s leases no boards", host->name);
 	}
 	TEXT_FORMAT(plan.attempt, "%u", plan.allocation.attempt);
 	plan.keeps = plan.allocation.gres.count && !job_cgroup_is_lasting(cgroup);
@@ -346,10 +350,9 @@ int job_enter(const struct host *host, const struct step *step, const char *cgro
 	 * if the node is disabled and its last board has come back since the step began.
 	 */
 	if (*result_text(lease, "cgroup") && !text_equal(result_text(lease, "cgroup"), cgroup))
-		return error_set(err, FPGALEASE_FENCE,
-				 "the lease %s does not cover the job's cgroup %s; submit the job "
-				 "again",
-				 container, cgroup);
+		return error_raise(err, REASON_CGROUP, "submit the job again",
+				   "the lease %s does not cover the job's cgroup %s", container,
+				   cgroup);
 	*ret = TAKE(lease);
 	return 0;
 }

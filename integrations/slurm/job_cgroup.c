@@ -91,18 +91,17 @@ int job_cgroup_find(pid_t in_step, bool v1, uint32_t job, char ret[PATH_MAX], st
 	AUTO_CLOSE int fd = open(file, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0 || file_read_all(fd, MAX_TEXT, &text) < 0)
-		return error_set(err, FPGALEASE_IO, "cannot read %s: %m; submit the job again",
-				 file);
+		return error_raise(err, REASON_FILE, "submit the job again", "cannot read %s: %m",
+				   file);
 	if (!job_cgroup_parse(text, v1, job, path))
-		return error_set(err, FPGALEASE_CONFIG,
-				 "Slurm makes no cgroup (%s) in which a job could be fenced; set "
-				 "ProctrackType=proctrack/cgroup and TaskPlugin=task/cgroup in "
-				 "slurm.conf, and ConstrainDevices=yes in cgroup.conf",
-				 v1 ? "v1" : "v2");
+		return error_raise(err, REASON_SETTING,
+				   "set ProctrackType=proctrack/cgroup and TaskPlugin=task/cgroup "
+				   "in slurm.conf, and ConstrainDevices=yes in cgroup.conf",
+				   "Slurm makes no cgroup (%s) in which a job could be fenced",
+				   v1 ? "v1" : "v2");
 	if (!find_directory(path, v1, ret))
-		return error_set(err, FPGALEASE_FENCE,
-				 "the job's cgroup %s is under no mount; submit the job again",
-				 path);
+		return error_raise(err, REASON_CGROUP, "submit the job again",
+				   "the job's cgroup %s is under no mount", path);
 	return 0;
 }
 

@@ -30,7 +30,7 @@ static int set(int fd, uint32_t job, enum byte byte, short type)
 
 static int cannot_lock(struct error *err)
 {
-	return error_set(err, FPGALEASE_IO, "cannot lock the job's lease: %m; try again");
+	return error_raise(err, REASON_FILE, "try again", "cannot lock the job's lease: %m");
 }
 
 int job_lock_open(const char *node, struct error *err)
@@ -42,8 +42,8 @@ int job_lock_open(const char *node, struct error *err)
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 
 	if (fd < 0)
-		return error_set(err, FPGALEASE_IO, "cannot open %s: %m; slurmd must run as root",
-				 path);
+		return error_raise(err, REASON_FILE, "slurmd must run as root",
+				   "cannot open %s: %m", path);
 	return fd;
 }
 

@@ -9,7 +9,9 @@
 
 int job_lock_open(const char *node, struct error *err);
 
-/* The right to make or change the job's lease. Taking it does not wait: returns 1 if it is taken.
+/*
+ * Takes the lock for making or changing the job's lease. Does not wait: returns 1 if another step
+ * has it.
  */
 int job_lock_take_turn(int fd, uint32_t job, struct error *err);
 void job_lock_end_turn(int fd, uint32_t job);

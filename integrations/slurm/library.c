@@ -20,9 +20,8 @@ int host_open(struct host *ret, const char *config, struct error *err)
 {
 	ret->name = getenv("SLURMD_NODENAME");
 	if (!ret->name)
-		return error_set(
-			err, FPGALEASE_USAGE,
-			"SLURMD_NODENAME is not set; set it to Slurm's name for this node");
+		return error_raise(err, REASON_ARGUMENT, "set it to Slurm's name for this node",
+				   "SLURMD_NODENAME is not set");
 	ret->library = fpgalease_new(config);
 	if (!ret->library)
 		return error_oom(err);
@@ -46,13 +45,10 @@ int host_call(const struct host *host, const char *command, const char *const *f
 		if (flags[1])
 			fpgalease_request_add(request, flags[0], flags[1]);
 
-	enum fpgalease_code code =
-		text_equal(command, "enter")
-			? fpgalease_enter(host->library, request, ret)
-			: fpgalease_command(host->library, command, request, ret);
+	enum fpgalease_code code = fpgalease_command(host->library, command, request, ret);
 
 	fpgalease_request_free(request);
-	return code ? error_set(err, code, "%s", fpgalease_error_message(host->library)) : 0;
+	return library_check(host->library, code, err);
 }
 
 const char *result_text(const struct fpgalease_result *result, const char *name)

@@ -19,14 +19,13 @@ struct host {
 int host_open(struct host *ret, const char *config, struct error *err);
 void host_done(struct host *host);
 
-/* Runs a command, or "enter". `flags` and `ret` may be NULL. */
+/* Runs an operation. `flags` and `ret` may be NULL. */
 int host_call(const struct host *host, const char *command, const char *const *flags,
 	      struct fpgalease_result **ret, struct error *err);
 
 /* The text of a field, or "". */
 const char *result_text(const struct fpgalease_result *result, const char *name);
-/* The entry of status's "types" for a type of Slurm's, where "" stands for the only one; or NULL.
- */
+/* The entry of status's "types" for one of Slurm's types, or NULL. "" stands for the only type. */
 const struct fpgalease_result *status_find_type(const struct fpgalease_result *status,
 						const char *type);
 

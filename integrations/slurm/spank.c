@@ -68,7 +68,8 @@ static int read_ip_variable(spank_t spank, const char *name, struct error *err)
 	if (*step.ips)
 		return 0;
 	if (spank_getenv(spank, name, step.ips, sizeof(step.ips)) == ESPANK_NOSPACE)
-		return error_set(err, FPGALEASE_USAGE, "%s is too long; give an IP's id", name);
+		return error_raise(err, REASON_TOO_LARGE, "give an IP's id", "%s is too long",
+				   name);
 	return *step.ips && ip_choice_check(step.ips, err) < 0 ? error_prefix(err, "%s", name) : 0;
 }
 
@@ -82,10 +83,8 @@ static int read_step(spank_t spank, struct error *err)
 	if (spank_get_item(spank, S_JOB_ID, &step.job) || spank_get_item(spank, S_JOB_UID, &uid) ||
 	    spank_get_item(spank, S_JOB_STEPID, &id) ||
 	    spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &running_tasks))
-		return error_set(
-			err, FPGALEASE_INTERNAL,
-			"Slurm does not say which job this is; rebuild the plugin for this "
-			"release of Slurm");
+		return error_raise(err, REASON_BUG, "rebuild the plugin for this release of Slurm",
+				   "Slurm does not say which job this is");
 	step.stepd = getpid();
 	if (id == SLURM_EXTERN_CONT)
 		step.kind = STEP_EXTERN;
@@ -191,8 +190,8 @@ static int await_lease(char cgroup[PATH_MAX], struct error *err)
 static int set_variable(spank_t spank, const char *name, const char *value, struct error *err)
 {
 	if (spank_setenv(spank, name, value, true) != ESPANK_SUCCESS)
-		return error_set(err, FPGALEASE_INTERNAL, "cannot set %s for the task; try again",
-				 name);
+		return error_raise(err, REASON_RESOURCES, "try again", "cannot set %s for the task",
+				   name);
 	return 0;
 }
 

@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Keeps Slurm's idea of the node true, and ours of Slurm's jobs. Failures here are only logged. */
+/*
+ * Drains and resumes the node as boards fail and return, and releases the leases of jobs that have
+ * ended. Failures here are only logged.
+ */
 #pragma once
 
 #include "slurm/library.h"
 
-/* How a drain's reason starts when status tells that it is over, and when only a person can. */
+/*
+ * The start of a drain's reason: the first for a drain that we end once status shows enough boards,
+ * the second for one that only an operator can end.
+ */
 #define DRAIN_FOR_BOARDS "fpgalease: "
 #define DRAIN_FOR_SLURM "fpgalease cannot fence jobs: "
 

@@ -26,7 +26,7 @@
 #define GRACE_MS 5000
 #define LOOK_EVERY_MS 10
 
-/* From the child, once pre-start has ended. */
+/* What the child tells the parent once pre-start has ended. */
 struct report {
 	bool leased;
 	int64_t deadline_ms; /* 0 without a time limit */
@@ -97,15 +97,15 @@ static int be_child(const struct run *run, int to_parent, const sigset_t *mask)
 	memset(&report, 0, sizeof(report));
 	signals_cancel(call->handle);
 	sigprocmask(SIG_SETMASK, mask, NULL);
-	/* With no parent to release it, a lease is not worth waiting or programming for. */
+	/* If the parent dies, nobody would release the lease, so stop waiting or programming. */
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 
 	int status = request ? take_lease(call, &report) : error_oom(&call->err);
 
 	prctl(PR_SET_PDEATHSIG, 0);
 	if (file_write_all(to_parent, &report, sizeof(report)) < 0 && status == 0)
-		status = error_set(&call->err, FPGALEASE_CANCELLED,
-				   "not starting the program: its parent was killed");
+		status = error_raise(&call->err, REASON_INTERRUPTED, NULL,
+				     "not starting the program: its parent was killed");
 	signals_restore();
 	if (signals_caught()) {
 		call->exit_status = EXIT_SIGNALLED + signals_caught();
@@ -219,7 +219,9 @@ static int release(const struct run *run)
 	if (!request)
 		return error_oom(&call->err);
 	fpgalease_request_add(request, "container", run->container);
-	/* The child may have taken no lease, and the name be another's. This ends only a dead one.
+	/*
+	 * The child died before reporting, so this id may be another caller's lease. `reacquire`
+	 * releases it only if it is dead.
 	 */
 	if (!run->reported && call_flag(call, "container")) {
 		sigset_t ending;
@@ -236,7 +238,7 @@ static int release(const struct run *run)
 
 	enum fpgalease_code code = fpgalease_post_complete(call->handle, request, NULL);
 
-	/* Stale: a later lease has taken the name over, and ended ours in doing so. */
+	/* A stale answer means that a later lease has taken over the id, which ended ours. */
 	return code == FPGALEASE_STALE ? 0 : call_check(call, code);
 }
 
@@ -256,15 +258,15 @@ static int be_parent(struct run *run, int signals, int from_child)
 	return 0;
 }
 
-/* Before the lease, so that a slip of the keys costs no wait and no programming. */
+/* Checked before the lease is taken, so that a mistyped name costs no wait and no programming. */
 static int check_user(struct call *call)
 {
 	const char *user = call_flag(call, "user");
 	struct account account;
 	int unknown = user ? account_find_ids(user, &account, &call->err) : 0;
 
-	return unknown > 0 ? error_set(&call->err, FPGALEASE_USAGE,
-				       "this node has no user %s to run as; check --user", user)
+	return unknown > 0 ? error_raise(&call->err, REASON_ARGUMENT, "check --user",
+					 "this node has no user %s to run as", user)
 			   : unknown;
 }
 
@@ -280,8 +282,9 @@ int act_run(struct call *call)
 	if (!run.container) {
 		uint64_t noise;
 
-		if (getrandom(&noise, sizeof(noise), GRND_NONBLOCK) != sizeof(noise))
-			noise = (uint64_t)clock_boot_us() << 22 | getpid();
+		if (getrandom(&noise, sizeof(noise), 0) < 0)
+			return error_raise(&call->err, REASON_RESOURCES, "give --container",
+					   "cannot make a random container id: %m");
 		TEXT_FORMAT(made_id, "run-%012" PRIx64, noise & 0xffffffffffff);
 		fpgalease_request_add(call->request, "container", made_id);
 		run.container = made_id;
@@ -294,17 +297,17 @@ int act_run(struct call *call)
 	AUTO_CLOSE int signals = signalfd(-1, &forwarded, SFD_CLOEXEC);
 
 	if (signals < 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
-		return error_set(&call->err, FPGALEASE_INTERNAL,
-				 "cannot watch a process: %m; check the limit on open files");
+		return error_raise(&call->err, REASON_RESOURCES, "check the limit on open files",
+				   "cannot watch a process: %m");
 
 	AUTO_CLOSE int from_child = ends[0];
 	AUTO_CLOSE int to_parent = ends[1];
 
 	run.child = fork();
 	if (run.child < 0)
-		return error_set(
-			&call->err, FPGALEASE_INTERNAL,
-			"cannot start a process: %m; check the limits on processes and memory");
+		return error_raise(&call->err, REASON_RESOURCES,
+				   "check the limits on processes and memory",
+				   "cannot start a process: %m");
 	close_at(run.child ? &to_parent : &from_child);
 	return run.child ? be_parent(&run, signals, from_child)
 			 : be_child(&run, to_parent, &before);

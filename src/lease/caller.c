@@ -18,7 +18,10 @@ static bool is_executor(const struct session *session)
 	return group && account_in_group(session->caller->account, group);
 }
 
-/* The uid that an executor acts for: never root's. It stays as it is for a name with no account. */
+/*
+ * Checks that the caller may act for `name`, which must not be root, and gives its uid. Leaves *uid
+ * as it is for a name that has no account.
+ */
 static int check_acting_for(struct session *session, const char *name, uid_t *uid)
 {
 	const struct account *caller = session->caller->account;
@@ -32,12 +35,12 @@ static int check_acting_for(struct session *session, const char *name, uid_t *ui
 	if (found < 0)
 		return -1;
 	if (!is_executor(session) && (found > 0 || account.uid != caller->uid))
-		return error_set(session->err, FPGALEASE_REFUSED,
-				 "%s may not act for %s; only members of executor_group may",
-				 caller->name, name);
+		return error_raise(session->err, REASON_PRIVILEGE,
+				   "only members of executor_group may", "%s may not act for %s",
+				   caller->name, name);
 	if (found == 0 && account.uid == 0)
-		return error_set(session->err, FPGALEASE_REFUSED,
-				 "%s may not act for root; only root may", caller->name);
+		return error_raise(session->err, REASON_PRIVILEGE, "only root may",
+				   "%s may not act for root", caller->name);
 	if (found == 0)
 		*uid = account.uid;
 	return 0;
@@ -80,7 +83,7 @@ int caller_check_order(struct session *session, struct order *order)
 
 	uid_t tenant = caller->uid;
 
-	/* Beside an account, the user is only a name, and so may even be root's. */
+	/* If an executor gives --account, --user is only a label, so it may even be "root". */
 	bool only_a_name = order->account && is_executor(session);
 
 	if ((!only_a_name && check_acting_for(session, order->user, &tenant) < 0) ||
@@ -91,15 +94,14 @@ int caller_check_order(struct session *session, struct order *order)
 		order->user = caller->name;
 	if (order->process.pid && !process_belongs_to(&order->process, caller->uid) &&
 	    !process_belongs_to(&order->process, tenant))
-		return error_set(
-			session->err, FPGALEASE_REFUSED,
-			"process %d is not %s's; a caller can fence only its own processes",
-			order->process.pid, caller->name);
+		return error_raise(session->err, REASON_PRIVILEGE,
+				   "a caller can fence only its own processes",
+				   "process %d is not %s's", order->process.pid, caller->name);
 	if (order->cgroup && (!is_executor(session) || !pin_cgroup(order, caller->uid, tenant)))
-		return error_set(session->err, FPGALEASE_REFUSED,
-				 "%s may not fence the cgroup %s; that takes a member of "
-				 "executor_group, and an existing cgroup that it or its user owns",
-				 caller->name, order->cgroup);
+		return error_raise(session->err, REASON_PRIVILEGE,
+				   "that takes a member of executor_group, and an existing cgroup "
+				   "that it or its user owns",
+				   "%s may not fence the cgroup %s", caller->name, order->cgroup);
 	if (order->start_timeout_ms > session->config->start_timeout_ms && !is_executor(session))
 		order->start_timeout_ms = session->config->start_timeout_ms;
 	return 0;
@@ -112,9 +114,9 @@ int caller_check_owner(struct session *session, const char *container, int64_t o
 
 	if (!caller || owner == caller->uid || (owner != 0 && is_executor(session)))
 		return 0;
-	return error_set(session->err, FPGALEASE_REFUSED,
-			 "container %s%s%s is not %s's; a caller can use only its own leases",
-			 container, *user ? " of " : "", user, caller->name);
+	return error_raise(session->err, REASON_PRIVILEGE, "a caller can use only its own leases",
+			   "container %s%s%s is not %s's", container, *user ? " of " : "", user,
+			   caller->name);
 }
 
 int caller_find_reader(struct session *session, const char *user, const char *account,
@@ -125,15 +127,13 @@ int caller_find_reader(struct session *session, const char *user, const char *ac
 	int found = name ? account_find(name, ret, session->err) : 0;
 
 	if (found > 0)
-		return error_set(
-			session->err, FPGALEASE_REFUSED,
-			"an image is read with its user's rights, and this node has no user "
-			"%s; name one with --account",
+		return error_raise(
+			session->err, REASON_PRIVILEGE, "name one with --account",
+			"an image is read with its user's rights, and this node has no user %s",
 			name);
 	if (found == 0 && name && caller && ret->uid == 0)
-		return error_set(session->err, FPGALEASE_REFUSED,
-				 "%s may not have files read as root; name another with --account",
-				 caller->name);
+		return error_raise(session->err, REASON_PRIVILEGE, "name another with --account",
+				   "%s may not have files read as root", caller->name);
 	if (found == 0 && caller && ret->uid == caller->uid) {
 		account_done(ret);
 		return account_copy(caller, ret, session->err);

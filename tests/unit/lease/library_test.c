@@ -3,7 +3,6 @@
 #include "support/unit.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fpgalease/fpgalease.h>
 #include <pthread.h>
@@ -12,8 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define UNUSED __attribute__((unused))
 
 static char dir[32], config[64];
 static struct fpgalease *handle;
@@ -54,15 +56,20 @@ static void tear_down(void)
 	fpgalease_free(handle);
 }
 
-static enum fpgalease_code call(struct fpgalease *own, const char *command, const char *container,
-				const char *boards, struct fpgalease_result **result)
+static struct fpgalease_request *request_for(const char *container, const char *boards)
 {
 	struct fpgalease_request *request = fpgalease_request_new();
 
 	fpgalease_request_add(request, "container", container);
 	if (boards)
 		fpgalease_request_add(request, "request", boards);
+	return request;
+}
 
+static enum fpgalease_code call(struct fpgalease *own, const char *command, const char *container,
+				const char *boards, struct fpgalease_result **result)
+{
+	struct fpgalease_request *request = request_for(container, boards);
 	enum fpgalease_code code = fpgalease_command(own, command, request, result);
 
 	fpgalease_request_free(request);
@@ -145,6 +152,209 @@ START_TEST(a_cancelled_call_holds_nothing_and_the_handle_goes_on)
 }
 END_TEST
 
+START_TEST(a_late_cancel_of_the_handle_hits_the_next_operation_but_no_release)
+{
+	ck_assert_int_eq(call(handle, "pre-start", "c0", "MCP=1", NULL), FPGALEASE_OK);
+	fpgalease_cancel(handle);
+	ck_assert_int_eq(call(handle, "post-complete", "c0", NULL, NULL), FPGALEASE_OK);
+	ck_assert_int_eq(call(handle, "pre-start", "c0", "MCP=4", NULL), FPGALEASE_CANCELLED);
+	ck_assert_int_eq(call(handle, "pre-start", "c1", "MCP=4", NULL), FPGALEASE_OK);
+}
+END_TEST
+
+START_TEST(a_late_cancel_of_a_request_hits_no_other)
+{
+	struct fpgalease_request *request = request_for("c0", "MCP=1");
+
+	ck_assert_int_eq(fpgalease_pre_start(handle, request, NULL), FPGALEASE_OK);
+	fpgalease_request_cancel(request);
+	ck_assert_int_eq(call(handle, "pre-start", "c1", "MCP=1", NULL), FPGALEASE_OK);
+	ck_assert_int_eq(fpgalease_pre_start(handle, request, NULL), FPGALEASE_CANCELLED);
+	fpgalease_request_free(request);
+}
+END_TEST
+
+/* Each of these callbacks acts once, when a board begins to be programmed. */
+static bool programming_begins(const char *step)
+{
+	static bool begun;
+
+	if (begun || strcmp(step, "programming") != 0)
+		return false;
+	begun = true;
+	return true;
+}
+
+#define ONCE_PROGRAMMING(name, ...)                                                                \
+	static void name(UNUSED void *data, const char *step, UNUSED const char *subject,          \
+			 UNUSED uint64_t done, UNUSED uint64_t total)                              \
+	{                                                                                          \
+		if (programming_begins(step))                                                      \
+			(__VA_ARGS__);                                                             \
+	}
+
+static void in_another_thread(void *(*function)(void *), void *data)
+{
+	pthread_t thread;
+
+	ck_assert_int_eq(pthread_create(&thread, NULL, function, data), 0);
+	ck_assert_int_eq(pthread_join(thread, NULL), 0);
+}
+
+static void *cancel_request(void *request)
+{
+	fpgalease_request_cancel(request);
+	return NULL;
+}
+
+ONCE_PROGRAMMING(cancel_from_thread, in_another_thread(cancel_request, data))
+
+START_TEST(another_thread_cancels_a_running_request)
+{
+	struct fpgalease_request *request = request_for("c0", "SLOW=1:X");
+
+	fpgalease_set_progress(handle, cancel_from_thread, request);
+	ck_assert_int_eq(fpgalease_pre_start(handle, request, NULL), FPGALEASE_CANCELLED);
+	ck_assert_str_eq(fpgalease_error_reason(handle), "interrupted");
+	ck_assert_int_eq(call(handle, "pre-start", "c1", "SLOW=1", NULL), FPGALEASE_OK);
+	fpgalease_request_free(request);
+}
+END_TEST
+
+/* The child keeps every descriptor and executes nothing, until it is killed. */
+static void *fork_idler(void *pid)
+{
+	*(pid_t *)pid = fork();
+	while (*(pid_t *)pid == 0)
+		pause();
+	return NULL;
+}
+
+ONCE_PROGRAMMING(fork_from_thread, in_another_thread(fork_idler, data))
+
+START_TEST(a_child_forked_by_another_thread_delays_no_call)
+{
+	pid_t idler = 0;
+
+	fpgalease_set_progress(handle, fork_from_thread, &idler);
+	ck_assert_int_eq(call(handle, "pre-start", "c0", "MCP=4:X", NULL), FPGALEASE_OK);
+	ck_assert_int_gt(idler, 0);
+	ck_assert_int_eq(call(handle, "post-complete", "c0", NULL, NULL), FPGALEASE_OK);
+	ck_assert_int_eq(call(handle, "pre-start", "c0", "MCP=4:X", NULL), FPGALEASE_OK);
+	ck_assert_int_eq(waitpid(idler, NULL, WNOHANG), 0);
+	kill(idler, SIGKILL);
+}
+END_TEST
+
+/* Keeps the engine's end of the socket open, as a child forked at the wrong moment would. */
+static void kill_engine_but_keep_its_socket(void)
+{
+	FILE *children = fopen("/proc/thread-self/children", "r");
+	char text[32];
+
+	ck_assert(children && fgets(text, sizeof(text), children));
+	fclose(children);
+
+	pid_t engine = strtol(text, NULL, 10);
+
+	ck_assert_int_gt(engine, 0);
+	ck_assert_int_ge(syscall(SYS_pidfd_getfd, syscall(SYS_pidfd_open, engine, 0), 0, 0), 0);
+	kill(engine, SIGKILL);
+}
+
+ONCE_PROGRAMMING(kill_engine, kill_engine_but_keep_its_socket())
+
+START_TEST(the_death_of_the_engine_is_noticed_although_its_socket_stays_open)
+{
+	signal(SIGCHLD, _i ? SIG_IGN : SIG_DFL);
+	fpgalease_set_progress(handle, kill_engine, NULL);
+	ck_assert_int_eq(call(handle, "pre-start", "c0", "SLOW=1:X", NULL), FPGALEASE_INTERNAL);
+	ck_assert_str_eq(fpgalease_error_reason(handle), "resources");
+	ck_assert_int_eq(call(handle, "post-complete", "c0", NULL, NULL), FPGALEASE_OK);
+}
+END_TEST
+
+ONCE_PROGRAMMING(fork_and_die, fork_idler(&(pid_t){ 0 }), _exit(7))
+
+START_TEST(the_death_of_the_caller_cancels_although_its_child_keeps_the_socket)
+{
+	struct fpgalease_request *request = request_for("c1", "SLOW=1");
+	pid_t caller = fork();
+	int status;
+
+	if (caller == 0) {
+		setpgid(0, 0);
+		fpgalease_set_progress(handle, fork_and_die, NULL);
+		call(handle, "pre-start", "c0", "SLOW=1:X", NULL);
+		_exit(1);
+	}
+	ck_assert(waitpid(caller, &status, 0) == caller && WEXITSTATUS(status) == 7);
+	fpgalease_request_add(request, "wait", "60");
+	ck_assert_int_eq(fpgalease_pre_start(handle, request, NULL), FPGALEASE_OK);
+	fpgalease_request_free(request);
+	kill(-caller, SIGKILL);
+}
+END_TEST
+
+static int forks;
+
+static void count_fork(void)
+{
+	forks++;
+}
+
+/* A fork would cost a large caller dearly; scripts/bench measures that. */
+START_TEST(the_caller_is_never_forked)
+{
+	pthread_atfork(count_fork, NULL, NULL);
+	ck_assert_int_eq(call(handle, "pre-start", "c0", "MCP=1:X", NULL), FPGALEASE_OK);
+	ck_assert_int_eq(call(handle, "post-complete", "c0", NULL, NULL), FPGALEASE_OK);
+	ck_assert_int_eq(forks, 0);
+}
+END_TEST
+
+ONCE_PROGRAMMING(print_and_interrupt, *(bool *)data = write(STDIN_FILENO, "x", 1) < 0,
+		 kill(0, SIGINT))
+
+START_TEST(a_caller_may_block_signals_and_close_its_standard_descriptors)
+{
+	pid_t caller = fork();
+	int status;
+
+	if (caller == 0) {
+		bool still_closed = false;
+		sigset_t all;
+
+		setpgid(0, 0);
+		sigfillset(&all);
+		sigprocmask(SIG_SETMASK, &all, NULL);
+		close_range(STDIN_FILENO, STDERR_FILENO, 0);
+		fpgalease_set_progress(handle, print_and_interrupt, &still_closed);
+		_exit(call(handle, "pre-start", "c0", "MCP=1:X", NULL) || !still_closed);
+	}
+	ck_assert(waitpid(caller, &status, 0) == caller && status == 0);
+}
+END_TEST
+
+START_TEST(an_error_has_a_reason_and_a_remedy)
+{
+	struct fpgalease_request *request = fpgalease_request_new();
+
+	ck_assert_int_eq(call(handle, "status", "c0", NULL, NULL), FPGALEASE_USAGE);
+	ck_assert_str_eq(fpgalease_error_reason(handle), "argument");
+	ck_assert_str_eq(fpgalease_error_remedy(handle), "see fpgalease status --help");
+	ck_assert_str_eq(fpgalease_error_message(handle),
+			 "status takes no --container; see fpgalease status --help");
+	ck_assert_int_eq(fpgalease_command(handle, NULL, NULL, NULL), FPGALEASE_USAGE);
+	fpgalease_request_add(request, "container=c0", "");
+	ck_assert_int_eq(fpgalease_reserve(handle, request, NULL), FPGALEASE_USAGE);
+	fpgalease_request_free(request);
+	ck_assert_int_eq(fpgalease_command(handle, "status", NULL, NULL), FPGALEASE_OK);
+	ck_assert_str_eq(fpgalease_error_reason(handle), "");
+	ck_assert_str_eq(fpgalease_error_remedy(handle), "");
+}
+END_TEST
+
 static void *lease_often(void *container)
 {
 	struct fpgalease *own = fpgalease_new(config);
@@ -182,7 +392,15 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, the_process_is_left_as_it_was);
 	tcase_add_test(tests, a_caller_may_ignore_its_children);
 	tcase_add_test(tests, a_cancelled_call_holds_nothing_and_the_handle_goes_on);
-	/* In the plain build only: a sanitizer's own locks do not survive a fork among threads. */
-	if (!dlsym(RTLD_DEFAULT, "__asan_init"))
-		tcase_add_test(tests, threads_with_their_own_handles_are_independent);
+	tcase_add_test(tests, a_late_cancel_of_the_handle_hits_the_next_operation_but_no_release);
+	tcase_add_test(tests, a_late_cancel_of_a_request_hits_no_other);
+	tcase_add_test(tests, another_thread_cancels_a_running_request);
+	tcase_add_test(tests, a_child_forked_by_another_thread_delays_no_call);
+	tcase_add_test(tests, the_death_of_the_caller_cancels_although_its_child_keeps_the_socket);
+	tcase_add_test(tests, the_caller_is_never_forked);
+	tcase_add_test(tests, a_caller_may_block_signals_and_close_its_standard_descriptors);
+	tcase_add_test(tests, an_error_has_a_reason_and_a_remedy);
+	tcase_add_test(tests, threads_with_their_own_handles_are_independent);
+	tcase_add_loop_test(
+		tests, the_death_of_the_engine_is_noticed_although_its_socket_stays_open, 0, 2);
 }
