@@ -2,7 +2,8 @@
 /* An engine's JSON, read so that writing it back loses nothing. */
 #pragma once
 
-#include "cli/call.h"
+#include "util/builder.h"
+#include "util/result.h"
 
 #define DOCUMENT_MAX_BYTES (16 << 20)
 #define DOCUMENT_MAX_VALUES 250000

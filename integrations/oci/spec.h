@@ -3,7 +3,7 @@
 #pragma once
 
 #include "oci/document.h"
-#include "oci/words.h"
+#include "util/oci.h"
 
 /* Texts belong to the spec, and are NULL where nothing is asked. */
 struct wish {

@@ -11,7 +11,6 @@
 #include <slurm/slurm.h>
 #include <string.h>
 
-#define IP_VARIABLE "REQUESTED_FPGA_IP_ID"
 /*
  * Carries the option to the batch script and its steps. With --export, sbatch 22.05 drops a
  * plugin's options, and the job would run on the wrong IP; it keeps what starts with SLURM_.

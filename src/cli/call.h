@@ -3,11 +3,10 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "commands/builder.h"
+#include "util/builder.h"
 #include "util/result.h"
 #include "util/text.h"
 
-#define IP_VARIABLE "REQUESTED_FPGA_IP_ID"
 #define EXIT_RUN_FAILED 125
 
 struct call {
@@ -22,30 +21,6 @@ struct call {
 	int exit_status;    /* used if the command does not fail */
 	struct error err;
 };
-
-#define AUTO_JSON CLEANUP(json_release_at)
-
-static inline void json_release_at(struct json_object **object)
-{
-	json_object_put(*object);
-}
-
-static inline const char *text_or(const struct fpgalease_result *result, const char *name,
-				  const char *otherwise)
-{
-	return fpgalease_result_text(result, name) ?: otherwise;
-}
-
-static inline bool field_is(const struct fpgalease_result *result, const char *name,
-			    const char *text)
-{
-	return text_equal(fpgalease_result_text(result, name), text);
-}
-
-static inline size_t count_of(const struct fpgalease_result *result, const char *list)
-{
-	return fpgalease_result_count(fpgalease_result_field(result, list));
-}
 
 static inline const char *call_flag(const struct call *call, const char *name)
 {

@@ -2,8 +2,8 @@
 /* Boards and leases as results show them. */
 #pragma once
 
-#include "commands/builder.h"
 #include "node/session.h"
+#include "util/builder.h"
 
 struct slot_list;
 

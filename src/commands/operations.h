@@ -3,8 +3,8 @@
 #pragma once
 
 #include "client/request.h"
-#include "commands/builder.h"
 #include "node/session.h"
+#include "util/builder.h"
 
 typedef int operation_fn(struct session *session, const struct fpgalease_request *request,
 			 json_object **ret);

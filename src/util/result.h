@@ -6,6 +6,9 @@
 #include "util/error.h"
 #include "util/text.h"
 
+/* How a job names its IP. The library does not read it; its callers do. */
+#define IP_VARIABLE "REQUESTED_FPGA_IP_ID"
+
 #define AUTO_RESULT CLEANUP(result_free_at)
 #define AUTO_REQUEST CLEANUP(request_free_at)
 
@@ -17,6 +20,23 @@ static inline void result_free_at(struct fpgalease_result **result)
 static inline void request_free_at(struct fpgalease_request **request)
 {
 	fpgalease_request_free(*request);
+}
+
+static inline const char *text_or(const struct fpgalease_result *result, const char *name,
+				  const char *otherwise)
+{
+	return fpgalease_result_text(result, name) ?: otherwise;
+}
+
+static inline bool field_is(const struct fpgalease_result *result, const char *name,
+			    const char *text)
+{
+	return text_equal(fpgalease_result_text(result, name), text);
+}
+
+static inline size_t count_of(const struct fpgalease_result *result, const char *list)
+{
+	return fpgalease_result_count(fpgalease_result_field(result, list));
 }
 
 /* Returns 0 for FPGALEASE_OK. For another code it copies the handle's error, and returns -1. */

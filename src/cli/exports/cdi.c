@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* `export cdi`: a Container Device Interface file with one device for each board. */
 #include "cli/commands.h"
-#include "oci/words.h"
 #include "paths.h"
+#include "util/oci.h"
 
 #include <ctype.h>
 #include <limits.h>

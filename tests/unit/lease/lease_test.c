@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "commands/builder.h"
 #include "lease/order.h"
 #include "node/lifecycle.h"
 #include "support/unit.h"
+#include "util/builder.h"
 
 #include <time.h>
 

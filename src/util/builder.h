@@ -12,6 +12,13 @@
 
 #include <json-c/json.h>
 
+#define AUTO_JSON CLEANUP(json_release_at)
+
+static inline void json_release_at(struct json_object **object)
+{
+	json_object_put(*object);
+}
+
 struct builder {
 	json_object *root;
 	bool failed;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "commands/builder.h"
+#include "util/builder.h"
 
 #include "util/text.h"
 

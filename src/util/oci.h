@@ -2,7 +2,8 @@
 /* What `export cdi` and fpgalease-runtime must agree on. */
 #pragma once
 
-#include "cli/call.h"
+#include "util/builder.h"
+#include "util/result.h"
 
 #define RUNTIME_PROGRAM "fpgalease-runtime"
 
@@ -36,7 +37,10 @@ static inline json_object *container_put_device(struct builder *builder, json_ob
 	return entry;
 }
 
-/* Entry points change user. But outside /dev a node stays in a root that the host can see. */
+/*
+ * Use 0666 under /dev, as the container may switch user. Elsewhere the host can reach the node, so
+ * use 0600.
+ */
 static inline int container_node_mode(const char *path)
 {
 	return text_starts_with(path, "/dev/") ? 0666 : 0600;
