@@ -7,6 +7,7 @@
 #include <fpgalease/fpgalease.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
