@@ -6,6 +6,7 @@ endif
 pages = {'fpgalease-runtime.1': files('fpgalease-runtime.1.scd')}
 foreach page, inputs : {
   'fpgalease.1': ['../docs/commands.md', '../src/util/reasons.h'],
+  'libfpgalease.3': ['../docs/library.md'],
   'node-resource.ini.5': ['../docs/configuration.md', '../src/config/table.c'],
 }
   pages += {page: custom_target(page + '.scd', output: page + '.scd', capture: true,

@@ -7,12 +7,10 @@ import sys
 
 import pytest
 from support.library import LIBRARY
-from support.paths import SANITIZED, SOURCE
+from support.paths import PREFIX, SANITIZED, SOURCE
 from support.users import as_user
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="Python cannot load the sanitized library")
-
-CALLERS = pytest.mark.parametrize("caller", [{}, as_user("tenant1")], ids=["root", "user"])
 
 
 def embed(node, script, **options):
@@ -31,7 +29,14 @@ def test_the_library_brings_only_json_c_into_its_host():
     assert set(re.findall(r"NEEDED.*\[lib(.*)\.so", listing)) == {"json-c", "c"}
 
 
-@CALLERS
+def test_the_manual_names_every_function():
+    header = (PREFIX / "include/fpgalease/fpgalease.h").read_text()
+    declared = re.findall(r"\b(fpgalease_\w+)\(", header)
+    manual = (SOURCE / "docs/library.md").read_text()
+    assert declared and [name for name in declared if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("caller", [{}, as_user("tenant1")], ids=["root", "user"])
 def test_a_release_does_not_kill_the_process_that_asks_for_it(shared_node, caller):
     node = shared_node.configure()
     others_status = embed(node, """

@@ -42,6 +42,8 @@ FILES: dict[str, Callable[[], str]] = {
     "commands.c": sources.command_table,
     "operations.inc": sources.operation_rows,
     "fpgalease.1.scd": lambda: manual.man_page(read("man/fpgalease.1.scd.in"), reference()),
+    "libfpgalease.3.scd":
+        lambda: manual.man_page(read("man/libfpgalease.3.scd.in"), read("docs/library.md")),
     "fpgalease.bash": lambda: completion("fpgalease.bash", sources.bash_table()),
     "_fpgalease": lambda: completion("_fpgalease", sources.zsh_table()),
 }
