@@ -71,7 +71,19 @@ enum cgroup_state cgroup_state(const struct cgroup_ref *ref);
 bool cgroup_remove(const struct cgroup_ref *ref);
 /*
  * Kills every process in and beneath the cgroup, including fork bombs and frozen processes, waits
- * up to `timeout_ms` for them to exit, and removes the cgroup. The calling process is never killed.
- * Fails with FPGALEASE_BUSY if the cgroup is still there, as it is when the caller is inside.
+ * up to `timeout_ms` for them to exit, and removes the cgroup. The calling process and its
+ * ancestors are never killed. Fails with FPGALEASE_BUSY if the cgroup is still there, as it is when
+ * one of them is inside.
  */
 int cgroup_destroy(const struct cgroup_ref *ref, int64_t timeout_ms, struct error *err);
+/*
+ * Whether a process that an earlier cgroup_destroy() spared still runs, such as a script that has
+ * ended its own lease. Another process's cgroup_destroy() would kill it.
+ */
+bool cgroup_awaits_caller(const struct cgroup_ref *ref);
+
+/*
+ * A count that rises whenever this process's v1 cgroups refuse a fork for pids.max, or kill for
+ * lack of memory. It is 0 where those controllers are not on v1.
+ */
+uint64_t cgroup_count_shortages(void);

@@ -10,14 +10,18 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 #define BATCH 64       /* the most pidfds that are open at once */
 #define EAGER_ROUNDS 8 /* rounds with no pause, to catch processes that fork and exit */
 #define THAW_AFTER_MS 20
+/* Holds the struct process of the outermost caller that cgroup_destroy() spared in the cgroup. */
+#define SPARED_ATTRIBUTE "trusted.fpgalease.spared"
 
 struct sweep {
-	size_t others; /* how many processes were seen, not counting the caller */
-	bool met_caller;
+	struct process_list callers;         /* this process and its ancestors, which are spared */
+	const struct process *spared;        /* the outermost of them that was seen, or NULL */
+	size_t others;                       /* how many other processes were seen */
 	char freezer[CGROUP_PATH_SIZE + 16]; /* the top freezer cgroup's cgroup.procs, or "" */
 };
 
@@ -96,6 +100,23 @@ static void thaw(pid_t pid, const struct sweep *sweep)
 		file_write_text(sweep->freezer, number);
 }
 
+static void sweep_done(struct sweep *sweep)
+{
+	free(sweep->callers.items);
+}
+
+static bool spare(pid_t pid, struct sweep *sweep)
+{
+	EACH (caller, sweep->callers) {
+		if (caller->pid != pid || !process_is_alive(caller))
+			continue;
+		if (!sweep->spared || caller > sweep->spared)
+			sweep->spared = caller;
+		return true;
+	}
+	return false;
+}
+
 /*
  * A fork bomb makes the kernel reuse pids quickly. So this opens a pidfd for each process, and
  * kills only those that the cgroup still lists after that.
@@ -114,10 +135,8 @@ static void kill_batch(const struct cgroup_dir *dir, const pid_t *batch, size_t 
 	for (size_t i = 0; i < count; i++) {
 		AUTO_CLOSE int fd = pinned[i];
 
-		if (process_is_caller(batch[i])) {
-			sweep->met_caller = true;
+		if (spare(batch[i], sweep))
 			continue;
-		}
 		sweep->others++;
 		if (!known ||
 		    !bsearch(&batch[i], still.items, still.count, sizeof(pid_t), compare_pids))
@@ -143,14 +162,14 @@ static void find_freezer(struct sweep *sweep)
 {
 	struct hierarchy freezer;
 
-	if (!*sweep->freezer && hierarchy_find_freezer(&freezer))
+	if (!*sweep->freezer && hierarchy_find_v1("freezer", &freezer))
 		TEXT_FORMAT(sweep->freezer, "%s/cgroup.procs", freezer.mount);
 }
 
 int cgroup_destroy(const struct cgroup_ref *ref, int64_t timeout_ms, struct error *err)
 {
 	int64_t start = clock_boot_ms();
-	struct sweep sweep = { 0 };
+	CLEANUP(sweep_done) struct sweep sweep = { 0 };
 
 	for (int round = 0;; round++) {
 		AUTO_CGROUP_DIR struct cgroup_dir dir = CGROUP_DIR_NONE;
@@ -170,20 +189,34 @@ int cgroup_destroy(const struct cgroup_ref *ref, int64_t timeout_ms, struct erro
 				"one may be stuck in a driver, so try again later",
 				"the cgroup %s is still in use after its processes were killed",
 				ref->path);
+		if (!round && !process_list_lineage(&sweep.callers))
+			return error_raise(err, REASON_IN_USE, "try again",
+					   "cannot tell whether the cgroup %s holds the caller: %m",
+					   ref->path);
 		if (spent >= THAW_AFTER_MS)
 			find_freezer(&sweep);
 		sweep.others = 0;
-		sweep.met_caller = false;
+		sweep.spared = NULL;
 
 		bool seen_all = kill_each(&dir, NULL, &sweep) == 0;
 
-		if (sweep.met_caller && !sweep.others)
+		if (sweep.spared)
+			fsetxattr(dir.fd, SPARED_ATTRIBUTE, sweep.spared, sizeof(*sweep.spared), 0);
+		if (sweep.spared && !sweep.others)
 			return error_raise(err, REASON_IN_USE, "it can go once that has exited",
 					   "the cgroup %s holds the caller itself", ref->path);
 		/* No process escapes cgroup.kill by forking, but it would kill the caller too. */
-		if (dir.version == CGROUP_V2 && seen_all && !sweep.met_caller)
+		if (dir.version == CGROUP_V2 && seen_all && !sweep.spared)
 			cgroup_dir_write(&dir, "cgroup.kill", "1");
 		if (round >= EAGER_ROUNDS)
 			clock_sleep_ms(spent < 100 ? 1 : 10);
 	}
+}
+
+bool cgroup_awaits_caller(const struct cgroup_ref *ref)
+{
+	struct process spared;
+
+	return getxattr(ref->path, SPARED_ATTRIBUTE, &spared, sizeof(spared)) == sizeof(spared) &&
+	       process_is_alive(&spared);
 }

@@ -199,12 +199,13 @@ int hierarchy_find(enum cgroup_version wanted, struct hierarchy *ret, struct err
 	return ret->version == CGROUP_V1 ? v1_start(err) : 0;
 }
 
-bool hierarchy_find_freezer(struct hierarchy *ret)
+bool hierarchy_find_v1(const char *controller, struct hierarchy *ret)
 {
 	AUTO_FCLOSE FILE *table = fopen(MOUNT_TABLE, "re");
 	struct candidate v1, v2;
 
-	if (!table || scan(table, mount_is_visible, CGROUP_V1, "freezer", &v1, &v2) < 0 || !v1.cost)
+	if (!table || scan(table, mount_is_visible, CGROUP_V1, controller, &v1, &v2) < 0 ||
+	    !v1.cost)
 		return false;
 	*ret = v1.hierarchy;
 	return true;

@@ -13,5 +13,5 @@ int hierarchy_choose(FILE *table, mount_test *visible, enum cgroup_version wante
 /* The directory of the cgroup that /proc/PID/cgroup calls `name`. */
 int hierarchy_place(const struct hierarchy *hierarchy, const char *name,
 		    char path[CGROUP_PATH_SIZE], struct error *err);
-/* Returns false if the v1 freezer is not mounted. */
-bool hierarchy_find_freezer(struct hierarchy *ret);
+/* Returns false if that controller is not mounted on v1. */
+bool hierarchy_find_v1(const char *controller, struct hierarchy *ret);

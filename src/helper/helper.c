@@ -9,25 +9,13 @@
 #include "commands/engine.h"
 #include "helper/serve.h"
 #include "paths.h"
+#include "util/limits.h"
 
 #include <grp.h>
-#include <sched.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define EXIT_OWN_FAILURE 125
-
-/* Under a tight limit a vendor call would fail, and that would be held against the board. */
-static const struct {
-	int resource;
-	rlim_t least;
-} limits[] = {
-	{ RLIMIT_AS, RLIM_INFINITY },     { RLIMIT_CPU, RLIM_INFINITY },
-	{ RLIMIT_DATA, RLIM_INFINITY },   { RLIMIT_FSIZE, RLIM_INFINITY },
-	{ RLIMIT_RTTIME, RLIM_INFINITY }, { RLIMIT_NOFILE, 1024 },
-	{ RLIMIT_STACK, 8 << 20 },
-};
 
 /* What the caller had, and `exec` gives back. */
 struct inheritance {
@@ -35,25 +23,8 @@ struct inheritance {
 	char **environment;
 	sigset_t signals;
 	mode_t umask;
-	struct rlimit limits[COUNT_OF(limits)];
+	struct limits limits;
 };
-
-static int lift_limits(struct inheritance *was, struct error *err)
-{
-	for (size_t i = 0; i < COUNT_OF(limits); i++) {
-		struct rlimit *old = &was->limits[i];
-		rlim_t least = limits[i].least;
-
-		if (getrlimit(limits[i].resource, old) < 0 ||
-		    (old->rlim_cur < least &&
-		     setrlimit(limits[i].resource,
-			       &(struct rlimit){ least, old->rlim_max > least ? old->rlim_max
-									      : least }) < 0))
-			return error_raise(err, REASON_PRIVILEGE, "raise them with ulimit",
-					   "cannot lift the caller's resource limits: %m");
-	}
-	return 0;
-}
 
 /* Takes the name from the user database, but the groups from the process, since they may differ. */
 static int identify(const struct account *ids, struct account *caller, struct error *err)
@@ -91,26 +62,16 @@ static int take_root(struct inheritance *was, struct account *caller, struct err
 				   "it must be setuid, on a file system without nosuid, "
 				   "and called without no_new_privs",
 				   HELPER_PATH " did not get root");
-	return lift_limits(was, err) < 0 ? -1 : identify(&was->ids, caller, err);
-}
-
-/*
- * A low priority would delay others who wait for this call's locks, and could make a vendor call
- * time out, which counts against the board.
- */
-static void reset_priority(void)
-{
-	if (sched_getscheduler(0) == SCHED_IDLE)
-		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
-	if (getpriority(PRIO_PROCESS, 0) > 0)
-		setpriority(PRIO_PROCESS, 0, 0);
+	if (!limits_lift(&was->limits))
+		return error_raise(err, REASON_PRIVILEGE, "raise them with ulimit",
+				   "cannot lift the caller's resource limits: %m");
+	return identify(&was->ids, caller, err);
 }
 
 static int give_back(const struct inheritance *was, struct error *err)
 {
-	for (size_t i = 0; i < COUNT_OF(limits); i++)
-		if (setrlimit(limits[i].resource, &was->limits[i]) < 0)
-			return error_raise(err, REASON_BUG, NULL, "cannot restore a limit: %m");
+	if (limits_restore(&was->limits) < 0)
+		return error_raise(err, REASON_BUG, NULL, "cannot restore a limit: %m");
 	if (account_become(&was->ids, err) < 0)
 		return -1;
 	for (char **variable = was->environment; *variable; variable++)
@@ -156,7 +117,8 @@ int main(int argc, char **argv)
 		status = execute(handle, request, &was, rest + 1);
 	} else {
 		closefrom(STDERR_FILENO + 1);
-		reset_priority();
+		/* A low priority would also delay others who wait for this call's locks. */
+		limits_reset_priority();
 		serve(handle, argv[1], request);
 	}
 	fpgalease_request_free(request);

@@ -2,7 +2,6 @@
 #include "helper/serve.h"
 
 #include "client/engine.h"
-#include "util/process.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -91,7 +90,6 @@ static int find_caller(struct error *err)
 		return error_raise(err, REASON_UNSUPPORTED,
 				   "call it from a process that is inside that namespace",
 				   "the caller starts its children in another pid namespace");
-	process_set_caller(caller_pid);
 	return 0;
 }
 

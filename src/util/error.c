@@ -73,8 +73,10 @@ void error_set_remedy(struct error *err, const char *remedy)
 
 void error_redact(struct error *err)
 {
-	TEXT_COPY(err->message, err->redacted);
-	err->remedy[0] = '\0';
+	char cause[sizeof(err->message)];
+
+	TEXT_COPY(cause, err->redacted);
+	compose(err, cause, err->remedy);
 }
 
 void error_record(struct error *err, enum reason reason, const char *remedy, const char *cause, ...)

@@ -19,7 +19,7 @@ struct error {
 	char rule[32];        /* the admission rule that refused, or "" */
 	/* What every user may read, where `message` quotes a vendor's tool; otherwise "". */
 	char redacted[512];
-	bool blameless; /* a vendor's tool never got to judge the board */
+	bool blameless; /* a vendor call failed for a reason that says nothing about the board */
 };
 
 /* `remedy` may be NULL. Keeps errno, and may be given the error's own texts. */
@@ -29,7 +29,7 @@ void error_record(struct error *err, enum reason reason, const char *remedy, con
 void error_set_reason(struct error *err, enum reason reason);
 /* Adds or replaces the remedy. */
 void error_set_remedy(struct error *err, const char *remedy);
-/* Makes the redacted text the message. */
+/* Puts the redacted text in place of the cause. A remedy never quotes a tool, so it stays. */
 void error_redact(struct error *err);
 /* How much of the message is the cause, for %.*s. */
 int error_cause_length(const struct error *err);

@@ -8,7 +8,7 @@
 
 #define STATE_TO_START_TIME 19 /* how many fields apart they are in /proc/PID/stat */
 
-bool process_find(pid_t pid, struct process *ret)
+static bool read_stat(pid_t pid, struct process *ret, pid_t *parent)
 {
 	char path[40], stat[1024];
 
@@ -21,11 +21,19 @@ bool process_find(pid_t pid, struct process *ret)
 
 	if (!field || !field[1] || field[2] == 'Z' || field[2] == 'X')
 		return false;
+	*parent = (pid_t)strtol(field + strlen(") S"), NULL, 10);
 	for (int i = 0; i <= STATE_TO_START_TIME && field; i++)
 		field = strchr(field + 1, ' ');
 	if (field)
 		*ret = (struct process){ pid, strtoull(field, NULL, 10) };
 	return field != NULL;
+}
+
+bool process_find(pid_t pid, struct process *ret)
+{
+	pid_t parent;
+
+	return read_stat(pid, ret, &parent);
 }
 
 bool process_is_alive(const struct process *process)
@@ -45,16 +53,18 @@ bool process_belongs_to(const struct process *process, uid_t uid)
 	       process_is_alive(process);
 }
 
-static pid_t caller;
-
-void process_set_caller(pid_t parent)
+bool process_list_lineage(struct process_list *ret)
 {
-	caller = parent;
-}
+	struct process process;
 
-bool process_is_caller(pid_t pid)
-{
-	return pid == getpid() || (pid == caller && pid == getppid());
+	for (pid_t pid = getpid(); pid > 0 && read_stat(pid, &process, &pid);) {
+		struct process *added = APPEND(ret->items, ret->count);
+
+		if (!added)
+			return false;
+		*added = process;
+	}
+	return ret->count > 0;
 }
 
 int process_cgroup_parse(FILE *file, const char *controller, char ret[PATH_MAX])

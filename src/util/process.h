@@ -18,10 +18,13 @@ bool process_is_alive(const struct process *process);
 /* Whether its real, effective and saved user ids are all `uid`. */
 bool process_belongs_to(const struct process *process, uid_t uid);
 
-/* Says that this process works for its parent, which has that pid. */
-void process_set_caller(pid_t parent);
-/* Whether it is this process, or the parent that it works for. A release kills neither. */
-bool process_is_caller(pid_t pid);
+struct process_list {
+	struct process *items;
+	size_t count;
+};
+
+/* Lists this process, its parent, and so on upwards. The caller frees the items. */
+bool process_list_lineage(struct process_list *ret);
 
 /*
  * The cgroup that a process is in, as /proc/PID/cgroup names it, for a v1 controller or for v2 if
