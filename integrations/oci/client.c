@@ -140,12 +140,6 @@ static int explain_signal(struct client *client)
 			   client->step, CONMON_LIMIT_S);
 }
 
-/* The remedies for these name the flag --wait, which a container's user cannot give. */
-static bool waiting_may_help(const struct error *err)
-{
-	return err->reason == REASON_NO_FREE_BOARD || err->reason == REASON_QUOTA;
-}
-
 int client_lease(struct client *client, const struct wish *wish, struct fpgalease_request *request,
 		 struct fpgalease_result **lease)
 {
@@ -165,8 +159,9 @@ int client_lease(struct client *client, const struct wish *wish, struct fpgaleas
 	int result = client_ask(client, "pre-start", request, lease);
 
 	alarm(0);
-	if (result < 0 && waiting_may_help(&client->err))
-		error_set_remedy(&client->err, REMEDY("%s (for a container: the annotation "
+	/* The remedy may name the flag --wait, which a container's user cannot give. */
+	if (result < 0 && client->err.code == FPGALEASE_BUSY)
+		error_set_remedy(&client->err, REMEDY("%s (a container waits with the annotation "
 						      "fpgalease.wait, or FPGALEASE_WAIT)",
 						      client->err.remedy));
 	if (result == 0 && signals_caught())
