@@ -56,10 +56,8 @@ static int find_scope(struct session *session, const struct fpgalease_request *r
 	if (find_requested_type(session, request, &only) < 0)
 		return -1;
 	if (!config->type_count)
-		return error_set(
-			session->err, FPGALEASE_UNAVAILABLE,
-			"%s has no [type.NAME], so no file is an image; see fpgalease init",
-			config->path);
+		return error_raise(session->err, REASON_NO_TYPE, "see fpgalease init",
+				   "%s has no [type.NAME], so no file is an image", config->path);
 	session->vendor = vendor_new(config, NULL, false, &session->observer);
 	if (!session->vendor)
 		return error_oom(session->err);
@@ -84,9 +82,8 @@ int find_requested_type(struct session *session, const struct fpgalease_request 
 	const char *name = request_text(request, "type");
 
 	if (name && !(*ret = config_find_type(session->config, name)))
-		return error_set(session->err, FPGALEASE_UNAVAILABLE,
-				 "this node has no boards of type %.80s; see fpgalease status",
-				 name);
+		return error_raise(session->err, REASON_NO_TYPE, "see fpgalease status",
+				   "this node has no boards of type %.80s", name);
 	return 0;
 }
 

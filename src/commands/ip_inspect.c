@@ -51,9 +51,9 @@ static int identify(struct session *session, const char *path, struct vendor_cal
 		return error_prefix(session->err, "%s", path);
 	if (known)
 		return 0;
-	return error_set(session->err, FPGALEASE_BAD_IMAGE,
-			 "%s is in no format that a plugin in %s knows; is it a bitstream?", path,
-			 config->plugin_dir);
+	return error_raise(session->err, REASON_UNFIT_IMAGE, "is it a bitstream?",
+			   "%s is in no format that a plugin in %s knows", path,
+			   config->plugin_dir);
 }
 
 int op_ip_inspect(struct session *session, const struct fpgalease_request *request,
@@ -73,8 +73,8 @@ int op_ip_inspect(struct session *session, const struct fpgalease_request *reque
 	if (fd < 0)
 		return local_unreadable(&(struct local_file){ 0 }, path, session->err);
 	if (st.st_size == 0)
-		return error_set(session->err, FPGALEASE_BAD_IMAGE, "%s is empty; give a bitstream",
-				 path);
+		return error_raise(session->err, REASON_NOT_AN_IMAGE, "give a bitstream",
+				   "%s is empty", path);
 
 	const char *dot = strrchr(path, '.');
 

@@ -21,8 +21,8 @@ int image_name_parse(const char *text, char ip[ID_SIZE], char sha256[SHA256_HEX_
 	const char *mark = strchrnul(text, '@');
 
 	if (!text_format(ip, ID_SIZE, "%.*s", (int)(mark - text), text) || !text_is_id(ip))
-		return error_set(err, FPGALEASE_USAGE,
-				 "the IP \"%.80s\" is not valid; give " TEXT_ID_RULE, text);
+		return error_raise(err, REASON_ARGUMENT, "give " TEXT_ID_RULE,
+				   "the IP \"%.80s\" is not valid", text);
 	sha256[0] = '\0';
 	if (!*mark)
 		return 0;
@@ -31,10 +31,12 @@ int image_name_parse(const char *text, char ip[ID_SIZE], char sha256[SHA256_HEX_
 	size_t count = strspn(digits, "0123456789abcdefABCDEF");
 
 	if (digits[count] || count < MIN_DIGITS || count >= SHA256_HEX_SIZE)
-		return error_set(err, FPGALEASE_USAGE,
-				 "\"%.80s\" names no digest; write %s" DIGEST_MARK
-				 " and the first %d to 64 hex digits of the image's SHA-256",
-				 mark, ip, MIN_DIGITS);
+		return error_raise(
+			err, REASON_ARGUMENT,
+			REMEDY("write %s" DIGEST_MARK
+			       " and the first %d to 64 hex digits of the image's SHA-256",
+			       ip, MIN_DIGITS),
+			"\"%.80s\" names no digest", mark);
 	for (size_t i = 0; i <= count; i++)
 		sha256[i] = (char)tolower((unsigned char)digits[i]);
 	return 0;
@@ -43,21 +45,22 @@ int image_name_parse(const char *text, char ip[ID_SIZE], char sha256[SHA256_HEX_
 static int check_query(const struct image_query *query, struct error *err)
 {
 	if (!query->file && (!query->ip || !text_is_id(query->ip)))
-		return error_set(err, FPGALEASE_USAGE, "\"%s\" is not an IP id; use " TEXT_ID_RULE,
-				 query->ip ? query->ip : "");
+		return error_raise(err, REASON_ARGUMENT, "use " TEXT_ID_RULE,
+				   "\"%s\" is not an IP id", query->ip ? query->ip : "");
 	if (!query->extensions->count)
-		return error_set(err, FPGALEASE_CONFIG,
-				 "the plugin of type %s names no file extension for its images; "
-				 "correct the plugin",
-				 query->type->name);
+		return error_raise(err, REASON_PLUGIN, "correct the plugin",
+				   "the plugin of type %s names no file extension for its images",
+				   query->type->name);
 	for (size_t i = 0; i < query->extensions->count; i++) {
 		const char *extension = query->extensions->items[i];
 
 		if (!text_is_id(extension) || strlen(extension) >= EXTENSION_SIZE)
-			return error_set(err, FPGALEASE_CONFIG,
-					 "type %s: \"%s\" cannot be a file extension; use up to %d "
-					 "letters and digits, without the dot",
-					 query->type->name, extension, EXTENSION_SIZE - 1);
+			return error_raise(
+				err, REASON_PLUGIN,
+				REMEDY("use up to %d letters and digits, without the dot",
+				       EXTENSION_SIZE - 1),
+				"type %s: \"%s\" cannot be a file extension", query->type->name,
+				extension);
 	}
 	return 0;
 }
@@ -69,17 +72,15 @@ static int not_found(const struct search *search, struct error *err)
 	char files[384] = "", places[384] = "";
 
 	if (query->sha256)
-		return error_set(
-			err, FPGALEASE_BAD_IMAGE,
-			"no repository has %s@sha256:%s for type %s, nor has the cache%s%s; "
-			"see fpgalease ip list",
+		return error_raise(
+			err, REASON_PIN, "see fpgalease ip list",
+			"no repository has %s@sha256:%s for type %s, nor has the cache%s%s",
 			query->ip, query->sha256, query->type->name,
 			*search->passed_over ? ", and the IP's image is " : "",
 			search->passed_over);
 	if (!repositories->count)
-		return error_set(err, FPGALEASE_UNAVAILABLE,
-				 "IP %s cannot be found: there is no repository; set ip_repository",
-				 query->ip);
+		return error_raise(err, REASON_NO_IMAGE, "set ip_repository",
+				   "IP %s cannot be found: there is no repository", query->ip);
 	for (size_t i = 0; i < query->extensions->count; i++)
 		TEXT_APPEND(files, "%s%s.%s", i ? " or " : "", query->ip,
 			    query->extensions->items[i]);
@@ -90,10 +91,10 @@ static int not_found(const struct search *search, struct error *err)
 		TEXT_APPEND(places, "%s%s%s", i ? ", " : "", repository,
 			    missing ? " (which does not exist)" : "");
 	}
-	return error_set(err, FPGALEASE_UNAVAILABLE,
-			 "IP %s for type %s is in no repository: there is no %s in %s; see "
-			 "fpgalease ip list, or add it with fpgalease ip add",
-			 query->ip, query->type->name, files, places);
+	return error_raise(err, REASON_NO_IMAGE,
+			   "see fpgalease ip list, or add it with fpgalease ip add",
+			   "IP %s for type %s is in no repository: there is no %s in %s", query->ip,
+			   query->type->name, files, places);
 }
 
 /* `repository` is NULL for the plugin. */

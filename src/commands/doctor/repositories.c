@@ -64,19 +64,17 @@ static int check_sums_files(const struct config *config, const struct sums_files
 	if (!sums->data)
 		return 0;
 	if (config->ip_trusted_keys.count && !evidence->signature.data)
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "%s has no signature, which ip_trusted_keys demands; sign it as "
-				 "%s.sig",
-				 evidence->where, evidence->where);
+		return error_raise(
+			err, REASON_SIGNATURE, REMEDY("sign it as %s.sig", evidence->where),
+			"%s has no signature, which ip_trusted_keys demands", evidence->where);
 	if (config->ip_trusted_keys.count &&
 	    signature_verify(config, sums, &evidence->signature, evidence->where, signer, err) < 0)
 		return -1;
 	if (sums_count(&(struct sums){ evidence->where, sums->data, sums->size }, &lines, err) < 0)
 		return -1;
 	if (sums->size && !lines)
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "%s holds no digest; write it again with sha256sum",
-				 evidence->where);
+		return error_raise(err, REASON_CHECKSUM, "write it again with sha256sum",
+				   "%s holds no digest", evidence->where);
 	return 0;
 }
 
@@ -149,9 +147,9 @@ static int check_local_shelf(struct doctor *doctor, const char *repository, cons
 	AUTO_CLOSEDIR DIR *dir = opendir(directory);
 
 	if (!dir)
-		return error_set(err, FPGALEASE_IO,
-				 "cannot list %s: %m; make or mount it, or correct ip_repository",
-				 directory);
+		return error_raise(err, REASON_REPOSITORY,
+				   "make or mount it, or correct ip_repository",
+				   "cannot list %s: %m", directory);
 	if (local_read_sums_files(&(struct search){ .config = doctor->config },
 				  &(struct local_file){ .path = sums }, &evidence, err) < 0 ||
 	    check_sums_files(doctor->config, &evidence, err) < 0)

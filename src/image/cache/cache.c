@@ -30,8 +30,8 @@ int cache_write_failed(const struct config *config, struct error *err)
 		remedy = "free space there, or move state_dir";
 	else if (errno == EACCES || errno == EPERM)
 		remedy = "run as root";
-	return error_set(err, FPGALEASE_IO, "cannot write to the image cache in %s: %m; %s",
-			 config->state_dir, remedy);
+	return error_raise(err, REASON_FILE, remedy, "cannot write to the image cache in %s: %m",
+			   config->state_dir);
 }
 
 int cache_prepare(const struct config *config, struct error *err)

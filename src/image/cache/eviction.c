@@ -61,9 +61,8 @@ static int take_inventory(const struct config *config, struct inventory *ret, st
 	struct stat st;
 
 	if (!dir && errno != ENOENT)
-		return error_set(err, FPGALEASE_IO,
-				 "cannot list the image cache in %s: %m; check state_dir",
-				 config->state_dir);
+		return error_raise(err, REASON_FILE, "check state_dir",
+				   "cannot list the image cache in %s: %m", config->state_dir);
 	for (const char *name; (name = next_file(dir, &st));) {
 		struct entry *entry = APPEND(ret->entries, ret->count);
 
@@ -168,10 +167,10 @@ int eviction_make_room(const struct config *config, uint64_t bytes, struct error
 	uint64_t missing = shortfall(config, bytes);
 
 	if (missing > spare)
-		return error_set(err, FPGALEASE_IO,
-				 "no space left for the image cache in %s: the disk is %" PRIu64
-				 " bytes short; free space there, or move state_dir",
-				 config->state_dir, missing - spare);
+		return error_raise(err, REASON_FILE, "free space there, or move state_dir",
+				   "no space left for the image cache in %s: the disk is %" PRIu64
+				   " bytes short",
+				   config->state_dir, missing - spare);
 	drop_oldest(config, &inventory, missing, &removed);
 	return 0;
 }

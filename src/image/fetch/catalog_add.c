@@ -45,11 +45,9 @@ static int choose_name(const struct catalog *catalog, const struct addition *add
 	size_t length = dot ? (size_t)(dot - name) : strlen(name);
 
 	if (!extension)
-		return error_set(
-			err, FPGALEASE_USAGE,
-			"the name of %s does not tell its format; give it the extension that "
-			"the type's plugin takes",
-			addition->file);
+		return error_raise(err, REASON_ARGUMENT,
+				   "give it the extension that the type's plugin takes",
+				   "the name of %s does not tell its format", addition->file);
 	/* An extension may have a dot of its own, as bit.bin has. */
 	if (extension_among(name, &(struct text_list){ (char **)&extension, 1 }))
 		length = strlen(name) - strlen(extension) - 1;
@@ -59,11 +57,11 @@ static int choose_name(const struct catalog *catalog, const struct addition *add
 				 : text_format(ip, ID_SIZE, "%.*s", (int)length, name);
 
 	if (!fits || !text_is_id(ip))
-		return error_set(err, FPGALEASE_USAGE,
-				 "\"%s\" is not an IP id; give --ip with " TEXT_ID_RULE, ip);
+		return error_raise(err, REASON_ARGUMENT, "give --ip with " TEXT_ID_RULE,
+				   "\"%s\" is not an IP id", ip);
 	if (!TEXT_FORMAT(target->name, "%s.%s", ip, extension))
-		return error_set(err, FPGALEASE_USAGE,
-				 "the IP id is too long for a file's name; give a shorter --ip");
+		return error_raise(err, REASON_ARGUMENT, "give a shorter --ip",
+				   "the IP id is too long for a file's name");
 	return 0;
 }
 
@@ -94,10 +92,9 @@ static int choose_directory(const struct catalog *catalog, const struct addition
 		if (!address_is_remote(repositories->items[i]))
 			target->repository = repositories->items[i];
 	if (!target->repository)
-		return error_set(
-			err, FPGALEASE_UNAVAILABLE,
-			"ip_repository names no directory to add to; name one, or upload the "
-			"image to the server");
+		return error_raise(err, REASON_NO_IMAGE,
+				   "name one, or upload the image to the server",
+				   "ip_repository names no directory to add to");
 	TEXT_COPY(target->directory, target->repository);
 	if (addition->for_type) {
 		const char *type = catalog->types[0].type->name;
@@ -119,7 +116,7 @@ static int hash_present(const struct catalog *catalog, const char *path,
 		return digest_file(fd, path, catalog->observer, sha256, err);
 	if (errno == ENOENT)
 		return 0;
-	return error_set(err, FPGALEASE_IO, "cannot replace %s: %m; remove it first", path);
+	return error_raise(err, REASON_FILE, "remove it first", "cannot replace %s: %m", path);
 }
 
 static int write_sums(struct repository_writer *writer, const struct sums *sums, const char *name,
@@ -152,10 +149,9 @@ static int publish(const struct catalog *catalog, const struct addition *additio
 	struct sums sums = { files.where, files.sums.data ? files.sums.data : "", files.sums.size };
 
 	if (*present && !same && !addition->force)
-		return error_set(err, FPGALEASE_REFUSED,
-				 "%s exists, with other contents; give --force to replace it, or "
-				 "another --ip",
-				 added->path);
+		return error_raise(err, REASON_CONFLICT,
+				   "give --force to replace it, or another --ip",
+				   "%s exists, with other contents", added->path);
 	if (!catalog->config->ip_trusted_keys.count &&
 	    directory_check_other_sums(catalog->config, target->repository, added->path,
 				       added->sha256, err) < 0)
@@ -241,11 +237,10 @@ static int check_not_hidden(const struct catalog *catalog, const struct target *
 				     : ABSENT;
 
 		if (result == FOUND)
-			return error_set(
-				err, FPGALEASE_REFUSED,
-				"type %s would still get %s, which is found first; replace "
-				"or remove that, or give another --ip or --type",
-				type->type->name, where);
+			return error_raise(err, REASON_CONFLICT,
+					   "replace or remove that, or give another --ip or --type",
+					   "type %s would still get %s, which is found first",
+					   type->type->name, where);
 		if (result != ABSENT)
 			return error_prefix(err, "cannot tell whether another %s is found first",
 					    ip);
@@ -285,9 +280,8 @@ int catalog_add(const struct catalog *catalog, const struct addition *addition, 
 	    repository_writer_copy(&writer, fd, &st, added.sha256, err) < 0)
 		return -1;
 	if (!file_is_unchanged(fd, &st))
-		return error_set(err, FPGALEASE_IO,
-				 "%s changed while it was read; try again once it is written",
-				 addition->file);
+		return error_raise(err, REASON_FILE, "try again once it is written",
+				   "%s changed while it was read", addition->file);
 	if (publish(catalog, addition, &writer, &target, &added, err) < 0)
 		return -1;
 	*ret = added;

@@ -127,8 +127,8 @@ static int list_directory(struct listing *listing, struct error *err)
 	AUTO_CLOSEDIR DIR *dir = opendir(directory);
 
 	if (!dir)
-		return error_set(err, FPGALEASE_IO, "cannot list %s: %m; check ip_repository",
-				 directory);
+		return error_raise(err, REASON_REPOSITORY, "check ip_repository",
+				   "cannot list %s: %m", directory);
 	for (struct dirent *file; (file = readdir(dir));)
 		if (add_file(listing, directory, file->d_name, err) < 0)
 			return -1;

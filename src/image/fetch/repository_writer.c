@@ -15,9 +15,10 @@
 
 static int failed(const struct repository_writer *writer, struct error *err)
 {
-	return error_set(err, FPGALEASE_IO, "cannot write to %s: %m; %s", writer->path,
-			 errno == ENOSPC || errno == EDQUOT ? "free space there"
-							    : "check that root may write there");
+	return error_raise(err, REASON_FILE,
+			   errno == ENOSPC || errno == EDQUOT ? "free space there"
+							      : "check that root may write there",
+			   "cannot write to %s: %m", writer->path);
 }
 
 static bool is_the_lock(const struct repository_writer *writer, int fd)
@@ -95,8 +96,8 @@ int repository_writer_copy(struct repository_writer *writer, int from, const str
 		ssize_t got = TEMP_FAILURE_RETRY(read(from, block, BLOCK_BYTES));
 
 		if (got < 0)
-			return error_set(err, FPGALEASE_IO,
-					 "cannot read the image: %m; check its disk");
+			return error_raise(err, REASON_FILE, "check its disk",
+					   "cannot read the image: %m");
 		if (got == 0)
 			break;
 		if (observer_cancelled(writer->observer))
@@ -160,11 +161,11 @@ static int set_rights(const struct repository_writer *writer, int fd, const char
 	if ((fchmod(fd, like.st_mode & 0666) < 0 && errno != EPERM) || fstat(fd, &made) < 0)
 		return failed(writer, err);
 	if (original && made.st_mode & ~original->st_mode & S_IROTH)
-		return error_set(
-			err, FPGALEASE_REFUSED,
-			"every user could read the copy, since the file system of %s keeps "
-			"no modes; if they may, run chmod o+r on the image first",
-			writer->path);
+		return error_raise(err, REASON_UNSUPPORTED,
+				   "if they may, run chmod o+r on the image first",
+				   "every user could read the copy, since the file system of %s "
+				   "keeps no modes",
+				   writer->path);
 	return 0;
 }
 

@@ -37,10 +37,10 @@ static struct http_request request_for(const struct download *download)
 
 static int unasked(const char *address, const struct http_reply *reply, struct error *err)
 {
-	return error_set(err, FPGALEASE_IO,
-			 "cannot fetch %s: the server answered %ld, which fits no request of ours; "
-			 "check it and any proxy",
-			 address, reply->status);
+	return error_raise(
+		err, REASON_REPOSITORY, "check it and any proxy",
+		"cannot fetch %s: the server answered %ld, which fits no request of ours", address,
+		reply->status);
 }
 
 static int write_blob(void *data, const char *bytes, size_t size, struct error *err)
@@ -48,9 +48,8 @@ static int write_blob(void *data, const char *bytes, size_t size, struct error *
 	struct blob_sink *sink = data;
 
 	if (sink->blob.size + size > sink->limit)
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "%s is larger than %zu bytes; check that it is the right file",
-				 sink->address, sink->limit);
+		return error_raise(err, REASON_CHECKSUM, "check that it is the right file",
+				   "%s is larger than %zu bytes", sink->address, sink->limit);
 
 	char *grown = realloc(sink->blob.data, sink->blob.size + size + 1);
 
@@ -178,11 +177,10 @@ static int begin_image(void *data, const struct http_reply *reply, struct error 
 		return sink->start_over ? 1 : incoming_expect(sink->incoming, reply->total, err);
 	}
 	if (!has_sum(sink) && (!reply->framed || reply->encoded))
-		return error_set(
-			err, FPGALEASE_BAD_IMAGE,
-			"%s comes %s, so it cannot be known to be the whole image; publish "
-			"a " SUMS_NAME " beside it, or correct the server",
-			address, reply->encoded ? "compressed" : "without a length");
+		return error_raise(err, REASON_CHECKSUM,
+				   "publish a " SUMS_NAME " beside it, or correct the server",
+				   "%s comes %s, so it cannot be known to be the whole image",
+				   address, reply->encoded ? "compressed" : "without a length");
 	if (incoming_restart(sink->incoming, err) < 0)
 		return -1;
 	sink->resumed = sink->start_over = false;
@@ -225,9 +223,8 @@ static int let_settle(struct image_sink *sink, struct error *err)
 	    strcmp(sink->incoming->sha256, sink->last_sha256) == 0)
 		return FOUND;
 	if (++sink->unsettled == MAX_UNSETTLED)
-		return error_set(err, FPGALEASE_IO,
-				 "%s keeps changing; try again once it is written",
-				 sink->download->address);
+		return error_raise(err, REASON_REPOSITORY, "try again once it is written",
+				   "%s keeps changing", sink->download->address);
 	TEXT_COPY(sink->last_sha256, sink->incoming->sha256);
 	sink->start_over = true;
 	return retry_pause(VERSION_SETTLE_MS, sink->download->observer, err);
@@ -260,9 +257,8 @@ static int try_image(struct image_sink *sink, struct http_request *request, stru
 	}
 	if (result == HTTP_ANSWERED && reply.status / 100 == 2 &&
 	    (sink->start_over || (incoming->total && incoming->size != incoming->total))) {
-		error_fill(err, FPGALEASE_IO,
-			   "cannot fetch %s: only a part of it came; check the server",
-			   request->address);
+		error_record(err, REASON_REPOSITORY, "check the server",
+			     "cannot fetch %s: only a part of it came", request->address);
 		result = HTTP_BROKEN;
 	}
 	result = retry_judge(retry, request, result, &reply, err);

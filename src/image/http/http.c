@@ -226,8 +226,8 @@ static int describe(const struct http *http, const struct transfer *transfer, CU
 	if (code == CURLE_OUT_OF_MEMORY)
 		return error_oom(err);
 	if (code == CURLE_SSL_CACERT_BADFILE)
-		return error_set(err, FPGALEASE_CONFIG,
-				 "%s; give ip_ca_file certificates in PEM form", detail);
+		return error_raise(err, REASON_SETTING, "give ip_ca_file certificates in PEM form",
+				   "%s", detail);
 	if (code == CURLE_PEER_FAILED_VERIFICATION) {
 		remedy = "name the site's CA in ip_ca_file, or renew the server's certificate";
 		result = HTTP_UNREACHABLE;
@@ -240,8 +240,8 @@ static int describe(const struct http *http, const struct transfer *transfer, CU
 		detail = libcurl.curl_easy_strerror(code);
 		result = HTTP_UNREACHABLE;
 	}
-	error_fill(err, FPGALEASE_IO, "cannot fetch %s: %s; %s", transfer->request->address, detail,
-		   remedy);
+	error_record(err, REASON_REPOSITORY, remedy, "cannot fetch %s: %s",
+		     transfer->request->address, detail);
 	return result;
 }
 
@@ -313,15 +313,13 @@ static int check_redirect(const char *asked, const char *from, const char *to, s
 	char origin[ORIGIN_SIZE];
 
 	if (!to || !address_origin(to, origin))
-		return error_set(err, FPGALEASE_IO,
-				 "cannot fetch %s: it redirects to what is no plain http or https "
-				 "address; correct the server",
-				 asked);
+		return error_raise(
+			err, REASON_REPOSITORY, "correct the server",
+			"cannot fetch %s: it redirects to what is no plain http or https address",
+			asked);
 	if (address_is_secure(from) && !address_is_secure(to))
-		return error_set(
-			err, FPGALEASE_IO,
-			"cannot fetch %s: it redirects from https to %s; correct the server", asked,
-			origin);
+		return error_raise(err, REASON_REPOSITORY, "correct the server",
+				   "cannot fetch %s: it redirects from https to %s", asked, origin);
 	return 0;
 }
 
@@ -331,10 +329,10 @@ static int go_past_caches(const struct transfer *transfer, char **address, struc
 	char *longer;
 
 	if (transfer->past_caches)
-		return error_set(
-			err, FPGALEASE_IO,
-			"cannot fetch %s: a cache on the way answers without asking the server; "
+		return error_raise(
+			err, REASON_REPOSITORY,
 			"have it ask, or set cache_ttl above 0 to accept its answers",
+			"cannot fetch %s: a cache on the way answers without asking the server",
 			transfer->request->address);
 	if (strchr(*address, '?'))
 		return 0;
@@ -390,7 +388,7 @@ int http_get(struct http *http, const struct http_request *request, struct http_
 		address = TAKE(next);
 		hop++;
 	}
-	return error_set(err, FPGALEASE_IO,
-			 "cannot fetch %s: it redirects more than %d times; correct the server",
-			 request->address, MAX_REDIRECTS);
+	return error_raise(err, REASON_REPOSITORY, "correct the server",
+			   "cannot fetch %s: it redirects more than %d times", request->address,
+			   MAX_REDIRECTS);
 }

@@ -50,8 +50,8 @@ int remote_address(const char *repository, const char *directory, const char *na
 	    (!*directory || address_append(address, PATH_MAX, directory)) &&
 	    address_append(address, PATH_MAX, name))
 		return 0;
-	return error_set(err, FPGALEASE_CONFIG,
-			 "an address in ip_repository is too long; shorten it");
+	return error_raise(err, REASON_SETTING, "shorten it",
+			   "an address in ip_repository is too long");
 }
 
 static int read_sums_files(struct visit *visit, struct error *err)

@@ -29,8 +29,8 @@ static void describe(const struct http_request *request, const struct http_reply
 	else if (reply->status == 407)
 		remedy = "give the proxy's user and password in ip_credentials";
 	http_reply_reason(reply, reason, sizeof(reason));
-	error_fill(err, FPGALEASE_IO, "cannot fetch %s: the server answered %ld%s; %s",
-		   request->address, reply->status, reason, remedy);
+	error_record(err, REASON_REPOSITORY, remedy, "cannot fetch %s: the server answered %ld%s",
+		     request->address, reply->status, reason);
 }
 
 int retry_pause(int64_t ms, const struct observer *observer, struct error *err)
@@ -56,10 +56,10 @@ int retry_judge(struct retry *retry, const struct http_request *request, int res
 			return -1;
 	}
 	if (reply->retry_after_s > MAX_RETRY_AFTER_S) {
-		error_fill(err, FPGALEASE_IO,
-			   "cannot fetch %s: the server answered %ld and asks for %" PRId64
-			   " s of rest; try again then",
-			   request->address, reply->status, reply->retry_after_s);
+		error_record(err, REASON_REPOSITORY, "try again then",
+			     "cannot fetch %s: the server answered %ld and asks for %" PRId64
+			     " s of rest",
+			     request->address, reply->status, reply->retry_after_s);
 		return DOWN;
 	}
 	if (result == HTTP_UNREACHABLE || !retry->patient || ++retry->failures == MAX_FAILURES ||

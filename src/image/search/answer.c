@@ -45,7 +45,7 @@ static int recall(struct search *search, const struct record *record, struct ima
 	if (!timestamp_is_since(record->checked, search->began_us))
 		search->skipped = true;
 	if (*record->failure && !may_stand_in(record)) {
-		error_fill(err, FPGALEASE_IO, "%s", record->failure);
+		error_record(err, REASON_REPOSITORY, NULL, "%s", record->failure);
 		return DOWN;
 	}
 	if (!*record->image)

@@ -52,10 +52,11 @@ static bool is_json(const struct opening *it)
 
 static int refuse_page(const char *source, struct error *err)
 {
-	return error_set(err, FPGALEASE_BAD_IMAGE,
-			 "%s is a web page or an XML document, such as a server sends for signing "
-			 "in or in place of 404; check the file, ip_repository and ip_credentials",
-			 source);
+	return error_raise(err, REASON_NOT_AN_IMAGE,
+			   "check the file, ip_repository and ip_credentials",
+			   "%s is a web page or an XML document, such as a server sends for "
+			   "signing in or in place of 404",
+			   source);
 }
 
 /* `extension` is what the type's images end in, which a few tools take as documents. */
@@ -80,8 +81,8 @@ static int judge(const struct opening *it, const char *source, const char *exten
 	} else if (!it->length) {
 		what = "blank";
 	}
-	return what ? error_set(err, FPGALEASE_BAD_IMAGE, "%s is %s, not an image; %s", source,
-				what, remedy)
+	return what ? error_raise(err, REASON_NOT_AN_IMAGE, remedy, "%s is %s, not an image",
+				  source, what)
 		    : 0;
 }
 
@@ -96,7 +97,8 @@ int content_check(int fd, const char *source, const char *extension, bool called
 		got = TEMP_FAILURE_RETRY(pread(fd, block, sizeof(block), opening.seen));
 	while (got > 0 && add_bytes(&opening, block, got));
 	if (got < 0)
-		return error_set(err, FPGALEASE_IO, "cannot read %s: %m; check its disk", source);
+		return error_raise(err, REASON_REPOSITORY, "check its disk", "cannot read %s: %m",
+				   source);
 	return opening.binary ? 0 : judge(&opening, source, extension, called_page, err);
 }
 

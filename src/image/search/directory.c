@@ -51,8 +51,8 @@ static int locate_in(const struct image_query *query, const char *directory, cha
 		if (lstat(path, &st) == 0)
 			return FOUND;
 		if (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG)
-			return error_set(err, FPGALEASE_IO,
-					 "cannot look for %s: %m; check the repository", path);
+			return error_raise(err, REASON_REPOSITORY, "check the repository",
+					   "cannot look for %s: %m", path);
 	}
 	return ABSENT;
 }
@@ -75,9 +75,8 @@ int directory_locate(const struct image_query *query, const char *repository, ch
 	if (directory_of_type(repository, query->type->name, name) &&
 	    TEXT_FORMAT(directory, "%s/%s", repository, name)) {
 		if (!look_into(directory))
-			return error_set(err, FPGALEASE_IO,
-					 "cannot look into %s: %m; mount, repair or remove it",
-					 directory);
+			return error_raise(err, REASON_REPOSITORY, "mount, repair or remove it",
+					   "cannot look into %s: %m", directory);
 		result = locate_in(query, directory, path, extension, err);
 	}
 	return result == ABSENT ? locate_in(query, repository, path, extension, err) : result;
@@ -101,12 +100,13 @@ int directory_check_present(const struct config *config, const char *repository,
 
 	if (text_equal(repository, all->items[all->count - 1]) || !is_missing_or_empty(repository))
 		return 0;
-	return error_set(
-		err, FPGALEASE_IO,
-		"the repository %s is missing or empty, as if it were not mounted, so "
-		"later ones cannot be used in its place; mount it, or if it is meant to be "
-		"empty, create the file %s/.keep",
-		repository, repository);
+	return error_raise(
+		err, REASON_REPOSITORY,
+		REMEDY("mount it, or if it is meant to be empty, create the file %s/.keep",
+		       repository),
+		"the repository %s is missing or empty, as if it were not mounted, so later ones "
+		"cannot be used in its place",
+		repository);
 }
 
 struct sums_reader {

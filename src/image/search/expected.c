@@ -15,11 +15,11 @@ int expected_from(const struct config *config, const struct sums_files *files, c
 	*ret = (struct expected){ 0 };
 	if (config->ip_trusted_keys.count) {
 		if (!sums->data || !files->signature.data)
-			return error_set(
-				err, FPGALEASE_BAD_IMAGE,
-				"%s has no signature, which ip_trusted_keys demands: %s%s is "
-				"missing; list the image in " SUMS_NAME " and sign that",
-				name, files->where, sums->data ? ".sig" : "");
+			return error_raise(err, REASON_SIGNATURE,
+					   "list the image in " SUMS_NAME " and sign that",
+					   "%s has no signature, which ip_trusted_keys demands: "
+					   "%s%s is missing",
+					   name, files->where, sums->data ? ".sig" : "");
 		if (signature_verify(config, sums, &files->signature, files->where, ret->signer,
 				     err) < 0)
 			return -1;
@@ -41,8 +41,7 @@ int expected_check(const struct expected *expected, const char *source, const ch
 {
 	if (expected_accepts(expected, sha256))
 		return 0;
-	return error_set(err, FPGALEASE_BAD_IMAGE,
-			 "%s has the wrong checksum: its SHA-256 is %s, but %s says %s; put the "
-			 "right image there, or correct the sums",
-			 source, sha256, where, expected->sum.sha256);
+	return error_raise(err, REASON_CHECKSUM, "put the right image there, or correct the sums",
+			   "%s has the wrong checksum: its SHA-256 is %s, but %s says %s", source,
+			   sha256, where, expected->sum.sha256);
 }

@@ -60,21 +60,20 @@ int local_unreadable(const struct local_file *file, const char *path, struct err
 	if (errno == ECANCELED)
 		return error_cancelled(err);
 	if (errno == ENODEV || errno == EISDIR)
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "%s is not a regular file; put the file itself there", path);
+		return error_raise(err, REASON_NOT_AN_IMAGE, "put the file itself there",
+				   "%s is not a regular file", path);
 	if (errno == EFBIG)
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "%s is too large for what it is; check that it is the right file",
-				 path);
+		return error_raise(err, REASON_NOT_AN_IMAGE, "check that it is the right file",
+				   "%s is too large for what it is", path);
 	if (file->from_user && (errno == EACCES || errno == EPERM))
-		return error_set(err, FPGALEASE_REFUSED,
-				 "user %s cannot read %s: %m; name a file that they can",
-				 file->reader ? file->reader->name : "root", path);
+		return error_raise(err, REASON_PRIVILEGE, "name a file that they can",
+				   "user %s cannot read %s: %m",
+				   file->reader ? file->reader->name : "root", path);
 	if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG)
-		return error_set(err, FPGALEASE_UNAVAILABLE, "cannot find %s: %m; check the path",
-				 path);
-	return error_set(err, FPGALEASE_IO,
-			 "cannot read %s: %m; check its permissions and its disk", path);
+		return error_raise(err, REASON_NO_IMAGE, "check the path", "cannot find %s: %m",
+				   path);
+	return error_raise(err, REASON_REPOSITORY, "check its permissions and its disk",
+			   "cannot read %s: %m", path);
 }
 
 /* A user vouches for their own file, so its sums count only where they must be signed. */
@@ -97,8 +96,8 @@ static int open_beside(const struct search *search, const struct local_file *fil
 		return local_unreadable(file, path, err);
 	/* A link that leads nowhere must not switch the check off. */
 	if (!file->from_user && lstat(path, st) == 0 && S_ISLNK(st->st_mode))
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "%s is a link to nothing; repair or remove it", path);
+		return error_raise(err, REASON_CHECKSUM, "repair or remove it",
+				   "%s is a link to nothing", path);
 	return 0;
 }
 
@@ -311,7 +310,6 @@ int local_take(const struct search *search, const struct local_file *file, struc
 		if (result != CHANGED)
 			return result;
 	}
-	return error_set(err, FPGALEASE_IO,
-			 "%s keeps changing while it is read; try again once it is written",
-			 file->path);
+	return error_raise(err, REASON_REPOSITORY, "try again once it is written",
+			   "%s keeps changing while it is read", file->path);
 }

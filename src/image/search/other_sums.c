@@ -35,9 +35,9 @@ static int check_file(struct other_sums *search, enum kind kind, const char *fil
 		return -1;
 	/* As while sha256sum is still working: whom they will bind cannot be told. */
 	if (!all)
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "%s holds no digest; write it again with sha256sum, or remove it",
-				 sums.where);
+		return error_raise(err, REASON_CHECKSUM,
+				   "write it again with sha256sum, or remove it",
+				   "%s holds no digest", sums.where);
 	if (!entries)
 		return 0;
 	search->found = true;

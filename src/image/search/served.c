@@ -31,9 +31,9 @@ void served_note(const struct search *search, const struct image *image)
 int served_ambiguous(const struct image_query *query, const char *one, const char *other,
 		     struct error *err)
 {
-	return error_set(err, FPGALEASE_BAD_IMAGE,
-			 "%s@sha256:%s is ambiguous: it fits both %s and %s; give more digits",
-			 query->ip, query->sha256, one, other);
+	return error_raise(err, REASON_PIN, "give more digits",
+			   "%s@sha256:%s is ambiguous: it fits both %s and %s", query->ip,
+			   query->sha256, one, other);
 }
 
 /* Routes have an IP and a type too, and they are all that a cache of release 0.1.1 has. */

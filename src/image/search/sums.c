@@ -242,13 +242,13 @@ static int not_listed(const struct sums *sums, const char *text, const char *fil
 	for (const char *at = text; mention && at < mention; at++)
 		line += *at == '\n';
 	if (mention)
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "%s does not list %s: line %u mentions it, but is not a SHA-256 "
-				 "digest and that name; write the line with sha256sum",
-				 where, name, line);
-	return error_set(err, FPGALEASE_BAD_IMAGE, "%s does not list %s%s; add it with sha256sum",
-			 where, name,
-			 strstr(text, "...\n") ? " (PowerShell has cut long paths short)" : "");
+		return error_raise(err, REASON_CHECKSUM, "write the line with sha256sum",
+				   "%s does not list %s: line %u mentions it, but is not a SHA-256 "
+				   "digest and that name",
+				   where, name, line);
+	return error_raise(err, REASON_CHECKSUM, "add it with sha256sum", "%s does not list %s%s",
+			   where, name,
+			   strstr(text, "...\n") ? " (PowerShell has cut long paths short)" : "");
 }
 
 /* Without a byte-order mark, which sha256sum would not take in what ip add writes back. */
@@ -291,10 +291,9 @@ int sums_find(const struct sums *sums, const char *name, struct sum *ret, struct
 	if (best == MATCH_NONE)
 		return not_listed(sums, text, name, err);
 	if (other_line)
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "%s gives %s different digests on lines %u and %u; remove the "
-				 "wrong one",
-				 sums->where, name, first_line, other_line);
+		return error_raise(err, REASON_CHECKSUM, "remove the wrong one",
+				   "%s gives %s different digests on lines %u and %u", sums->where,
+				   name, first_line, other_line);
 	*ret = sum;
 	return 0;
 }

@@ -22,9 +22,8 @@ int user_file_search(const struct search *search, struct image *ret, struct erro
 
 		for (size_t i = 0; i < query->extensions->count; i++)
 			TEXT_APPEND(known, "%s.%s", i ? ", " : "", query->extensions->items[i]);
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "the name of %s does not tell its format; end it in one of %s",
-				 query->file, known);
+		return error_raise(err, REASON_NOT_AN_IMAGE, REMEDY("end it in one of %s", known),
+				   "the name of %s does not tell its format", query->file);
 	}
 
 	int result = local_take(search, &file, ret, err);

@@ -17,9 +17,9 @@ static struct library libcrypto = { LIBCRYPTO_SONAME, LIBCRYPTO_PACKAGE, names, 
 
 static int failed(struct error *err)
 {
-	return error_set(err, FPGALEASE_INTERNAL,
-			 "OpenSSL cannot compute SHA-256; check its configuration with "
-			 "openssl dgst -sha256 /dev/null");
+	return error_raise(err, REASON_BUG,
+			   "check its configuration with openssl dgst -sha256 /dev/null",
+			   "OpenSSL cannot compute SHA-256");
 }
 
 int digest_new(struct digest **ret, struct error *err)
@@ -61,8 +61,8 @@ int digest_add_file(struct digest *digest, int fd, const char *path,
 		ssize_t got = TEMP_FAILURE_RETRY(pread(fd, block, BLOCK_BYTES, at));
 
 		if (got < 0)
-			return error_set(err, FPGALEASE_IO, "cannot read %s: %m; check its disk",
-					 path);
+			return error_raise(err, REASON_FILE, "check its disk", "cannot read %s: %m",
+					   path);
 		if (got == 0)
 			return 0;
 		if (observer_cancelled(observer))

@@ -19,13 +19,13 @@ int incoming_check_size(const struct config *config, const char *source, uint64_
 			struct error *err)
 {
 	if (size == 0)
-		return error_set(err, FPGALEASE_BAD_IMAGE, "%s is empty; put the image there again",
-				 source);
+		return error_raise(err, REASON_NOT_AN_IMAGE, "put the image there again",
+				   "%s is empty", source);
 	if (size > config->max_image_size)
-		return error_set(err, FPGALEASE_BAD_IMAGE,
-				 "%s is larger than max_image_size (%" PRIu64
-				 " bytes); check that it is an image, or raise the limit",
-				 source, config->max_image_size);
+		return error_raise(err, REASON_NOT_AN_IMAGE,
+				   "check that it is an image, or raise the limit",
+				   "%s is larger than max_image_size (%" PRIu64 " bytes)", source,
+				   config->max_image_size);
 	return 0;
 }
 
@@ -84,9 +84,8 @@ static int make_room(struct incoming *incoming, uint64_t size, struct error *err
 		return -1;
 	/* Writing past it would raise SIGXFSZ, which ends the caller. */
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
-		return error_set(err, FPGALEASE_REFUSED,
-				 "%s is larger than this process may write; raise ulimit -f",
-				 incoming->source);
+		return error_raise(err, REASON_UNSUPPORTED, "raise ulimit -f",
+				   "%s is larger than this process may write", incoming->source);
 	if (eviction_make_room(config, size - incoming->size, err) < 0)
 		return error_prefix(err, "cannot fetch %s", incoming->source);
 	incoming->room = size;
@@ -158,8 +157,8 @@ int incoming_copy(struct incoming *incoming, int fd, uint64_t size, struct error
 		ssize_t got = TEMP_FAILURE_RETRY(pread(fd, block, BLOCK_BYTES, incoming->size));
 
 		if (got < 0)
-			return error_set(err, FPGALEASE_IO, "cannot read %s: %m; check its disk",
-					 incoming->source);
+			return error_raise(err, REASON_FILE, "check its disk", "cannot read %s: %m",
+					   incoming->source);
 		if (got == 0)
 			return 0;
 		if (observer_cancelled(observer))

@@ -14,11 +14,11 @@ static int load(struct library *library, struct error *err)
 		whole = table[i] != NULL;
 	}
 	if (!whole)
-		return error_set(err, FPGALEASE_UNAVAILABLE, "cannot load %s: %s; install %s",
-				 library->soname, dlerror(), library->package);
+		return error_raise(err, REASON_NO_IMAGE, REMEDY("install %s", library->package),
+				   "cannot load %s: %s", library->soname, dlerror());
 	if (library->start && !library->start())
-		return error_set(err, FPGALEASE_INTERNAL, "%s failed to start; reinstall %s",
-				 library->soname, library->package);
+		return error_raise(err, REASON_BUG, REMEDY("reinstall %s", library->package),
+				   "%s failed to start", library->soname);
 	library->loaded = true;
 	return 0;
 }

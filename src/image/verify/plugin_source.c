@@ -18,11 +18,10 @@ static int take_in(const struct question *question, const char *path, struct ima
 	AUTO_CLOSE int fd = open_regular(path, &st);
 
 	if (fd < 0)
-		return error_set(
-			err, FPGALEASE_VENDOR,
-			"the plugin of type %s reported that it had downloaded %s, but left "
-			"no file: %m; correct the plugin",
-			query->type->name, query->ip);
+		return error_raise(err, REASON_PLUGIN_FAULT, "correct the plugin",
+				   "the plugin of type %s reported that it had downloaded %s, but "
+				   "left no file: %m",
+				   query->type->name, query->ip);
 	TEXT_FORMAT(source, "the plugin's download of %s", query->ip);
 	if (incoming_check_size(question->search->config, source, st.st_size, err) < 0 ||
 	    incoming_begin(&incoming, question->shared, query->ip, source,

@@ -51,14 +51,12 @@ static int read_key_file(const char *path, struct blob *ret, char signer[SIGNER_
 	ssize_t size = fd < 0 ? -1 : file_read_all(fd, KEY_FILE_MAX_BYTES, &ret->data);
 
 	if (size < 0 && errno == EFBIG)
-		return error_set(err, FPGALEASE_CONFIG,
-				 "the ip_trusted_keys file %s is larger than %zu KiB; split it, or "
-				 "name a public key",
-				 path, KEY_FILE_MAX_BYTES >> 10);
+		return error_raise(err, REASON_SETTING, "split it, or name a public key",
+				   "the ip_trusted_keys file %s is larger than %zu KiB", path,
+				   KEY_FILE_MAX_BYTES >> 10);
 	if (size < 0)
-		return error_set(err, FPGALEASE_CONFIG,
-				 "cannot read the ip_trusted_keys file %s: %m; name a public key",
-				 path);
+		return error_raise(err, REASON_SETTING, "name a public key",
+				   "cannot read the ip_trusted_keys file %s: %m", path);
 	ret->size = size;
 	/* DER has NULs within. Only root writes keys, so nobody seeks a collision. */
 	for (const char *at = ret->data; at <= ret->data + size; at += strlen(at) + 1)
@@ -208,16 +206,15 @@ int signature_verify(const struct config *config, const struct blob *sums,
 		if (trial.verified)
 			return 0;
 		if (!trial.keys || trial.weak)
-			return error_set(
-				err, FPGALEASE_CONFIG, "the ip_trusted_keys file %s %s", path,
+			return error_raise(
+				err, REASON_SETTING, NULL, "the ip_trusted_keys file %s %s", path,
 				trial.weak ? "holds a weak key; use Ed25519, ECDSA, or RSA "
 					     "of 2048 bits or more"
 					   : "holds no public key; write one with openssl "
 					     "pkey -pubout");
 	}
-	return error_set(
-		err, FPGALEASE_BAD_IMAGE,
-		"the signature of %s is by none of ip_trusted_keys, or the sums have changed "
-		"since; sign them again",
+	return error_raise(
+		err, REASON_SIGNATURE, "sign them again",
+		"the signature of %s is by none of ip_trusted_keys, or the sums have changed since",
 		where);
 }

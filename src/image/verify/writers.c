@@ -62,8 +62,8 @@ int writers_wait(const struct writers_watch *watch, struct error *err)
 	for (;; clock_sleep_ms(LOOK_EVERY_MS)) {
 		if (!file_is_unchanged(watch->fd, &st)) {
 			if (fstat(watch->fd, &st) < 0)
-				return error_set(err, FPGALEASE_IO,
-						 "cannot read %s: %m; check its disk", watch->path);
+				return error_raise(err, REASON_REPOSITORY, "check its disk",
+						   "cannot read %s: %m", watch->path);
 			changed_ms = clock_boot_ms();
 		}
 
@@ -75,10 +75,10 @@ int writers_wait(const struct writers_watch *watch, struct error *err)
 		    (writers == WRITERS_UNKNOWN && (watch->named || quiet || old)))
 			return 0;
 		if (quiet || clock_boot_ms() - began_ms > MAX_WAIT_MS)
-			return error_set(err, FPGALEASE_IO,
-					 "%s is still being written; try again once the program "
-					 "that writes it has closed it",
-					 watch->path);
+			return error_raise(
+				err, REASON_REPOSITORY,
+				"try again once the program that writes it has closed it",
+				"%s is still being written", watch->path);
 		if (observer_cancelled(watch->observer))
 			return error_cancelled(err);
 	}
