@@ -31,6 +31,7 @@ paths.set_quoted('DEFAULT_CONFIG', config_dir / 'node-resource.ini')
 paths.set_quoted('DEFAULT_PLUGIN_DIR', plugin_dir)
 paths.set_quoted('DEFAULT_STATE_DIR', '/var/lib/fpgalease')
 paths.set_quoted('ENGINE_PATH', helper_dir / 'fpgalease-engine')
+paths.set_quoted('FETCH_PATH', helper_dir / 'fpgalease-fetch')
 paths.set_quoted('HELPER_PATH', helper_dir / 'fpgalease-helper')
 
 public_include = include_directories('include')

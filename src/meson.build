@@ -42,5 +42,6 @@ import('pkgconfig').generate(
   variables: ['plugindir=${libdir}/fpgalease'],
 )
 
+subdir('image/fetch')
 subdir('cli')
 subdir('helper')

@@ -146,7 +146,8 @@ int op_ip_prune(struct session *session, const struct fpgalease_request *request
 	bool all = false;
 
 	if (request_switch(request, "all", &all, session->err) < 0 ||
-	    catalog_prune(session->config, all, &removed, session->err) < 0)
+	    catalog_prune(&(struct catalog){ session->config, &session->observer }, all, &removed,
+			  session->err) < 0)
 		return -1;
 
 	json_object *root = builder_begin(&builder);

@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "commands/operations.h"
-#include "image/cache/file_version.h"
-#include "image/search/content.h"
-#include "image/search/local.h"
-#include "image/verify/digest.h"
+#include "image/catalog.h"
 
 #include <glob.h>
-#include <string.h>
-#include <sys/stat.h>
 
 /* Asks every installed plugin, and every configured one, whether the file is of its format. */
 static int identify(struct session *session, const char *path, struct vendor_call *ret)
@@ -38,7 +33,7 @@ static int identify(struct session *session, const char *path, struct vendor_cal
 			*ret = call;
 			known = true;
 		}
-		/* A plugin that goes by the file's name alone does not have the last word. */
+		/* If this plugin knew only the file's extension, another may know its contents. */
 		if (call.status == FPGALEASE_PLUGIN_OK && (*call.identity || *call.target))
 			return 0;
 		if (!damaged && (call.status == FPGALEASE_PLUGIN_BAD_IMAGE ||
@@ -63,28 +58,16 @@ int op_ip_inspect(struct session *session, const struct fpgalease_request *reque
 	char sha256[SHA256_HEX_SIZE];
 	struct vendor_call call;
 	struct builder builder;
-	struct stat st;
 
 	if (request_require(request, "file", session->err) < 0)
 		return -1;
-
-	AUTO_CLOSE int fd = open_regular(path, &st);
-
-	if (fd < 0)
-		return local_unreadable(&(struct local_file){ 0 }, path, session->err);
-	if (st.st_size == 0)
-		return error_raise(session->err, REASON_NOT_AN_IMAGE, "give a bitstream",
-				   "%s is empty", path);
-
-	const char *dot = strrchr(path, '.');
-
-	if (content_check(fd, path, dot ? dot + 1 : "", false, session->err) < 0)
+	if (catalog_hash(&(struct catalog){ session->config, &session->observer }, path, sha256,
+			 session->err) < 0)
 		return -1;
 	session->vendor = vendor_new(session->config, NULL, false, &session->observer);
 	if (!session->vendor)
 		return error_oom(session->err);
-	if (identify(session, path, &call) < 0 ||
-	    digest_file(fd, path, &session->observer, sha256, session->err) < 0)
+	if (identify(session, path, &call) < 0)
 		return -1;
 
 	json_object *root = builder_begin(&builder);

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What operators do to repositories and the cache: ip add, ip list and ip prune. */
+/* What operators do to repositories and the cache: the ip commands, and the checks of doctor. */
 #pragma once
 
 #include "image/cache/eviction.h"
+#include "image/image.h"
 
-/* A type, and the extensions that its plugin gives images. */
+/* A type, with what its plugin says about images. */
 struct catalog_type {
 	const struct type_config *type;
 	const struct text_list *extensions;
-	/* As in struct image_query. */
-	int (*download)(void *data, const char *ip, const char *path, struct error *err);
+	image_download_fn *download; /* or NULL */
 	void *download_data;
 };
 
@@ -35,7 +35,10 @@ struct catalog_entries {
 	size_t count;
 };
 
-/* By IP, then in the order of search. Fills zeroed entries, after a failure too. */
+/*
+ * Sorted by IP, then in the order of search. `ret` must be zeroed, and needs
+ * catalog_entries_done() after a failure too.
+ */
 int catalog_list(const struct catalog *catalog, struct catalog_entries *ret, struct error *err);
 void catalog_entries_done(struct catalog_entries *entries);
 
@@ -43,7 +46,7 @@ struct addition {
 	const char *file;
 	const char *ip; /* NULL: the file's name without its extension */
 	bool for_type;  /* into the directory of the catalog's only type */
-	bool force;     /* may replace other bytes */
+	bool force;     /* may replace a file that has other contents */
 };
 
 struct added {
@@ -52,11 +55,29 @@ struct added {
 };
 
 /*
- * Into the first directory of ip_repository. At every instant the sums accept the file there. It is
- * refused if a request would get another image under that name.
+ * Copies an image into the first directory of ip_repository, so that at every instant the sums
+ * accept the file that is there. Refused if a request would get another image under that name.
  */
 int catalog_add(const struct catalog *catalog, const struct addition *addition, struct added *ret,
 		struct error *err);
 
-/* Drops the images that no IP leads to any more, or `all`; never a pinned one. */
-int catalog_prune(const struct config *config, bool all, struct removed *ret, struct error *err);
+/* These four need no types. */
+
+/* Drops the cached images that no IP leads to any more, or `all`; never one that is in use. */
+int catalog_prune(const struct catalog *catalog, bool all, struct removed *ret, struct error *err);
+/* The digest of any file. Fails if it is plainly no image. */
+int catalog_hash(const struct catalog *catalog, const char *file, char sha256[SHA256_HEX_SIZE],
+		 struct error *err);
+int catalog_check_credentials(const struct catalog *catalog, struct error *err);
+int catalog_check_keys(const struct catalog *catalog, struct error *err);
+
+typedef void catalog_warning_fn(void *data, const struct error *warning);
+/*
+ * Fails if the repository, its sums or their signatures cannot be used. Calls `warn` for the first
+ * image of each directory that could not be loaded. Downloads and hashes no image.
+ */
+int catalog_check_repository(const struct catalog *catalog, const char *repository,
+			     catalog_warning_fn *warn, void *data, struct error *err);
+/* 1 if the repository has the IP for the catalog's only type, and 0 if not. Downloads nothing. */
+int catalog_locate(const struct catalog *catalog, const char *repository, const char *ip,
+		   struct error *err);

@@ -64,7 +64,8 @@ static int obtain(struct session *session, struct supply *supply, bool at_once)
 
 	image_release(&supply->image);
 
-	int result = at_once ? image_peek(session->config, &query, &supply->image, session->err)
+	int result = at_once ? image_peek(session->config, &query, &session->observer,
+					  &supply->image, session->err)
 			     : image_get(session->config, &query, &session->observer,
 					 &supply->image, session->err);
 

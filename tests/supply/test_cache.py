@@ -132,6 +132,19 @@ def test_a_full_disk_is_an_error_that_leaves_the_node_working(site, web, small_d
     assert site.load() == GEMM
 
 
+def test_two_downloads_that_each_fit_alone_do_not_fill_the_disk(site, web, hold, small_disk):
+    web.files.update({"ONE.bin": bits(2, 9 * MB), "TWO.bin": bits(3, 9 * MB)})
+    web.scripts["ONE.bin"] = [serve(cut=50_000, hold=hold)]
+    first = site.configure(web.url, boards=2, ip_stall_timeout=600).spawn("ONE")
+    wait_until(site.downloaded_so_far)
+    assert "no space left" in site.node.fails("io", *site.request("TWO"))["message"]
+    assert site.load() == GEMM
+    hold.set()
+    assert first.wait(60) == 0
+    disk = shutil.disk_usage(site.node.state)
+    assert disk.free >= disk.total // 20 and web.files["ONE.bin"] in site.cached()
+
+
 def test_old_images_make_way_on_a_small_disk(site, web, small_disk):
     site.configure(web.url)
     for seed in range(4):
@@ -157,7 +170,7 @@ def test_a_kill_at_any_step_leaves_the_cache_sound(site, web, call):
     for count in range(1, 100):
         site.node.ok("ip", "prefetch", "FFT", "--type", "MCP")
         done = subprocess.run(
-            ["strace", "-o", "/dev/null", "-e", f"inject={calls}:signal=KILL:when={count}",
+            ["strace", "-f", "-o", "/dev/null", "-e", f"inject={calls}:signal=KILL:when={count}",
              *site.node.argv("ip", "prefetch", "GEMM", "--type", "MCP")], capture_output=True)
         site.cached()
         assert site.load() == GEMM

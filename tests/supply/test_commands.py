@@ -131,7 +131,7 @@ def test_a_killed_add_leaves_the_ip_loadable(site, built, renames, loaded):
     node.add_ip("GEMM", content=b"old")
     (node.repository / "SHA256SUMS").write_bytes(sums({"GEMM.bin": b"old"}))
     add = ("ip", "add", built, "--force")
-    killed = subprocess.run(["strace", "-o", "/dev/null", "-e",
+    killed = subprocess.run(["strace", "-f", "-o", "/dev/null", "-e",
                              f"inject=/^renameat2?$:signal=KILL:when={renames}", *node.argv(*add)])
     assert killed.returncode != 0
     assert site.load() == loaded

@@ -2,7 +2,6 @@
 #include "image/cache/cache.h"
 
 #include "image/cache/file_version.h"
-#include "image/verify/digest.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/trust.h"
@@ -12,7 +11,6 @@
 #include <sys/file.h>
 
 #define CACHE_DIRECTORY "cache/v1"
-#define LOCK_PATIENCE_MS 60000
 
 void cache_path(const struct config *config, const char *area, const char *name,
 		char path[PATH_MAX])
@@ -59,37 +57,43 @@ const char *cache_name_of(const struct image *image)
 	return strrchr(image->path, '/') + 1;
 }
 
-static void unlock_names(int *fd)
+void image_release(struct image *image)
 {
-	/* Closing is not enough where another thread has forked meanwhile. */
-	if (*fd >= 0)
-		flock(*fd, LOCK_UN);
-	close_at(fd);
+	close_at(&image->pin);
 }
 
-/*
- * Held for a rename or an unlink in images/, never longer. It is taken on seals/ because any user
- * could lock images/.
- */
-static int lock_names(const struct config *config, const struct observer *observer)
+void image_move(struct image *to, struct image *from)
 {
-	int64_t limit = clock_boot_ms() + LOCK_PATIENCE_MS;
+	*to = *from;
+	from->pin = -1;
+}
+
+int cache_lock(const struct config *config, const char *area, const struct observer *observer)
+{
+	int64_t limit = clock_boot_ms() + config->ip_stall_timeout_ms;
 	char path[PATH_MAX];
 
-	cache_path(config, "seals", "", path);
+	cache_path(config, area, "", path);
 
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0) {
+	for (; !observer_cancelled(observer); clock_sleep_ms(1)) {
+		if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0)
+			return take_fd(&fd);
 		if (errno != EWOULDBLOCK || clock_boot_ms() > limit)
 			return -1;
-		if (observer_cancelled(observer)) {
-			errno = ECANCELED;
-			return -1;
-		}
-		clock_sleep_ms(1);
 	}
-	return take_fd(&fd);
+	errno = ECANCELED;
+	return -1;
+}
+
+/*
+ * Held for a rename or an unlink in images/, never longer. It is taken on the directory of marks,
+ * because any user could lock images/.
+ */
+static int lock_names(const struct config *config, const struct observer *observer)
+{
+	return cache_lock(config, "seals", observer);
 }
 
 static int open_locked(const char *path, int how, struct stat *st)
@@ -102,7 +106,9 @@ static int open_locked(const char *path, int how, struct stat *st)
 	return S_ISREG(st->st_mode) && st->st_nlink > 0 ? take_fd(&fd) : -1;
 }
 
-/* In place, and always at full size: a damaged seal matches nothing, and an equal one stays whole.
+/*
+ * A mark is overwritten in place and always at its full size. So a reader never sees an unchanged
+ * mark cut short, and a damaged one matches no file.
  */
 static int write_mark(const struct config *config, const char *name, const struct stat *st)
 {
@@ -147,8 +153,8 @@ bool cache_pin(const struct config *config, const char *name, struct image *ret)
 	return true;
 }
 
-int cache_recover(const struct config *config, const char *name, const struct observer *observer,
-		  struct image *ret, struct error *err)
+int cache_recover(const struct config *config, const char *name, cache_digest_fn *digest,
+		  const struct observer *observer, struct image *ret, struct error *err)
 {
 	char path[PATH_MAX], sha256[SHA256_HEX_SIZE];
 	struct stat st;
@@ -163,7 +169,7 @@ int cache_recover(const struct config *config, const char *name, const struct ob
 		return 1;
 	file_version_settle(&st);
 
-	bool hashed = digest_file(fd, path, observer, sha256, err) == 0;
+	bool hashed = digest(fd, path, observer, sha256, err) == 0;
 
 	if (!hashed && err->code != FPGALEASE_IO)
 		return -1;
@@ -175,40 +181,38 @@ int cache_recover(const struct config *config, const char *name, const struct ob
 	observer_log(observer, LOG_WARNING, "the cached image %s was altered; fetching it afresh",
 		     path);
 	close_at(&fd);
-	cache_remove(config, name);
+	cache_remove(config, name, observer);
 	return 1;
 }
 
-int cache_insert(const struct config *config, const char *from, const char *name,
+int cache_insert(const struct config *config, const char *from, int fd, const char *name,
 		 const struct observer *observer, struct image *ret, struct error *err)
 {
-	CLEANUP(unlock_names) int lock = lock_names(config, observer);
+	AUTO_CLOSE int lock = lock_names(config, observer);
 	char path[PATH_MAX];
 	struct stat st;
 
 	if (lock < 0)
 		return errno == ECANCELED ? error_cancelled(err) : cache_write_failed(config, err);
-	if (cache_pin(config, name, ret)) {
-		unlock_names(&lock);
-		unlink(from);
+	if (cache_pin(config, name, ret))
 		return 0;
-	}
 	cache_path(config, "images", name, path);
-	if (rename(from, path) < 0 || stat(path, &st) < 0 || write_mark(config, name, &st) < 0 ||
+	/* The mark is that of `fd`, so it matches no other file that may have got the name. */
+	if (rename(from, path) < 0 || fstat(fd, &st) < 0 || write_mark(config, name, &st) < 0 ||
 	    !cache_pin(config, name, ret))
 		return cache_write_failed(config, err);
-	unlock_names(&lock);
+	close_at(&lock);
 	file_version_settle(&st);
 	return 0;
 }
 
-bool cache_remove(const struct config *config, const char *name)
+bool cache_remove(const struct config *config, const char *name, const struct observer *observer)
 {
 	char path[PATH_MAX], mark[PATH_MAX];
 	struct stat st;
 	/* Closed last: freeing a large file's blocks is slow, and needs no lock. */
 	AUTO_CLOSE int fd = -1;
-	CLEANUP(unlock_names) int lock = lock_names(config, NULL);
+	AUTO_CLOSE int lock = lock_names(config, observer);
 
 	cache_path(config, "images", name, path);
 	cache_path(config, "seals", name, mark);
@@ -223,13 +227,13 @@ bool cache_remove(const struct config *config, const char *name)
 
 bool cache_is_pinned(const struct config *config, const char *name)
 {
-	CLEANUP(unlock_names) int lock = lock_names(config, NULL);
+	AUTO_CLOSE int lock = lock_names(config, NULL);
 	char path[PATH_MAX];
 	struct stat st;
 
 	cache_path(config, "images", name, path);
 
-	CLEANUP(unlock_names) int fd = lock < 0 ? -1 : open_locked(path, LOCK_EX, &st);
+	AUTO_CLOSE int fd = lock < 0 ? -1 : open_locked(path, LOCK_EX, &st);
 
 	return fd < 0;
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "image/cache/eviction.h"
-
-#include "image/search/answer.h"
+#include "image/cache/shared_fetch.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -80,8 +79,8 @@ static int take_inventory(const struct config *config, struct inventory *ret, st
 	return 0;
 }
 
-int image_cache_usage(const struct config *config, uint64_t *images, uint64_t *bytes,
-		      struct error *err)
+int eviction_count(const struct config *config, uint64_t *images, uint64_t *bytes,
+		   struct error *err)
 {
 	CLEANUP(inventory_done) struct inventory inventory = { 0 };
 
@@ -92,35 +91,39 @@ int image_cache_usage(const struct config *config, uint64_t *images, uint64_t *b
 	return 0;
 }
 
-static void drop(const struct config *config, const struct entry *entry, struct removed *removed)
+static void drop(const struct config *config, const struct entry *entry,
+		 const struct observer *observer, struct removed *removed)
 {
-	if (cache_remove(config, entry->name)) {
+	if (cache_remove(config, entry->name, observer)) {
 		removed->images++;
 		removed->bytes += entry->size;
 	}
 }
 
 static void drop_oldest(const struct config *config, const struct inventory *inventory,
-			uint64_t bytes, struct removed *removed)
+			uint64_t bytes, const struct observer *observer, struct removed *removed)
 {
 	uint64_t goal = removed->bytes + bytes;
 
 	for (size_t i = 0; i < inventory->count && removed->bytes < goal; i++)
-		drop(config, &inventory->entries[i], removed);
+		drop(config, &inventory->entries[i], observer, removed);
 }
 
-void eviction_trim(const struct config *config, struct removed *removed)
+void eviction_trim(const struct config *config, const struct observer *observer,
+		   struct removed *removed)
 {
 	CLEANUP(inventory_done) struct inventory inventory = { 0 };
 	struct error ignored;
 
 	if (take_inventory(config, &inventory, &ignored) == 0 &&
 	    inventory.bytes > config->cache_size)
-		drop_oldest(config, &inventory, inventory.bytes - config->cache_size, removed);
+		drop_oldest(config, &inventory, inventory.bytes - config->cache_size, observer,
+			    removed);
 }
 
 int eviction_drop_others(const struct config *config, const struct text_list *keep,
-			 struct removed *removed, struct error *err)
+			 const struct observer *observer, struct removed *removed,
+			 struct error *err)
 {
 	CLEANUP(inventory_done) struct inventory inventory = { 0 };
 
@@ -128,7 +131,7 @@ int eviction_drop_others(const struct config *config, const struct text_list *ke
 		return -1;
 	for (size_t i = 0; i < inventory.count; i++)
 		if (!text_list_has(keep, inventory.entries[i].name))
-			drop(config, &inventory.entries[i], removed);
+			drop(config, &inventory.entries[i], observer, removed);
 	return 0;
 }
 
@@ -149,7 +152,8 @@ static uint64_t shortfall(const struct config *config, uint64_t bytes)
 	return wanted > available ? wanted - available : 0;
 }
 
-int eviction_make_room(const struct config *config, uint64_t bytes, struct error *err)
+static int make_room(const struct config *config, uint64_t bytes, const struct observer *observer,
+		     struct error *err)
 {
 	CLEANUP(inventory_done) struct inventory inventory = { 0 };
 	struct removed removed = { 0 };
@@ -171,8 +175,44 @@ int eviction_make_room(const struct config *config, uint64_t bytes, struct error
 				   "no space left for the image cache in %s: the disk is %" PRIu64
 				   " bytes short",
 				   config->state_dir, missing - spare);
-	drop_oldest(config, &inventory, missing, &removed);
+	drop_oldest(config, &inventory, missing, observer, &removed);
 	return 0;
+}
+
+static int reserve(const struct config *config, int fd, uint64_t size,
+		   const struct observer *observer, struct error *err)
+{
+	struct stat st;
+
+	if (fstat(fd, &st) < 0)
+		return cache_write_failed(config, err);
+
+	/* A download that is resumed may have its space already. */
+	uint64_t allocated = (uint64_t)st.st_blocks * S_BLKSIZE;
+
+	if (size <= allocated)
+		return 0;
+	if (make_room(config, size - allocated, observer, err) < 0)
+		return -1;
+	if (size > (uint64_t)st.st_size &&
+	    fallocate(fd, FALLOC_FL_KEEP_SIZE, st.st_size, size - st.st_size) < 0 &&
+	    errno != EOPNOTSUPP)
+		return cache_write_failed(config, err);
+	return 0;
+}
+
+int eviction_reserve(const struct config *config, int fd, uint64_t size,
+		     const struct observer *observer, struct error *err)
+{
+	/* If a stopped process keeps the lock, going on without it is better than failing. */
+	AUTO_CLOSE UNUSED int lock = cache_lock(config, "work", observer);
+
+	if (reserve(config, fd, size, observer, err) == 0)
+		return 0;
+	/* Done under the lock, so that of two downloads that do not both fit, only one fails. */
+	if (ftruncate(fd, 0) < 0)
+		return cache_write_failed(config, err);
+	return -1;
 }
 
 static bool is_old(const struct stat *st)
@@ -207,7 +247,10 @@ static bool has_image(const struct config *config, const char *name)
 	return access(path, F_OK) == 0;
 }
 
-/* A route outlives its image, to tell which digest a later repository may stand in with. */
+/*
+ * A place's answer is kept after its image is gone. If the place goes down, it tells which digest a
+ * later repository must have to stand in.
+ */
 static void sweep_records(const struct config *config, bool answers_too)
 {
 	AUTO_CLOSEDIR DIR *dir = open_area(config, "records");

@@ -30,7 +30,7 @@ bool file_is_unchanged(int fd, const struct stat *st)
 	return strcmp(before, after) == 0;
 }
 
-/* File times advance in ticks, so two writes within one tick leave the same stamp. */
+/* File times advance in ticks, so two writes within one tick leave the same version. */
 void file_version_settle(const struct stat *st)
 {
 	int64_t changed_us = (int64_t)st->st_ctim.tv_sec * 1000000 + st->st_ctim.tv_nsec / 1000;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A stamp stands for a file's contents: while it stays the same, they need not be read again. */
+/*
+ * A file's version is its inode, size and times. While that stays the same, its contents need not
+ * be read again.
+ */
 #pragma once
 
 #include "util/base.h"
@@ -18,13 +21,10 @@ static inline bool file_date_is_real(int64_t date)
 }
 
 void file_version_of(const struct stat *st, char version[FILE_VERSION_SIZE]);
-/* Whether the open file still has the stamp of `st`. */
+/* Whether the open file still has the version of `st`. */
 bool file_is_unchanged(int fd, const struct stat *st);
-/* Waits until any further write is certain to change the stamp. Call it before reading. */
+/* Waits until any further write is certain to change the version. Call it before reading. */
 void file_version_settle(const struct stat *st);
 
-/*
- * Opens a regular file for reading, and never opens a FIFO or a device: those fail with ENODEV.
- * Safe between fork and exit.
- */
+/* Opens a regular file for reading. It never opens a FIFO or a device: those fail with ENODEV. */
 int open_regular(const char *path, struct stat *st);

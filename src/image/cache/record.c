@@ -21,7 +21,7 @@ static const struct {
 	{ FIELD(key) },      { FIELD(image) },   { FIELD(source) },   { FIELD(ip) },
 	{ FIELD(type) },     { FIELD(version) }, { FIELD(sums) },     { FIELD(signer) },
 	{ FIELD(modified) }, { FIELD(checked) }, { FIELD(failure) },  { FIELD(size) },
-	{ FIELD(redirect) }, { FIELD(young) },   { FIELD(answered) },
+	{ FIELD(redirect) }, { FIELD(young) },   { FIELD(answered) }, { FIELD(remedy) },
 };
 
 void record_file_name(const char *key, char name[RECORD_FILE_SIZE])

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What a path, an address or an IP was last found to hold. A lost record only makes us ask. */
+/*
+ * A record says what a path, an address or an IP was last found to hold. If one is lost, its source
+ * is simply asked again.
+ */
 #pragma once
 
 #include "image/cache/cache.h"
@@ -10,26 +13,27 @@
 #define ETAG_SIZE 256
 #define DATE_SIZE 64
 #define NUMBER_SIZE 24
+#define ANSWER_KEY_PREFIX "route " /* of the records that search/answer.h describes */
 
 struct record {
 	char key[RECORD_KEY_SIZE];
 	char image[IMAGE_NAME_SIZE]; /* in the cache; "" for nothing */
 	char source[PATH_MAX];       /* where an IP was found */
 	char ip[ID_SIZE], type[TYPE_NAME_SIZE];
-	char version[ETAG_SIZE];    /* a file's stamp, or an ETag */
+	char version[ETAG_SIZE];    /* as in file_version.h, or an ETag */
 	char modified[DATE_SIZE];   /* Last-Modified */
 	char size[NUMBER_SIZE];     /* as the server stated it */
 	char redirect[NUMBER_SIZE]; /* which address gave those three; see struct http_reply */
 	char young[2];              /* not "" if the server's file had only just changed */
 	/*
-	 * Of a file, the stamps of SHA256SUMS and its signature. Of a part of a download, the
+	 * Of a file, the versions of SHA256SUMS and its signature. Of a part of a download, the
 	 * digest that it must come to. Of an address, whether sums under other names were found.
 	 */
 	char sums[256];
-	char signer[SIGNER_SIZE];      /* the key that vouched for it; see signature.h */
-	char checked[TIMESTAMP_SIZE];  /* when its source was last asked */
-	char failure[1024];            /* why its source did not answer then */
-	char answered[TIMESTAMP_SIZE]; /* with a failure, when its source last did answer */
+	char signer[SIGNER_SIZE];        /* see search/trusted_keys.h */
+	char checked[TIMESTAMP_SIZE];    /* when its source was last asked */
+	char failure[1024], remedy[512]; /* why its source did not answer then */
+	char answered[TIMESTAMP_SIZE];   /* with a failure, when its source last did answer */
 };
 
 /* The name of the files that belong to a key. Two keys may share one; records tell them apart. */
@@ -38,7 +42,7 @@ void record_file_name(const char *key, char name[RECORD_FILE_SIZE]);
 /* Without a whole record for `key`, gives an empty one and false. */
 bool record_read(const struct config *config, const char *key, struct record *ret);
 bool record_read_file(const struct config *config, const char *name, struct record *ret);
-/* Under the key's flight. */
+/* The caller should have begun the key's shared fetch. */
 void record_write(const struct config *config, const struct record *record);
 void record_remove(const struct config *config, const char *key);
 
@@ -49,5 +53,5 @@ int record_each(const struct config *config,
 /* The part of its source that follows the repository; NULL if it is from elsewhere. */
 const char *record_path_in(const struct record *record, const char *repository);
 
-/* Checked within cache_ttl. */
+/* Whether its source was asked within cache_ttl. */
 bool record_is_fresh(const struct config *config, const struct record *record);

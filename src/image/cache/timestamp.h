@@ -12,7 +12,7 @@
 
 void timestamp_boot_id(char id[BOOT_ID_BYTES]);
 void timestamp_now(char timestamp[TIMESTAMP_SIZE]);
-/* Whether both clocks say that less than `ms` have passed. False for a moment yet to come. */
+/* Whether both clocks say that less than `ms` have passed. False for a time in the future. */
 bool timestamp_is_within(const char *timestamp, int64_t ms);
 /* Whether it lies in this boot, between `boot_us` and now. */
 bool timestamp_is_since(const char *timestamp, int64_t boot_us);

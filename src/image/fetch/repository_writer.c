@@ -2,6 +2,7 @@
 #include "image/fetch/repository_writer.h"
 
 #include "image/verify/digest.h"
+#include "image/verify/incoming.h"
 #include "util/clock.h"
 #include "util/file.h"
 
@@ -106,10 +107,12 @@ int repository_writer_copy(struct repository_writer *writer, int from, const str
 			return failed(writer, err);
 		done += got;
 	}
+	if (sync_in_steps(writer->image, st->st_size, writer->observer) < 0)
+		return errno == ECANCELED ? error_cancelled(err) : failed(writer, err);
 	return digest_file(writer->image, writer->path, writer->observer, sha256, err);
 }
 
-/* Takes from `st` whatever would give someone more than `original` gives them. */
+/* Changes the mode and owner in `st` so that nobody has more rights than on `original`. */
 static void narrow_to(struct stat *st, const struct stat *original)
 {
 	st->st_mode &= original->st_mode;

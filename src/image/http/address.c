@@ -5,8 +5,41 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <curl/curl.h>
 #include <string.h>
 #include <strings.h>
+
+/* libcurl takes addresses apart here, so that we see the host and path that it will ask for. */
+struct parts {
+	CURLU *url;
+	char *host, *port, *path, *user;
+};
+
+#define AUTO_PARTS CLEANUP(parts_done)
+
+static void parts_done(struct parts *parts)
+{
+	curl_free(parts->host);
+	curl_free(parts->port);
+	curl_free(parts->path);
+	curl_free(parts->user);
+	curl_url_cleanup(parts->url);
+}
+
+/* False for what is not http or https, or names a user. */
+static bool take_apart(const char *address, struct parts *ret)
+{
+	if (!address_is_remote(address) || !(ret->url = curl_url()) ||
+	    curl_url_set(ret->url, CURLUPART_URL, address, 0) != CURLUE_OK ||
+	    curl_url_get(ret->url, CURLUPART_USER, &ret->user, 0) != CURLUE_NO_USER ||
+	    curl_url_get(ret->url, CURLUPART_HOST, &ret->host, 0) != CURLUE_OK ||
+	    curl_url_get(ret->url, CURLUPART_PORT, &ret->port, CURLU_DEFAULT_PORT) != CURLUE_OK ||
+	    curl_url_get(ret->url, CURLUPART_PATH, &ret->path, 0) != CURLUE_OK)
+		return false;
+	for (char *at = ret->host; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return true;
+}
 
 bool address_is_secure(const char *address)
 {
@@ -18,30 +51,13 @@ bool address_is_remote(const char *text)
 	return address_is_secure(text) || strncasecmp(text, "http://", strlen("http://")) == 0;
 }
 
-static const char *host_of(const char *address)
-{
-	return strchr(address, ':') + strlen("://");
-}
-
-static const char *path_of(const char *address)
-{
-	return host_of(address) + strcspn(host_of(address), "/?#");
-}
-
 bool address_origin(const char *address, char origin[ORIGIN_SIZE])
 {
-	if (!address_is_remote(address) || path_of(address) == host_of(address) ||
-	    !text_format(origin, ORIGIN_SIZE, "%.*s", (int)(path_of(address) - address), address) ||
-	    strpbrk(origin, "@\\ \t"))
-		return false;
-	for (char *at = origin; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
+	AUTO_PARTS struct parts parts = { 0 };
 
-	const char *colon = strrchr(host_of(origin), ':');
-
-	if (colon && !strchr(colon, ']'))
-		return true;
-	return text_append(origin, ORIGIN_SIZE, address_is_secure(address) ? ":443" : ":80");
+	return take_apart(address, &parts) &&
+	       text_format(origin, ORIGIN_SIZE, "http%s://%s:%s",
+			   address_is_secure(address) ? "s" : "", parts.host, parts.port);
 }
 
 bool address_same_origin(const char *a, const char *b)
@@ -53,15 +69,18 @@ bool address_same_origin(const char *a, const char *b)
 
 bool address_covers(const char *scope, const char *address)
 {
-	if (!address_same_origin(scope, address))
+	AUTO_PARTS struct parts above = { 0 }, below = { 0 };
+
+	if (!address_same_origin(scope, address) || !take_apart(scope, &above) ||
+	    !take_apart(address, &below))
 		return false;
 
-	const char *above = path_of(scope), *path = path_of(address);
-	size_t length = strlen(above);
+	size_t length = strlen(above.path);
 
-	while (length > 0 && above[length - 1] == '/')
+	while (length > 0 && above.path[length - 1] == '/')
 		length--;
-	return strncmp(above, path, length) == 0 && (!path[length] || path[length] == '/');
+	return strncmp(above.path, below.path, length) == 0 &&
+	       (!below.path[length] || below.path[length] == '/');
 }
 
 bool address_of_proxy(const char *setting, char address[PATH_MAX])
@@ -74,20 +93,17 @@ bool address_of_proxy(const char *setting, char address[PATH_MAX])
 
 bool address_is_loopback(const char *address)
 {
-	char origin[ORIGIN_SIZE];
+	AUTO_PARTS struct parts parts = { 0 };
 	struct in_addr numbers;
 
-	if (!address_origin(address, origin))
-		return false;
-	*strrchr(host_of(origin), ':') = '\0';
-
-	const char *host = host_of(origin);
-
-	return text_equal(host, "localhost") || text_equal(host, "[::1]") ||
-	       (inet_pton(AF_INET, host, &numbers) == 1 && ntohl(numbers.s_addr) >> 24 == 127);
+	return take_apart(address, &parts) &&
+	       (text_equal(parts.host, "localhost") || text_equal(parts.host, "[::1]") ||
+		(inet_pton(AF_INET, parts.host, &numbers) == 1 &&
+		 ntohl(numbers.s_addr) >> 24 == 127));
 }
 
-static bool is_passing_parameter(const char *text)
+/* Whether a parameter of a query changes from one request for the same file to the next. */
+static bool changes_every_time(const char *text)
 {
 	static const char *const starts[] = { "X-Amz-",     "X-Goog-", "Expires=",
 					      "Signature=", "Policy=", ADDRESS_UNCACHED };
@@ -109,7 +125,7 @@ uint64_t address_hash(const char *address)
 	uint64_t hash = text_hash(strsep(&query, "?"));
 
 	for (const char *parameter; (parameter = strsep(&query, "&"));)
-		if (!is_passing_parameter(parameter))
+		if (!changes_every_time(parameter))
 			hash = hash * 31 + text_hash(parameter);
 	return hash;
 }

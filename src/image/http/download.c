@@ -35,7 +35,7 @@ static struct http_request request_for(const struct download *download)
 				      .impatient = download->impatient };
 }
 
-static int unasked(const char *address, const struct http_reply *reply, struct error *err)
+static int unexpected_status(const char *address, const struct http_reply *reply, struct error *err)
 {
 	return error_raise(
 		err, REASON_REPOSITORY, "check it and any proxy",
@@ -81,7 +81,7 @@ int download_blob(const struct download *download, size_t limit, struct blob *re
 	int result = retry_get(download->http, &request, &reply, err);
 
 	if (result == FOUND && reply.status != 200)
-		result = unasked(download->address, &reply, err);
+		result = unexpected_status(download->address, &reply, err);
 	if (result == FOUND)
 		result = content_check_not_page(sink.blob.data, sink.blob.size, download->address,
 						err);
@@ -145,7 +145,10 @@ static bool has_sum(const struct image_sink *sink)
 	return *sink->expected->sum.sha256;
 }
 
-/* Bytes may be joined only if the digest, or the one address of both, tells two versions apart. */
+/*
+ * A download is resumed only where a mix of two versions would be noticed: by the digest in the
+ * sums, or by the version that the server states for an address that is not redirected.
+ */
 static bool can_resume(const struct image_sink *sink)
 {
 	const struct record *part = &sink->part;
@@ -171,7 +174,7 @@ static int begin_image(void *data, const struct http_reply *reply, struct error 
 	sink->begun = true;
 	if (reply->status == 206) {
 		if (!can_resume(sink))
-			return unasked(address, reply, err);
+			return unexpected_status(address, reply, err);
 		sink->resumed = true;
 		sink->start_over = !continues(sink, reply);
 		return sink->start_over ? 1 : incoming_expect(sink->incoming, reply->total, err);
@@ -261,10 +264,10 @@ static int try_image(struct image_sink *sink, struct http_request *request, stru
 			     "cannot fetch %s: only a part of it came", request->address);
 		result = HTTP_BROKEN;
 	}
-	result = retry_judge(retry, request, result, &reply, err);
+	result = retry_decide(retry, request, result, &reply, err);
 	if (result == FOUND && reply.status == 304) {
 		if (!request->etag)
-			return unasked(request->address, &reply, err);
+			return unexpected_status(request->address, &reply, err);
 		sink->begun = !remote_version_is_same(TAKE(sink->held), &reply);
 		return sink->begun ? RETRY_AGAIN : UNCHANGED;
 	}
@@ -325,7 +328,7 @@ int download_image(const struct download *download, const struct expected *expec
 	request.waiting = report_image;
 	request.data = &sink;
 	request.any_age = has_sum(&sink);
-	/* It outlasts a process that is killed, as the bytes do. A power cut may spoil those. */
+	/* The key includes the boot, because a power cut may damage a partly written file. */
 	timestamp_boot_id(boot);
 	TEXT_FORMAT(key, "part %s %s", boot, download->address);
 	record_read(config, key, &sink.part);

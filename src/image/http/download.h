@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The things that are asked of a server. Each gives FOUND, ABSENT, DOWN or -1. */
+/* The requests that are made to a server. Each function gives FOUND, ABSENT, DOWN or -1. */
 #pragma once
 
 #include "image/http/http.h"

@@ -8,7 +8,6 @@
 #include "util/trust.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 
 #define MAX_REDIRECTS 10
@@ -55,62 +54,25 @@ int http_open(const struct config *config, const char *repository, struct http *
 	http->config = config;
 	http->repository = repository;
 	if (credentials_load(config, &http->credentials, err) < 0 ||
-	    credentials_check_repository(config, &http->credentials, repository, err) < 0 ||
-	    libcurl_load(err) < 0)
+	    credentials_check_repository(config, &http->credentials, repository, err) < 0)
 		return -1;
 	if (config->ip_ca_file && trust_check(config->ip_ca_file, "the ip_ca_file", err) < 0)
 		return -1;
-	http->multi = libcurl.curl_multi_init();
-	http->easy = libcurl.curl_easy_init();
+	http->multi = curl_multi_init();
+	http->easy = curl_easy_init();
 	if (!http->multi || !http->easy)
 		return error_oom(err);
 	*ret = TAKE(http);
 	return 0;
 }
 
-/*
- * Without signals libcurl leaves SIGPIPE to us, and its TLS library can raise one. The handler is
- * the caller's, so the signal is held back in this thread, and dropped.
- */
-struct held_sigpipe {
-	sigset_t pipe, before;
-	bool was_pending;
-};
-
-static struct held_sigpipe hold_sigpipe(void)
-{
-	struct held_sigpipe held;
-	sigset_t pending;
-
-	sigemptyset(&held.pipe);
-	sigaddset(&held.pipe, SIGPIPE);
-	pthread_sigmask(SIG_BLOCK, &held.pipe, &held.before);
-	held.was_pending = sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE);
-	return held;
-}
-
-static void drop_sigpipe(struct held_sigpipe *held)
-{
-	if (!held->was_pending)
-		TEMP_FAILURE_RETRY(sigtimedwait(&held->pipe, NULL, &(struct timespec){ 0 }));
-	pthread_sigmask(SIG_SETMASK, &held->before, NULL);
-}
-
-#define WITHOUT_SIGPIPE                                                                            \
-	UNUSED CLEANUP(drop_sigpipe)                                                               \
-	struct held_sigpipe held_ = hold_sigpipe()
-
 void http_close(struct http *http)
 {
 	if (!http)
 		return;
 
-	WITHOUT_SIGPIPE;
-
-	if (http->easy)
-		libcurl.curl_easy_cleanup(http->easy);
-	if (http->multi)
-		libcurl.curl_multi_cleanup(http->multi);
+	curl_easy_cleanup(http->easy);
+	curl_multi_cleanup(http->multi);
 	credentials_done(&http->credentials);
 	free(http);
 }
@@ -175,7 +137,7 @@ static size_t on_body(char *bytes, UNUSED size_t one, size_t size, void *data)
 			transfer->failed =
 				request->write(request->data, bytes, size, transfer->err) < 0;
 	}
-	/* After the write: a slow disk is no stalled server. */
+	/* Set after the write, so that a slow disk does not count as a stalled server. */
 	transfer->heard_ms = clock_boot_ms();
 	return transfer->enough || transfer->failed ? 0 : size;
 }
@@ -187,10 +149,10 @@ static CURLcode run(struct http *http, struct transfer *transfer)
 		int64_t limit = http->config->ip_stall_timeout_ms, asked_ms = clock_boot_ms();
 		int running, queued;
 
-		if (libcurl.curl_multi_perform(http->multi, &running) != CURLM_OK)
+		if (curl_multi_perform(http->multi, &running) != CURLM_OK)
 			return CURLE_OUT_OF_MEMORY;
 
-		const CURLMsg *done = libcurl.curl_multi_info_read(http->multi, &queued);
+		const CURLMsg *done = curl_multi_info_read(http->multi, &queued);
 
 		if (done)
 			return done->data.result;
@@ -207,7 +169,7 @@ static CURLcode run(struct http *http, struct transfer *transfer)
 				    limit / 1000.0);
 			return CURLE_OPERATION_TIMEDOUT;
 		}
-		if (libcurl.curl_multi_poll(http->multi, NULL, 0, POLL_MS, NULL) != CURLM_OK)
+		if (curl_multi_poll(http->multi, NULL, 0, POLL_MS, NULL) != CURLM_OK)
 			return CURLE_OUT_OF_MEMORY;
 	}
 }
@@ -215,14 +177,13 @@ static CURLcode run(struct http *http, struct transfer *transfer)
 static int describe(const struct http *http, const struct transfer *transfer, CURLcode code,
 		    struct error *err)
 {
-	const char *detail =
-		*transfer->detail ? transfer->detail : libcurl.curl_easy_strerror(code);
+	const char *detail = *transfer->detail ? transfer->detail : curl_easy_strerror(code);
 	const char *remedy = http->config->ip_proxy ? "check the server and ip_proxy"
 						    : "check the server and the network";
 	long proxy_status = 0;
 	int result = HTTP_BROKEN;
 
-	libcurl.curl_easy_getinfo(http->easy, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+	curl_easy_getinfo(http->easy, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
 	if (code == CURLE_OUT_OF_MEMORY)
 		return error_oom(err);
 	if (code == CURLE_SSL_CACERT_BADFILE)
@@ -237,7 +198,7 @@ static int describe(const struct http *http, const struct transfer *transfer, CU
 	} else if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL ||
 		   (code == CURLE_COULDNT_RESOLVE_PROXY && strchr(detail, '@'))) {
 		/* libcurl would quote the address, and with it a proxy's password. */
-		detail = libcurl.curl_easy_strerror(code);
+		detail = curl_easy_strerror(code);
 		result = HTTP_UNREACHABLE;
 	}
 	error_record(err, REASON_REPOSITORY, remedy, "cannot fetch %s: %s",
@@ -248,23 +209,22 @@ static int describe(const struct http *http, const struct transfer *transfer, CU
 static int get_once(struct http *http, const char *address, struct transfer *transfer,
 		    struct error *err)
 {
-	bool at_home = address_same_origin(http->repository, address);
+	bool same_origin = address_same_origin(http->repository, address);
 	const struct http_request *request = transfer->request;
 	struct http_options options = { .easy = http->easy };
 	struct http_hop hop = {
-		.credential = at_home ? credentials_for(&http->credentials, address) : NULL,
+		.credential = same_origin ? credentials_for(&http->credentials, address) : NULL,
 		.conditional =
 			request->etag && strcmp(request->etag_redirect, transfer->redirect) == 0,
 		.past_caches = transfer->past_caches,
 	};
 
-	/* A redirect can lead out of a section's address, to where the unnamed one applies. */
+	/* A redirect can lead to a path for which the credentials' default section applies. */
 	if (hop.credential && credential_would_leak(http->config, hop.credential, address))
 		hop.credential = NULL;
-	/* Where a repository redirects to is as a rule one version's own address, cached for long.
-	 */
-	transfer->must_be_current = at_home && !request->any_age && !http->config->cache_ttl_ms;
-	libcurl.curl_easy_reset(http->easy);
+	/* An address that is redirected to usually names one version, so it may be cached. */
+	transfer->must_be_current = same_origin && !request->any_age && !http->config->cache_ttl_ms;
+	curl_easy_reset(http->easy);
 	http_options_for_site(&options, http->config, &http->credentials);
 	http_options_for_request(&options, request, &hop);
 	HTTP_SET(&options, CURLOPT_URL, address);
@@ -277,13 +237,13 @@ static int get_once(struct http *http, const char *address, struct transfer *tra
 	CURLcode code = options.failure;
 
 	if (code == CURLE_OK) {
-		bool added = libcurl.curl_multi_add_handle(http->multi, http->easy) == CURLM_OK;
+		bool added = curl_multi_add_handle(http->multi, http->easy) == CURLM_OK;
 
 		code = added ? run(http, transfer) : CURLE_OUT_OF_MEMORY;
-		libcurl.curl_multi_remove_handle(http->multi, http->easy);
+		curl_multi_remove_handle(http->multi, http->easy);
 	}
 	HTTP_SET(&options, CURLOPT_ERRORBUFFER, NULL);
-	libcurl.curl_slist_free_all(options.headers);
+	curl_slist_free_all(options.headers);
 	if (code == CURLE_OK && has_content(transfer->reply) && !transfer->begun)
 		begin(transfer);
 	if (transfer->failed)
@@ -295,15 +255,15 @@ static int get_once(struct http *http, const char *address, struct transfer *tra
 /* CURLINFO_REDIRECT_URL would do this, but writes our user and password into the result. */
 static char *resolve(const char *from, char *location)
 {
-	CURLU *url = libcurl.curl_url();
+	CURLU *url = curl_url();
 	char *text = NULL, *copy = NULL;
 
-	if (url && libcurl.curl_url_set(url, CURLUPART_URL, from, 0) == CURLUE_OK &&
-	    libcurl.curl_url_set(url, CURLUPART_URL, words_trim(location), 0) == CURLUE_OK &&
-	    libcurl.curl_url_get(url, CURLUPART_URL, &text, 0) == CURLUE_OK)
+	if (url && curl_url_set(url, CURLUPART_URL, from, 0) == CURLUE_OK &&
+	    curl_url_set(url, CURLUPART_URL, words_trim(location), 0) == CURLUE_OK &&
+	    curl_url_get(url, CURLUPART_URL, &text, 0) == CURLUE_OK)
 		copy = strdup(text);
-	libcurl.curl_free(text);
-	libcurl.curl_url_cleanup(url);
+	curl_free(text);
+	curl_url_cleanup(url);
 	return copy;
 }
 
@@ -323,7 +283,7 @@ static int check_redirect(const char *asked, const char *from, const char *to, s
 	return 0;
 }
 
-/* Most caches that disregard Cache-Control keep their answers by the whole address. */
+/* Adds a new query to the address, which gets past most caches that ignore Cache-Control. */
 static int go_past_caches(const struct transfer *transfer, char **address, struct error *err)
 {
 	char *longer;
@@ -351,8 +311,6 @@ int http_get(struct http *http, const struct http_request *request, struct http_
 	AUTO_FREE char *address = strdup(request->address);
 	bool past_caches = false;
 
-	WITHOUT_SIGPIPE;
-
 	for (int hop = 0; hop <= MAX_REDIRECTS;) {
 		CLEANUP(transfer_done)
 		struct transfer transfer = {
@@ -375,7 +333,7 @@ int http_get(struct http *http, const struct http_request *request, struct http_
 			return -1;
 		if (past_caches)
 			continue;
-		libcurl.curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &retry_after);
+		curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &retry_after);
 		reply->retry_after_s = retry_after > 0 ? retry_after : 0;
 		if (!transfer.location || reply->status / 100 != 3 || reply->status == 304)
 			return HTTP_ANSWERED;

@@ -23,7 +23,7 @@ static void add_header(struct http_options *options, const char *start, const ch
 	if (!value || !*value)
 		return;
 	if (asprintf(&line, "%s%s", start, value) >= 0) {
-		longer = libcurl.curl_slist_append(options->headers, line);
+		longer = curl_slist_append(options->headers, line);
 		free(line);
 	}
 	if (longer)
@@ -65,7 +65,7 @@ void http_options_for_site(struct http_options *options, const struct config *co
 	HTTP_SET(options, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
 	/* Giving up must not wait for a name server. An older libcurl does not know the option. */
-	libcurl.curl_easy_setopt(options->easy, CURLOPT_QUICK_EXIT, 1L);
+	curl_easy_setopt(options->easy, CURLOPT_QUICK_EXIT, 1L);
 #endif
 	set_proxy(options, config->ip_proxy, credentials);
 	if (config->ip_ca_file) {

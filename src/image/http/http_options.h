@@ -4,7 +4,8 @@
 
 #include "image/http/credentials.h"
 #include "image/http/http.h"
-#include "image/http/libcurl.h"
+
+#include <curl/curl.h>
 
 struct http_options {
 	CURL *easy;
@@ -13,7 +14,7 @@ struct http_options {
 };
 
 #define HTTP_SET(options, option, value)                                                           \
-	http_options_note(options, libcurl.curl_easy_setopt((options)->easy, option, value))
+	http_options_note(options, curl_easy_setopt((options)->easy, option, value))
 void http_options_note(struct http_options *options, CURLcode code);
 
 void http_options_for_site(struct http_options *options, const struct config *config,

@@ -2,8 +2,9 @@
 #include "image/http/remote.h"
 
 #include "image/http/address.h"
-#include "image/search/answer.h"
 #include "image/search/other_sums.h"
+#include "image/verify/digest.h"
+#include "image/verify/signature.h"
 #include "util/clock.h"
 
 #include <ctype.h>
@@ -11,14 +12,14 @@
 
 #define NO_OTHER_NAMES "none" /* as the sums of an address's record */
 
-/* One look through one repository. */
+/* The search for one IP on one server. */
 struct visit {
 	const struct search *search;
 	const char *repository, *directory;
 	struct download download;
 	struct sums_files files; /* of `directory` */
 	struct record *answer;
-	int64_t began_us; /* since boot; the route will claim to be this new */
+	int64_t began_us; /* since boot */
 };
 
 /* One file that the IP might be. */
@@ -54,24 +55,30 @@ int remote_address(const char *repository, const char *directory, const char *na
 			   "an address in ip_repository is too long");
 }
 
-static int read_sums_files(struct visit *visit, struct error *err)
+int remote_read_sums_files(const struct config *config, struct download download,
+			   const char *repository, const char *directory, struct sums_files *files,
+			   struct error *err)
 {
-	struct sums_files *files = &visit->files;
-	struct download download = visit->download;
 	char address[PATH_MAX];
 
-	sums_files_done(files);
-	if (remote_address(visit->repository, visit->directory, SUMS_NAME, files->where, err) < 0 ||
-	    remote_address(visit->repository, visit->directory, SIGNATURE_NAME, address, err) < 0)
+	if (remote_address(repository, directory, SUMS_NAME, files->where, err) < 0 ||
+	    remote_address(repository, directory, SIGNATURE_NAME, address, err) < 0)
 		return -1;
 	download.address = files->where;
 
 	int result = download_blob(&download, SUMS_MAX_BYTES, &files->sums, err);
 
 	download.address = address;
-	if (result == FOUND && visit->search->config->ip_trusted_keys.count)
+	if (result == FOUND && config->ip_trusted_keys.count)
 		result = download_blob(&download, SIGNATURE_MAX_BYTES, &files->signature, err);
 	return result == ABSENT ? FOUND : result;
+}
+
+static int read_sums_files(struct visit *visit, struct error *err)
+{
+	sums_files_done(&visit->files);
+	return remote_read_sums_files(visit->search->config, visit->download, visit->repository,
+				      visit->directory, &visit->files, err);
 }
 
 /* A new version may have been published since the sums were read. */
@@ -98,7 +105,7 @@ static int fetch(struct visit *visit, struct candidate *it, struct download *dow
 	AUTO_INCOMING struct incoming incoming = { 0 };
 	bool has_sum = *it->expected.sum.sha256;
 
-	/* The sums or the server say that our copy is not the file, so it will not do. */
+	/* If there are sums, they have ruled out our copy, so it cannot stand in. */
 	download->impatient = download->impatient && !has_sum;
 	if (incoming_begin(&incoming, shared, visit->search->query->ip, it->address, it->extension,
 			   true, err) < 0)
@@ -128,16 +135,16 @@ static int refresh(struct visit *visit, struct candidate *it, struct shared_fetc
 	struct download download = visit->download;
 
 	download.address = it->address;
-	download.observer = &shared->observer;
 	if (expected_accepts(&it->expected, record->image) &&
-	    cache_recover(shared->config, record->image, download.observer, image, err) < 0)
+	    cache_recover(shared->config, record->image, digest_file, download.observer, image,
+			  err) < 0)
 		return -1;
 	/* Another type's request has just asked for the same file. */
 	if (image->pin >= 0 && timestamp_is_since(record->checked, visit->began_us))
 		return FOUND;
 	timestamp_now(record->checked);
 	if (image->pin >= 0 && *it->expected.sum.sha256) {
-		/* We hold the bytes that the sums name, but the file may have gone or left them. */
+		/* We have the bytes that the sums name, but the file may be gone or differ now. */
 		download.impatient = true;
 
 		int result = download_check(&download, record, err);
@@ -164,7 +171,7 @@ static int read_other_sums(const void *data, const char *directory, const char *
 	return result == ABSENT ? 0 : result;
 }
 
-/* Names that the server did not have are asked for again only with the next download. */
+/* Files of sums that the server lacked are asked for again only after the next download. */
 static int check_other_sums(struct visit *visit, const struct candidate *it, struct record *record,
 			    const struct image *image, struct error *err)
 {
@@ -246,7 +253,7 @@ static int consider(struct visit *visit, const char *extension, struct image *im
 			  &objection) == 0) {
 		result = take(visit, &it, image, err);
 	} else {
-		/* It could not be loaded, which matters only if it is there. */
+		/* The sums rule this file out, which is an error only if the server has it. */
 		download.address = it.address;
 		result = download_probe(&download, err);
 		if (result == FOUND) {
@@ -276,7 +283,7 @@ static int visit_directory(struct visit *visit, const char *directory, struct im
 	return result;
 }
 
-static int ask(const struct question *question, struct image *image, struct error *err)
+int ask_server(const struct question *question, struct image *image, struct error *err)
 {
 	const struct search *search = question->search;
 	char spellings[REMOTE_SPELLINGS][TYPE_NAME_SIZE];
@@ -291,7 +298,7 @@ static int ask(const struct question *question, struct image *image, struct erro
 		.search = search,
 		.repository = question->place,
 		.download = { .http = http,
-			      .observer = &question->shared->observer,
+			      .observer = question->shared->observer,
 			      .impatient = question->has_fallback },
 		.answer = question->record,
 		.began_us = clock_boot_us(),
@@ -301,12 +308,6 @@ static int ask(const struct question *question, struct image *image, struct erro
 		result = visit_directory(&visit, i < count ? spellings[i] : "", image, err);
 	sums_files_done(&visit.files);
 	return result;
-}
-
-int remote_search(struct search *search, const char *repository, struct image *ret,
-		  struct error *err)
-{
-	return answer_search(search, repository, ask, ret, err);
 }
 
 int remote_locate(const struct search *search, const char *repository, char address[PATH_MAX],

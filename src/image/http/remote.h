@@ -6,6 +6,15 @@
 
 #define REMOTE_SPELLINGS 3
 
+ask_fn ask_server;
+/* Whether the server has the IP, and at which address. Downloads nothing, and tries only once. */
+int remote_locate(const struct search *search, const char *repository, char address[PATH_MAX],
+		  struct error *err);
+/* Reads a directory's sums, and their signature if keys are set. FOUND even if there are none. */
+int remote_read_sums_files(const struct config *config, struct download download,
+			   const char *repository, const char *directory, struct sums_files *files,
+			   struct error *err);
+
 /* A server cannot be listed, so a type's directory is tried as written, in lower and upper case. */
 size_t remote_spellings(const char *type, char spellings[REMOTE_SPELLINGS][TYPE_NAME_SIZE]);
 /* The address of a file in the repository. `directory` may be "". */

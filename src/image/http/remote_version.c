@@ -2,9 +2,9 @@
 #include "image/http/remote_version.h"
 
 #include "image/cache/file_version.h"
-#include "image/http/libcurl.h"
 #include "util/clock.h"
 
+#include <curl/curl.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -27,12 +27,12 @@ static bool holds_digest(const char *etag)
 
 static bool is_young(const struct http_reply *reply)
 {
-	int64_t now = libcurl.curl_getdate(reply->date, NULL);
+	int64_t now = curl_getdate(reply->date, NULL);
 
 	if (now < 0)
 		now = clock_wall_ms() / 1000;
 	return !holds_digest(reply->etag) &&
-	       libcurl.curl_getdate(reply->modified, NULL) > now - VERSION_SETTLE_MS / 1000;
+	       curl_getdate(reply->modified, NULL) > now - VERSION_SETTLE_MS / 1000;
 }
 
 /* "" if the answer does not state it. */
@@ -72,7 +72,7 @@ bool remote_version_identifies(const struct record *record)
 {
 	if (!*record->modified)
 		return remote_version_has_strong_etag(record);
-	return !*record->young && file_date_is_real(libcurl.curl_getdate(record->modified, NULL));
+	return !*record->young && file_date_is_real(curl_getdate(record->modified, NULL));
 }
 
 /* A 304 or a 206 need not repeat what the whole answer would have said. */

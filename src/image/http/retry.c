@@ -10,7 +10,7 @@
 #define FIRST_PAUSE_MS 250
 #define MAX_RETRY_AFTER_S 60
 
-static bool is_passing(long status)
+static bool is_temporary(long status)
 {
 	return status == 408 || status == 425 || status == 429 || (status >= 500 && status != 501);
 }
@@ -41,8 +41,8 @@ int retry_pause(int64_t ms, const struct observer *observer, struct error *err)
 	return RETRY_AGAIN;
 }
 
-int retry_judge(struct retry *retry, const struct http_request *request, int result,
-		const struct http_reply *reply, struct error *err)
+int retry_decide(struct retry *retry, const struct http_request *request, int result,
+		 const struct http_reply *reply, struct error *err)
 {
 	if (result < 0)
 		return -1;
@@ -52,7 +52,7 @@ int retry_judge(struct retry *retry, const struct http_request *request, int res
 		if (reply->status == 404 || reply->status == 410)
 			return ABSENT;
 		describe(request, reply, err);
-		if (!is_passing(reply->status))
+		if (!is_temporary(reply->status))
 			return -1;
 	}
 	if (reply->retry_after_s > MAX_RETRY_AFTER_S) {
@@ -84,8 +84,8 @@ int retry_get(struct http *http, const struct http_request *request, struct http
 	int result;
 
 	do
-		result = retry_judge(&retry, request, http_get(http, request, reply, err), reply,
-				     err);
+		result = retry_decide(&retry, request, http_get(http, request, reply, err), reply,
+				      err);
 	while (result == RETRY_AGAIN);
 	return result;
 }

@@ -19,8 +19,8 @@ enum {
  * Takes what http_get() returned. Gives FOUND (200, 206 or 304), ABSENT, DOWN or -1; or waits and
  * gives RETRY_AGAIN.
  */
-int retry_judge(struct retry *retry, const struct http_request *request, int result,
-		const struct http_reply *reply, struct error *err);
+int retry_decide(struct retry *retry, const struct http_request *request, int result,
+		 const struct http_reply *reply, struct error *err);
 /* Gives RETRY_AGAIN, or -1 if it is cancelled. */
 int retry_pause(int64_t ms, const struct observer *observer, struct error *err);
 /* The whole loop, for a request that is the same each time. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "image/search/answer.h"
 
-#include "image/verify/signature.h"
+#include "image/search/trusted_keys.h"
 
 #include <string.h>
 
@@ -45,12 +45,12 @@ static int recall(struct search *search, const struct record *record, struct ima
 	if (!timestamp_is_since(record->checked, search->began_us))
 		search->skipped = true;
 	if (*record->failure && !may_stand_in(record)) {
-		error_record(err, REASON_REPOSITORY, NULL, "%s", record->failure);
+		error_record(err, REASON_REPOSITORY, record->remedy, "%s", record->failure);
 		return DOWN;
 	}
 	if (!*record->image)
 		return ABSENT;
-	if (!signature_still_trusted(search->config, record->signer) ||
+	if (!signer_is_trusted(search->config, record->signer) ||
 	    !cache_pin(search->config, record->image, ret))
 		return NEEDS_WORK;
 	TEXT_COPY(ret->signer, record->signer);
@@ -66,7 +66,7 @@ static void remember(const struct search *search, struct record *record, const s
 	TEXT_COPY(record->signer, image ? image->signer : "");
 	TEXT_COPY(record->ip, search->query->ip);
 	TEXT_COPY(record->type, search->query->type->name);
-	record->failure[0] = record->answered[0] = '\0';
+	record->failure[0] = record->remedy[0] = record->answered[0] = '\0';
 	record_write(search->config, record);
 }
 
@@ -75,14 +75,15 @@ static void remember_failure(const struct search *search, struct record *record,
 {
 	if (!*record->failure)
 		TEXT_COPY(record->answered, record->checked);
-	TEXT_COPY(record->failure, err->message);
+	TEXT_FORMAT(record->failure, "%.*s", error_cause_length(err), err->message);
+	TEXT_COPY(record->remedy, err->remedy);
 	timestamp_now(record->checked);
 	record_write(search->config, record);
 }
 
 /* `copy` is pinned if the cache has the record's image. */
-static int renew(struct question *question, answer_ask_fn *ask, struct image *copy,
-		 struct image *ret, struct error *err)
+static int renew(struct question *question, ask_fn *ask, struct image *copy, struct image *ret,
+		 struct error *err)
 {
 	const struct search *search = question->search;
 	struct record *record = question->record;
@@ -90,13 +91,12 @@ static int renew(struct question *question, answer_ask_fn *ask, struct image *co
 
 	question->has_fallback =
 		search->has_pinned_copy || (copy->pin >= 0 && may_stand_in(record));
-	/* A long download may be out of date when it ends, so an answer is as old as its question.
-	 */
+	/* The answer is dated before the download, since the file may change during that. */
 	timestamp_now(asked);
 
 	int result = ask(question, ret, err);
 
-	/* What the place has disowned must not come back when it is next down. */
+	/* A copy that is known to be out of date must not stand in when the place is down. */
 	if (result < 0 && (err->code == FPGALEASE_BAD_IMAGE || !*record->image))
 		record_remove(search->config, record->key);
 	if (result == FOUND || result == ABSENT) {
@@ -119,15 +119,17 @@ static int renew(struct question *question, answer_ask_fn *ask, struct image *co
 	return FOUND;
 }
 
-static int take_turn(struct search *search, struct question *question, answer_ask_fn *ask,
-		     struct image *ret, struct error *err)
+/* The process that this one waited for may have got the answer meanwhile. */
+static int ask_unless_answered(struct search *search, struct question *question, ask_fn *ask,
+			       struct image *ret, struct error *err)
 {
 	const struct record *record = question->record;
 	CLEANUP(image_release) struct image copy = { .pin = -1 };
 
 	TEXT_COPY(copy.signer, record->signer);
-	if (signature_still_trusted(search->config, record->signer) &&
-	    cache_recover(search->config, record->image, search->observer, &copy, err) < 0)
+	if (signer_is_trusted(search->config, record->signer) &&
+	    cache_recover(search->config, record->image, search->fetcher->digest_file,
+			  search->observer, &copy, err) < 0)
 		return -1;
 
 	int result = recall(search, record, ret, err);
@@ -135,7 +137,7 @@ static int take_turn(struct search *search, struct question *question, answer_as
 	return result == NEEDS_WORK ? renew(question, ask, &copy, ret, err) : result;
 }
 
-int answer_search(struct search *search, const char *place, answer_ask_fn *ask, struct image *ret,
+int answer_search(struct search *search, const char *place, ask_fn *ask, struct image *ret,
 		  struct error *err)
 {
 	char key[RECORD_KEY_SIZE];
@@ -148,12 +150,12 @@ int answer_search(struct search *search, const char *place, answer_ask_fn *ask, 
 
 	int result = recall(search, &record, ret, err);
 
-	if (result == NEEDS_WORK && !search->peek) {
+	if (result == NEEDS_WORK && ask) {
 		if (shared_fetch_begin(&shared, search->config, key, search->query->ip,
 				       search->observer, err) < 0)
 			return -1;
 		record_read(search->config, key, &record);
-		result = take_turn(search, &question, ask, ret, err);
+		result = ask_unless_answered(search, &question, ask, ret, err);
 		shared_fetch_end(&shared, result < 0 ? err : NULL);
 	}
 	return result;

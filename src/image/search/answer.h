@@ -1,27 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * A route is what a place last said about one IP of one type. That of a server or a plugin is
- * believed for cache_ttl, and while the place is down, for a day after its answer.
+ * What a place last answered about one IP of one type, kept as a record. The answer of a server or
+ * a plugin is used without asking again for cache_ttl, and for a day if the place is down.
  */
 #pragma once
 
 #include "image/search/search.h"
 
-#define ANSWER_KEY_PREFIX "route "
-
-struct question {
-	const struct search *search;
-	const char *place;
-	struct shared_fetch *shared;
-	bool has_fallback; /* the cache can serve the request if the place is down */
-	/* With FOUND, takes the source. Its image is cleared once known to be out of date. */
-	struct record *record;
-};
-
-/* Answers as a place does. `image` comes unpinned, and stays so unless FOUND. */
-typedef int answer_ask_fn(const struct question *question, struct image *image, struct error *err);
-
-int answer_search(struct search *search, const char *place, answer_ask_fn *ask, struct image *ret,
+/* Gives the recorded answer if it is new enough, or else calls `ask`. NULL gives NEEDS_WORK. */
+int answer_search(struct search *search, const char *place, ask_fn *ask, struct image *ret,
 		  struct error *err);
 /* For a place that is asked every time: notes its image, or with NULL that it has none. */
 void answer_note(const struct search *search, const char *place, const struct image *image);

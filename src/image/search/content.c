@@ -4,6 +4,7 @@
 #include "util/text.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #define BLANKS " \t\r\n\v\f"
@@ -60,8 +61,8 @@ static int refuse_page(const char *source, struct error *err)
 }
 
 /* `extension` is what the type's images end in, which a few tools take as documents. */
-static int judge(const struct opening *it, const char *source, const char *extension,
-		 bool called_page, struct error *err)
+static int check_opening(const struct opening *it, const char *source, const char *extension,
+			 bool called_page, struct error *err)
 {
 	bool takes_xml = strcasecmp(extension, "xml") == 0 || strcasecmp(extension, "xcf") == 0;
 	const char *what = NULL, *remedy = "put the image there";
@@ -99,7 +100,7 @@ int content_check(int fd, const char *source, const char *extension, bool called
 	if (got < 0)
 		return error_raise(err, REASON_REPOSITORY, "check its disk", "cannot read %s: %m",
 				   source);
-	return opening.binary ? 0 : judge(&opening, source, extension, called_page, err);
+	return opening.binary ? 0 : check_opening(&opening, source, extension, called_page, err);
 }
 
 int content_check_not_page(const char *bytes, size_t size, const char *source, struct error *err)
@@ -108,4 +109,18 @@ int content_check_not_page(const char *bytes, size_t size, const char *source, s
 
 	add_bytes(&opening, bytes, size);
 	return is_markup(&opening) ? refuse_page(source, err) : 0;
+}
+
+int content_check_size(const struct config *config, const char *source, uint64_t size,
+		       struct error *err)
+{
+	if (size == 0)
+		return error_raise(err, REASON_NOT_AN_IMAGE, "put the image there again",
+				   "%s is empty", source);
+	if (size > config->max_image_size)
+		return error_raise(err, REASON_NOT_AN_IMAGE,
+				   "check that it is an image, or raise the limit",
+				   "%s is larger than max_image_size (%" PRIu64 " bytes)", source,
+				   config->max_image_size);
+	return 0;
 }

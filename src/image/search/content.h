@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "util/error.h"
+#include "config/config.h"
 
 /*
  * Fails with FPGALEASE_BAD_IMAGE for a pointer of Git LFS or git-annex, a web page, an error
@@ -15,3 +15,6 @@ int content_check(int fd, const char *source, const char *extension, bool called
 		  struct error *err);
 /* The same for a small file that is no image, of which only a web page is refused. */
 int content_check_not_page(const char *bytes, size_t size, const char *source, struct error *err);
+/* Refuses an empty image, and one past max_image_size. */
+int content_check_size(const struct config *config, const char *source, uint64_t size,
+		       struct error *err);

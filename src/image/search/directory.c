@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A repository that is a directory. */
+#include "image/search/directory.h"
+
 #include "image/search/answer.h"
 #include "image/search/local.h"
 #include "image/search/other_sums.h"
@@ -8,7 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* A link to nothing, or a mount that does not answer, may be one too. */
+/* Also true for a link to nothing or a broken mount, so that the search fails on it. */
 static bool may_be_directory(const char *repository, const char *name)
 {
 	char path[PATH_MAX];
@@ -109,31 +110,24 @@ int directory_check_present(const struct config *config, const char *repository,
 		repository);
 }
 
-struct sums_reader {
-	const struct config *config;
-	const char *repository;
-};
-
 static int read_sums(const void *data, const char *directory, const char *name,
 		     struct sums_files *ret, struct error *err)
 {
-	const struct sums_reader *reader = data;
+	const char *repository = data;
 
-	if (!TEXT_FORMAT(ret->where, "%s/%s%s%s", reader->repository, directory,
-			 *directory ? "/" : "", name))
+	if (!TEXT_FORMAT(ret->where, "%s/%s%s%s", repository, directory, *directory ? "/" : "",
+			 name))
 		return 0;
-	return local_read_beside(&(struct search){ .config = reader->config },
-				 &(struct local_file){ .path = ret->where }, name, SUMS_MAX_BYTES,
+	return local_read_beside(&(struct local_file){ .path = ret->where }, name, SUMS_MAX_BYTES,
 				 &ret->sums, err);
 }
 
-int directory_check_other_sums(const struct config *config, const char *repository,
-			       const char *path, const char *sha256, struct error *err)
+int directory_check_other_sums(const char *repository, const char *path, const char *sha256,
+			       struct error *err)
 {
 	const char *name = basename(path), *inside = path + strlen(repository) + 1;
 	char directory[TYPE_NAME_SIZE], own[PATH_MAX];
-	struct other_sums sums = { directory, name, read_sums,
-				   &(struct sums_reader){ config, repository } };
+	struct other_sums sums = { directory, name, read_sums, repository };
 
 	TEXT_FORMAT(directory, "%.*s", name > inside ? (int)(name - inside - 1) : 0, inside);
 	TEXT_FORMAT(own, "%.*s" SUMS_NAME, (int)(name - path), path);
@@ -151,8 +145,7 @@ int directory_search(const struct search *search, const char *repository, struct
 		return DOWN;
 	if (result == FOUND)
 		result = local_take(search, &file, ret, err);
-	if (result == FOUND &&
-	    directory_check_other_sums(search->config, repository, path, ret->sha256, err) < 0) {
+	if (result == FOUND && directory_check_other_sums(repository, path, ret->sha256, err) < 0) {
 		image_release(ret);
 		result = -1;
 	}

@@ -1,9 +1,18 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What the sums beside an image, and their signature, demand of it. */
+/* The files of sums beside an image, and the digest that they expect of it. */
 #pragma once
 
+#include "image/cache/cached_image.h"
 #include "image/search/sums.h"
-#include "image/verify/signature.h"
+
+#define SIGNATURE_NAME "SHA256SUMS.sig"
+#define SIGNATURE_MAX_BYTES ((size_t)16 << 10)
+
+/* A small file in memory. `data` is NULL if there is no such file. */
+struct blob {
+	char *data;
+	size_t size;
+};
 
 struct sums_files {
 	char where[PATH_MAX]; /* the path or address of the sums */
@@ -11,16 +20,13 @@ struct sums_files {
 };
 
 struct expected {
-	struct sum sum; /* all "" where nothing is demanded */
+	struct sum sum; /* all "" if any digest will do */
 	char signer[SIGNER_SIZE];
 };
 
 #define AUTO_SUMS_FILES CLEANUP(sums_files_done)
 void sums_files_done(struct sums_files *files);
 
-/* Fails if no bytes at all could be loaded as the file `name`. */
-int expected_from(const struct config *config, const struct sums_files *files, const char *name,
-		  struct expected *ret, struct error *err);
 /* Takes a digest, or a name in the cache. */
 bool expected_accepts(const struct expected *expected, const char *sha256);
 /* `source` and `where` name the image and its sums, for the message. */

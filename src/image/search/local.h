@@ -2,8 +2,13 @@
 /* Taking an image from a file on this node: a repository's, or a user's own. */
 #pragma once
 
+#include "image/cache/file_version.h"
 #include "image/search/expected.h"
 #include "image/search/search.h"
+
+enum {
+	CHANGED = 100 /* the file changed while it was read, so it must be read again */
+};
 
 struct local_file {
 	const char *path, *extension;
@@ -11,18 +16,31 @@ struct local_file {
 	bool from_user;
 };
 
+/* An open file, with the versions that it and its sums had when it was opened. */
+struct file_state {
+	int fd;
+	struct stat st;
+	char key[RECORD_KEY_SIZE]; /* of its record */
+	char version[FILE_VERSION_SIZE], sums[2 * FILE_VERSION_SIZE + 8];
+};
+
 int local_take(const struct search *search, const struct local_file *file, struct image *ret,
 	       struct error *err);
-/* The name in the cache that a repository's file had when it was last read; "" if it has changed.
- */
+/* The same for the query's `file`. */
+int user_file_search(const struct search *search, struct image *ret, struct error *err);
+
+/* Reads the file's record, and tells whether that is about the bytes which the file has now. */
+bool local_is_known(const struct config *config, const struct file_state *state,
+		    struct record *record);
+/* The name under which a repository's file was cached; "" if it never was, or has changed since. */
 void local_known_name(const struct config *config, const char *path, const struct stat *st,
 		      char name[IMAGE_NAME_SIZE]);
 /* Reads the sums beside the file, and their signature if keys are set. */
-int local_read_sums_files(const struct search *search, const struct local_file *file,
+int local_read_sums_files(const struct config *config, const struct local_file *file,
 			  struct sums_files *ret, struct error *err);
 /* Reads the small file `name` beside it. `ret` is left alone if there is none. */
-int local_read_beside(const struct search *search, const struct local_file *file, const char *name,
-		      size_t limit, struct blob *ret, struct error *err);
+int local_read_beside(const struct local_file *file, const char *name, size_t limit,
+		      struct blob *ret, struct error *err);
 /* Describes errno as a failure to read `path`, which is the file or lies beside it. */
 int local_unreadable(const struct local_file *file, const char *path, struct error *err);
 

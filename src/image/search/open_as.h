@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+/* Opening a user's file with that user's rights. */
 #pragma once
 
 #include "util/account.h"
-#include "util/observer.h"
 
 #include <sys/stat.h>
 
 /*
- * open_regular() with the rights of `account` and no others; NULL means ours. The caller's own ids
- * never change, so other threads are safe. Fails with errno, which may be ECANCELED or ETIMEDOUT.
+ * open_regular() with the rights of `account` and no others; NULL means ours. It changes the
+ * process's ids for a moment, so only a job's child may call it.
  */
-int open_as(const struct account *account, const char *path, int64_t timeout_ms,
-	    const struct observer *observer, struct stat *st);
+int open_as(const struct account *account, const char *path, struct stat *st);

@@ -2,6 +2,7 @@
 #include "image/search/served.h"
 
 #include "image/search/local.h"
+#include "image/search/trusted_keys.h"
 
 #include <string.h>
 
@@ -36,7 +37,7 @@ int served_ambiguous(const struct image_query *query, const char *one, const cha
 			   query->sha256, one, other);
 }
 
-/* Routes have an IP and a type too, and they are all that a cache of release 0.1.1 has. */
+/* The records of answer.h match here too, and a cache of release 0.1.1 has no others. */
 static int consider(void *data, const struct record *record, struct error *err)
 {
 	struct lookup *lookup = data;
@@ -47,11 +48,12 @@ static int consider(void *data, const struct record *record, struct error *err)
 	if (strcmp(record->ip, query->ip) != 0 || strcmp(record->type, query->type->name) != 0 ||
 	    !text_starts_with(record->image, query->sha256) ||
 	    !extension_among(record->image, query->extensions) ||
-	    !signature_still_trusted(search->config, record->signer))
+	    !signer_is_trusted(search->config, record->signer))
 		return 0;
-	if (search->peek)
+	if (!search->fetcher)
 		lookup->needs_work |= !cache_pin(search->config, record->image, &image);
-	else if (cache_recover(search->config, record->image, search->observer, &image, err) < 0)
+	else if (cache_recover(search->config, record->image, search->fetcher->digest_file,
+			       search->observer, &image, err) < 0)
 		return -1;
 	if (image.pin < 0)
 		return 0;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Which cached images a repository once had under an IP's name, for a type: what a pin may name. */
+/*
+ * Which cached images a repository has ever given for an IP and a type. Only those can be asked for
+ * as IP@sha256:HEX without a repository having them now.
+ */
 #pragma once
 
 #include "image/search/search.h"

@@ -1,19 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "image/verify/digest.h"
 
-#include "image/verify/loader.h"
-#include "image/verify/openssl.h"
-
-#define FUNCTIONS(X)                                                                               \
-	X(EVP_MD_CTX_new)                                                                          \
-	X(EVP_MD_CTX_free)                                                                         \
-	X(EVP_sha256) X(EVP_DigestInit_ex) X(EVP_DigestUpdate) X(EVP_DigestFinal_ex)
-
-static struct {
-	FUNCTIONS(LOADER_MEMBER)
-} ssl;
-static const char *const names[] = { FUNCTIONS(LOADER_NAME) NULL };
-static struct library libcrypto = { LIBCRYPTO_SONAME, LIBCRYPTO_PACKAGE, names, &ssl };
+#include <openssl/evp.h>
 
 static int failed(struct error *err)
 {
@@ -24,15 +12,13 @@ static int failed(struct error *err)
 
 int digest_new(struct digest **ret, struct error *err)
 {
-	if (library_load(&libcrypto, err) < 0)
-		return -1;
 
-	EVP_MD_CTX *context = ssl.EVP_MD_CTX_new();
+	EVP_MD_CTX *context = EVP_MD_CTX_new();
 
 	if (!context)
 		return error_oom(err);
-	if (ssl.EVP_DigestInit_ex(context, ssl.EVP_sha256(), NULL) != 1) {
-		ssl.EVP_MD_CTX_free(context);
+	if (EVP_DigestInit_ex(context, EVP_sha256(), NULL) != 1) {
+		EVP_MD_CTX_free(context);
 		return failed(err);
 	}
 	*ret = (struct digest *)context;
@@ -41,13 +27,12 @@ int digest_new(struct digest **ret, struct error *err)
 
 void digest_free(struct digest *digest)
 {
-	if (digest)
-		ssl.EVP_MD_CTX_free((EVP_MD_CTX *)digest);
+	EVP_MD_CTX_free((EVP_MD_CTX *)digest);
 }
 
 int digest_add(struct digest *digest, const void *data, size_t size, struct error *err)
 {
-	return ssl.EVP_DigestUpdate((EVP_MD_CTX *)digest, data, size) == 1 ? 0 : failed(err);
+	return EVP_DigestUpdate((EVP_MD_CTX *)digest, data, size) == 1 ? 0 : failed(err);
 }
 
 int digest_add_file(struct digest *digest, int fd, const char *path,
@@ -77,7 +62,7 @@ int digest_finish(struct digest *digest, char sha256[SHA256_HEX_SIZE], struct er
 {
 	unsigned char bytes[EVP_MAX_MD_SIZE];
 
-	if (ssl.EVP_DigestFinal_ex((EVP_MD_CTX *)digest, bytes, NULL) != 1)
+	if (EVP_DigestFinal_ex((EVP_MD_CTX *)digest, bytes, NULL) != 1)
 		return failed(err);
 	for (size_t i = 0; i < SHA256_HEX_SIZE / 2; i++)
 		text_format(sha256 + 2 * i, 3, "%02x", bytes[i]);

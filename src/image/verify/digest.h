@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* SHA-256, from libcrypto, which the first use loads. */
+/* SHA-256, from libcrypto. */
 #pragma once
 
 #include "util/error.h"

@@ -8,25 +8,43 @@
 #include "util/file.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
 #define REPORT_EVERY_MS 50
+#define SYNC_STEP_BYTES (8 << 20)
 
-int incoming_check_size(const struct config *config, const char *source, uint64_t size,
-			struct error *err)
+static bool is_still_named(const struct incoming *incoming)
 {
-	if (size == 0)
-		return error_raise(err, REASON_NOT_AN_IMAGE, "put the image there again",
-				   "%s is empty", source);
-	if (size > config->max_image_size)
-		return error_raise(err, REASON_NOT_AN_IMAGE,
-				   "check that it is an image, or raise the limit",
-				   "%s is larger than max_image_size (%" PRIu64 " bytes)", source,
-				   config->max_image_size);
-	return 0;
+	struct stat held, named;
+
+	return fstat(incoming->fd, &held) == 0 && lstat(incoming->path, &named) == 0 &&
+	       held.st_ino == named.st_ino;
+}
+
+/*
+ * A work file is written only by the process that has locked it. If that is a stopped process whose
+ * fetch was taken over, it keeps its file under no name, and we make another.
+ */
+static int open_work_file(struct incoming *incoming)
+{
+	for (;; close_at(&incoming->fd)) {
+		incoming->fd =
+			open(incoming->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+		if (incoming->fd < 0)
+			return -1;
+		shared_fetch_keep_alive();
+
+		/* Not flock(), which would conflict with pins once the file is in the cache. */
+		bool locked =
+			fcntl(incoming->fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0;
+
+		if (locked && is_still_named(incoming))
+			return 0;
+		if (!locked && (errno != EAGAIN || (unlink(incoming->path) < 0 && errno != ENOENT)))
+			return -1;
+	}
 }
 
 int incoming_begin(struct incoming *incoming, struct shared_fetch *shared, const char *ip,
@@ -36,8 +54,7 @@ int incoming_begin(struct incoming *incoming, struct shared_fetch *shared, const
 		.shared = shared, .ip = ip, .source = source, .extension = extension
 	};
 	shared_fetch_path(shared, resume ? "download" : "copy", incoming->path);
-	incoming->fd = open(incoming->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-	if (incoming->fd < 0)
+	if (open_work_file(incoming) < 0)
 		return cache_write_failed(shared->config, err);
 	if (!resume)
 		return incoming_restart(incoming, err);
@@ -49,7 +66,7 @@ int incoming_begin(struct incoming *incoming, struct shared_fetch *shared, const
 	incoming->size = size;
 	if (digest_new(&incoming->digest, err) < 0)
 		return -1;
-	return digest_add_file(incoming->digest, incoming->fd, incoming->path, &shared->observer,
+	return digest_add_file(incoming->digest, incoming->fd, incoming->path, shared->observer,
 			       err);
 }
 
@@ -57,7 +74,7 @@ void incoming_done(struct incoming *incoming)
 {
 	if (!incoming->shared)
 		return;
-	if (*incoming->path)
+	if (is_still_named(incoming))
 		unlink(incoming->path);
 	close_at(&incoming->fd);
 	digest_free(TAKE(incoming->digest));
@@ -80,13 +97,12 @@ static int make_room(struct incoming *incoming, uint64_t size, struct error *err
 
 	if (size <= incoming->room || size <= incoming->size)
 		return 0;
-	if (incoming_check_size(config, incoming->source, size, err) < 0)
+	if (content_check_size(config, incoming->source, size, err) < 0)
 		return -1;
-	/* Writing past it would raise SIGXFSZ, which ends the caller. */
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
 		return error_raise(err, REASON_UNSUPPORTED, "raise ulimit -f",
 				   "%s is larger than this process may write", incoming->source);
-	if (eviction_make_room(config, size - incoming->size, err) < 0)
+	if (eviction_reserve(config, incoming->fd, size, incoming->shared->observer, err) < 0)
 		return error_prefix(err, "cannot fetch %s", incoming->source);
 	incoming->room = size;
 	return 0;
@@ -96,12 +112,12 @@ void incoming_report(struct incoming *incoming)
 {
 	int64_t now = clock_boot_ms();
 
-	/* done == total is for an image that has been verified too. */
+	/* `done` reaches `total` only when the image has been verified as well. */
 	if (now - incoming->reported_ms < REPORT_EVERY_MS ||
 	    (incoming->total && incoming->size >= incoming->total))
 		return;
 	incoming->reported_ms = now;
-	observer_progress(&incoming->shared->observer, "fetching", incoming->ip, incoming->size,
+	observer_progress(incoming->shared->observer, "fetching", incoming->ip, incoming->size,
 			  incoming->total);
 }
 
@@ -138,14 +154,14 @@ static bool clone_from(struct incoming *incoming, int fd)
 
 int incoming_copy(struct incoming *incoming, int fd, uint64_t size, struct error *err)
 {
-	const struct observer *observer = &incoming->shared->observer;
+	const struct observer *observer = incoming->shared->observer;
 	AUTO_FREE char *block = malloc(BLOCK_BYTES);
 
 	if (!block)
 		return error_oom(err);
 	if (clone_from(incoming, fd)) {
-		if (incoming_check_size(incoming->shared->config, incoming->source, incoming->size,
-					err) < 0)
+		if (content_check_size(incoming->shared->config, incoming->source, incoming->size,
+				       err) < 0)
 			return -1;
 		observer_progress(observer, "fetching", incoming->ip, 0, incoming->total);
 		return digest_add_file(incoming->digest, incoming->fd, incoming->path, observer,
@@ -170,12 +186,27 @@ int incoming_copy(struct incoming *incoming, int fd, uint64_t size, struct error
 
 int incoming_finish(struct incoming *incoming, struct error *err)
 {
-	if (incoming_check_size(incoming->shared->config, incoming->source, incoming->size, err) <
+	if (content_check_size(incoming->shared->config, incoming->source, incoming->size, err) <
 		    0 ||
 	    content_check(incoming->fd, incoming->source, incoming->extension,
 			  incoming->called_page, err) < 0)
 		return -1;
 	return digest_finish(incoming->digest, incoming->sha256, err);
+}
+
+int sync_in_steps(int fd, uint64_t size, const struct observer *observer)
+{
+	for (uint64_t at = 0; at + SYNC_STEP_BYTES < size; at += SYNC_STEP_BYTES) {
+		if (sync_file_range(fd, at, SYNC_STEP_BYTES,
+				    SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE |
+					    SYNC_FILE_RANGE_WAIT_AFTER) < 0)
+			return -1;
+		if (observer_cancelled(observer)) {
+			errno = ECANCELED;
+			return -1;
+		}
+	}
+	return fsync(fd);
 }
 
 int incoming_commit(struct incoming *incoming, struct image *ret, struct error *err)
@@ -185,14 +216,14 @@ int incoming_commit(struct incoming *incoming, struct image *ret, struct error *
 
 	cache_name(incoming->sha256, incoming->extension, name);
 	if (!cache_pin(shared->config, name, ret)) {
-		/* After a power cut, a seal must not vouch for bytes that never reached the disk.
-		 */
-		if (fsync(incoming->fd) < 0)
-			return cache_write_failed(shared->config, err);
-		if (cache_insert(shared->config, incoming->path, name, &shared->observer, ret,
-				 err) < 0)
+		/* After a power cut, no image may be marked as verified and yet be incomplete. */
+		if (sync_in_steps(incoming->fd, incoming->size, shared->observer) < 0)
+			return errno == ECANCELED ? error_cancelled(err)
+						  : cache_write_failed(shared->config, err);
+		shared_fetch_keep_alive();
+		if (cache_insert(shared->config, incoming->path, incoming->fd, name,
+				 shared->observer, ret, err) < 0)
 			return -1;
-		incoming->path[0] = '\0';
 	}
 	ret->fetched = true;
 	return 0;

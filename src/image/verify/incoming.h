@@ -13,19 +13,14 @@ struct incoming {
 	int fd;
 	struct digest *digest;
 	uint64_t size, total; /* so far, and in the end (0 if not known) */
-	uint64_t room;        /* the size that the disk was seen to have space for */
+	uint64_t room;        /* the size that has been reserved on the disk */
 	int64_t reported_ms;
 	char sha256[SHA256_HEX_SIZE];
 };
 
 #define AUTO_INCOMING CLEANUP(incoming_done)
 
-/* Refuses an empty image, and one past max_image_size. */
-int incoming_check_size(const struct config *config, const char *source, uint64_t size,
-			struct error *err);
-
-/* With `resume` it starts from what a process that was killed had downloaded. Takes a zeroed
- * intake. */
+/* With `resume`, it continues the file that a killed process left. */
 int incoming_begin(struct incoming *incoming, struct shared_fetch *shared, const char *ip,
 		   const char *source, const char *extension, bool resume, struct error *err);
 void incoming_done(struct incoming *incoming);
@@ -43,3 +38,6 @@ int incoming_copy(struct incoming *incoming, int fd, uint64_t size, struct error
 int incoming_finish(struct incoming *incoming, struct error *err);
 /* Puts a finished image into the cache, pinned. */
 int incoming_commit(struct incoming *incoming, struct image *ret, struct error *err);
+
+/* fsync(), in steps short enough that a slow disk does not look like a hung one. */
+int sync_in_steps(int fd, uint64_t size, const struct observer *observer);

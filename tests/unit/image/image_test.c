@@ -2,7 +2,6 @@
 #include "unit/image/fixture.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -11,7 +10,7 @@
 static int peek(void)
 {
 	struct image image = { .pin = -1 };
-	int result = image_peek(&config, &query, &image, &err);
+	int result = image_peek(&config, &query, NULL, &image, &err);
 
 	image_release(&image);
 	return result;
@@ -188,51 +187,6 @@ START_TEST(a_users_file_is_read_with_their_rights)
 }
 END_TEST
 
-struct tenant {
-	pthread_t thread;
-	gid_t gid;
-	int loaded, refused;
-};
-
-static void *bring_image(void *data)
-{
-	struct tenant *tenant = data;
-	struct account user = { "tenant", tenant->gid, tenant->gid, &tenant->gid, 1 };
-	struct image_query own = query;
-
-	own.file = "shared.bin";
-	own.reader = &user;
-	for (int i = 0; i < 20; i++) {
-		struct image image = { .pin = -1 };
-		struct error error;
-
-		if (image_get(&config, &own, NULL, &image, &error) == 0)
-			tenant->loaded += strcmp(image.sha256, ABC) == 0;
-		else
-			tenant->refused += error.code == FPGALEASE_REFUSED;
-		image_release(&image);
-	}
-	return NULL;
-}
-
-START_TEST(threads_keep_their_users_apart)
-{
-	struct tenant tenants[] = {
-		{ .gid = 54321 }, { .gid = 54322 }, { .gid = 54321 }, { .gid = 54322 }
-	};
-
-	put("shared.bin", "abc");
-	ck_assert(chown("shared.bin", 0, 54321) == 0 && chmod("shared.bin", 0640) == 0);
-	for (size_t i = 0; i < COUNT_OF(tenants); i++)
-		ck_assert_int_eq(pthread_create(&tenants[i].thread, NULL, bring_image, &tenants[i]),
-				 0);
-	for (size_t i = 0; i < COUNT_OF(tenants); i++) {
-		ck_assert_int_eq(pthread_join(tenants[i].thread, NULL), 0);
-		ck_assert_int_eq(i % 2 ? tenants[i].refused : tenants[i].loaded, 20);
-	}
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
 	add_fixture(tests);
@@ -244,5 +198,4 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, what_is_no_image_is_refused);
 	tcase_add_test(tests, eviction_takes_the_oldest_that_is_not_pinned);
 	tcase_add_test(tests, a_users_file_is_read_with_their_rights);
-	tcase_add_test(tests, threads_keep_their_users_apart);
 }

@@ -11,7 +11,7 @@
 static struct {
 	const char *bytes;
 	int result, calls;
-	bool dies;
+	int signal; /* that the caller gets while its plugin downloads */
 } plugin;
 
 static int download(UNUSED void *data, UNUSED const char *ip, const char *path, struct error *error)
@@ -19,8 +19,8 @@ static int download(UNUSED void *data, UNUSED const char *ip, const char *path, 
 	plugin.calls++;
 	if (plugin.bytes)
 		put(path, plugin.bytes);
-	if (plugin.dies)
-		raise(SIGKILL);
+	if (plugin.signal)
+		raise(plugin.signal);
 	return plugin.result < 0 ? error_set(error, FPGALEASE_VENDOR, "no licence") : plugin.result;
 }
 
@@ -35,9 +35,9 @@ START_TEST(the_plugin_is_asked_first_and_once)
 {
 	struct image image;
 
-	ck_assert_int_eq(image_peek(&config, &query, &image, &err), 1);
+	ck_assert_int_eq(image_peek(&config, &query, NULL, &image, &err), 1);
 	ck_assert_str_eq(get("GEMM").sha256, ABC);
-	ck_assert_int_eq(image_peek(&config, &query, &image, &err), 0);
+	ck_assert_int_eq(image_peek(&config, &query, NULL, &image, &err), 0);
 	ck_assert_int_eq(plugin.calls, 1);
 	plugin.bytes = "abd";
 	config.cache_ttl_ms = 0;
@@ -81,13 +81,33 @@ START_TEST(what_a_killed_fetch_left_is_cleared_by_the_next)
 	pid_t child = fork();
 
 	if (child == 0) {
-		plugin.dies = true;
+		plugin.signal = SIGKILL;
 		get("FFT");
 	}
 	ck_assert(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
 	ck_assert_uint_eq(count_files(WORK), 2);
 	get("GEMM");
 	ck_assert_uint_eq(count_files(WORK), 0);
+}
+END_TEST
+
+START_TEST(a_caller_that_stops_during_its_download_is_taken_over)
+{
+	int status;
+
+	config.ip_stall_timeout_ms = 100;
+
+	pid_t child = fork();
+
+	if (child == 0) {
+		plugin.signal = SIGSTOP;
+		_exit(strcmp(get("GEMM").sha256, ABD) != 0);
+	}
+	ck_assert(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
+	plugin.bytes = "abd";
+	ck_assert_str_eq(get("GEMM").sha256, ABD);
+	kill(child, SIGCONT);
+	ck_assert(waitpid(child, &status, 0) == child && status == 0);
 }
 END_TEST
 
@@ -132,6 +152,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, the_plugin_is_asked_first_and_once);
 	tcase_add_test(tests, what_it_declines_is_left_to_the_repositories);
 	tcase_add_test(tests, its_failure_counts_only_without_a_copy);
+	tcase_add_test(tests, a_caller_that_stops_during_its_download_is_taken_over);
 	tcase_add_test(tests, a_pointer_that_it_brings_is_refused);
 	tcase_add_test(tests, an_unchanged_download_is_the_same_image_and_a_pin_spares_it);
 	tcase_add_test(tests, nothing_is_added_that_it_would_hide);

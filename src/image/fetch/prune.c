@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "image/catalog.h"
+/* ip prune. */
+#include "image/fetch/jobs.h"
 
-#include "image/cache/eviction.h"
 #include "image/cache/file_version.h"
-#include "image/search/search.h"
 
 #include <string.h>
 
-struct keepers {
+struct kept {
 	const struct config *config;
 	struct text_list images;
 };
@@ -31,31 +30,34 @@ static bool is_current(const struct config *config, const struct record *record)
 		return true;
 	for (size_t i = 0; i < config->ip_repository.count; i++)
 		if (record_path_in(record, config->ip_repository.items[i]))
-			return *record->source != '/' || is_unchanged(record);
+			return !repository_is_directory(record->source) || is_unchanged(record);
 	return false;
 }
 
 static int keep_if_current(void *data, const struct record *record, struct error *err)
 {
-	struct keepers *keepers = data;
+	struct kept *kept = data;
 
-	if (is_current(keepers->config, record) && !text_list_add(&keepers->images, record->image))
+	if (observer_cancelled(&job_observer))
+		return error_cancelled(err);
+	if (is_current(kept->config, record) && !text_list_add(&kept->images, record->image))
 		return error_oom(err);
 	return 0;
 }
 
-int catalog_prune(const struct config *config, bool all, struct removed *ret, struct error *err)
+int prune_cache(const struct job *job, struct removed *ret, struct error *err)
 {
-	struct keepers keepers = { .config = config };
+	const struct config *config = job->catalog.config;
+	struct kept kept = { .config = config };
 	struct removed removed = { 0 };
 	bool done = cache_prepare(config, err) == 0 &&
-		    (all || record_each(config, keep_if_current, &keepers, err) == 0) &&
-		    eviction_drop_others(config, &keepers.images, &removed, err) == 0;
+		    (job->all || record_each(config, keep_if_current, &kept, err) == 0) &&
+		    eviction_drop_others(config, &kept.images, &job_observer, &removed, err) == 0;
 
-	text_list_done(&keepers.images);
+	text_list_done(&kept.images);
 	if (!done)
 		return -1;
-	eviction_trim(config, &removed);
+	eviction_trim(config, &job_observer, &removed);
 	eviction_sweep(config, true, &removed);
 	*ret = removed;
 	return 0;

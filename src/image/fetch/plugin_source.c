@@ -1,11 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Images that a type's plugin fetches by its own means. */
 #include "image/cache/file_version.h"
-#include "image/search/answer.h"
+#include "image/fetch/jobs.h"
+#include "image/search/content.h"
 #include "image/verify/incoming.h"
 #include "util/clock.h"
+#include "util/file.h"
 
 #include <inttypes.h>
+#include <poll.h>
+#include <string.h>
+
+#define ALIVE_EVERY_MS 100
 
 /* Copied, not moved: the vendor's tool may live on, and still have the file open. */
 static int take_in(const struct question *question, const char *path, struct image *image,
@@ -23,7 +29,7 @@ static int take_in(const struct question *question, const char *path, struct ima
 				   "left no file: %m",
 				   query->type->name, query->ip);
 	TEXT_FORMAT(source, "the plugin's download of %s", query->ip);
-	if (incoming_check_size(question->search->config, source, st.st_size, err) < 0 ||
+	if (content_check_size(question->search->config, source, st.st_size, err) < 0 ||
 	    incoming_begin(&incoming, question->shared, query->ip, source,
 			   query->extensions->items[0], false, err) < 0 ||
 	    incoming_copy(&incoming, fd, st.st_size, err) < 0 ||
@@ -33,7 +39,7 @@ static int take_in(const struct question *question, const char *path, struct ima
 	return incoming_commit(&incoming, image, err);
 }
 
-static int ask(const struct question *question, struct image *image, struct error *err)
+int ask_plugin(const struct question *question, struct image *image, struct error *err)
 {
 	const struct image_query *query = question->search->query;
 	char suffix[64], path[PATH_MAX];
@@ -55,12 +61,32 @@ static int ask(const struct question *question, struct image *image, struct erro
 	return result;
 }
 
-int plugin_source_search(struct search *search, struct image *ret, struct error *err)
+static bool parent_is_stopped(void)
 {
-	const struct image_query *query = search->query;
+	char path[40], stat[1024];
 
-	/* What a plugin brings has no signed sums. */
-	if (!query->download || search->config->ip_trusted_keys.count)
-		return ABSENT;
-	return answer_search(search, plugin_source_place(query), ask, ret, err);
+	TEXT_FORMAT(path, "/proc/%d/stat", getppid());
+
+	const char *end = file_read_small(path, stat, sizeof(stat)) < 0 ? NULL : strrchr(stat, ')');
+
+	return end && text_starts_with(end, ") T");
+}
+
+int download_through_parent(size_t index, const char *ip, const char *path, struct error *err)
+{
+	struct job_message message = { MESSAGE_DOWNLOAD, .download.type = index };
+	int no_fd;
+
+	TEXT_COPY(message.download.ip, ip);
+	TEXT_COPY(message.download.path, path);
+	job_tell(&message);
+	/* A stopped parent would never answer, so those who wait must be able to take over. */
+	while (poll(&(struct pollfd){ JOB_CHANNEL_FD, POLLIN }, 1, ALIVE_EVERY_MS) <= 0)
+		if (!parent_is_stopped())
+			shared_fetch_keep_alive();
+	shared_fetch_keep_alive();
+	if (!job_message_receive(JOB_CHANNEL_FD, &message, &no_fd))
+		_exit(EXIT_FAILURE);
+	*err = message.done.error;
+	return message.done.returned;
 }

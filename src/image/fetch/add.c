@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "image/catalog.h"
+/* ip add. */
+#include "image/fetch/jobs.h"
 
 #include "image/cache/file_version.h"
 #include "image/fetch/repository_writer.h"
-#include "image/http/address.h"
+#include "image/http/remote.h"
 #include "image/search/content.h"
+#include "image/search/directory.h"
 #include "image/search/local.h"
 #include "image/verify/digest.h"
-#include "image/verify/incoming.h"
 #include "image/verify/writers.h"
 #include "util/clock.h"
 
@@ -74,7 +75,10 @@ static int check_record(void *data, const struct record *record, struct error *e
 	return error_prefix(err, "%s was there before", record->source);
 }
 
-/* A file put into a mount point would make the share look mounted, and let later ones stand in. */
+/*
+ * Refuses an empty directory that once had images. A file added to a bare mount point would make
+ * the share look mounted, and requests would take its IPs from later repositories.
+ */
 static int check_mounted(const struct config *config, const char *repository, struct error *err)
 {
 	if (directory_check_present(config, repository, err) == 0)
@@ -89,7 +93,7 @@ static int choose_directory(const struct catalog *catalog, const struct addition
 	char name[TYPE_NAME_SIZE];
 
 	for (size_t i = 0; i < repositories->count && !target->repository; i++)
-		if (!address_is_remote(repositories->items[i]))
+		if (repository_is_directory(repositories->items[i]))
 			target->repository = repositories->items[i];
 	if (!target->repository)
 		return error_raise(err, REASON_NO_IMAGE,
@@ -134,15 +138,14 @@ static int publish(const struct catalog *catalog, const struct addition *additio
 		   const struct added *added, struct error *err)
 {
 	const char *name = target->name;
-	struct search search = { .config = catalog->config };
 	AUTO_SUMS_FILES struct sums_files files = { 0 };
 	char present[SHA256_HEX_SIZE] = "";
 	struct sum sum, listed = { 0 };
 	struct error unlisted;
 
 	if (hash_present(catalog, added->path, present, err) < 0 ||
-	    local_read_sums_files(&search, &(struct local_file){ .path = added->path }, &files,
-				  err) < 0)
+	    local_read_sums_files(catalog->config, &(struct local_file){ .path = added->path },
+				  &files, err) < 0)
 		return -1;
 
 	bool same = strcmp(present, added->sha256) == 0;
@@ -153,15 +156,14 @@ static int publish(const struct catalog *catalog, const struct addition *additio
 				   "give --force to replace it, or another --ip",
 				   "%s exists, with other contents", added->path);
 	if (!catalog->config->ip_trusted_keys.count &&
-	    directory_check_other_sums(catalog->config, target->repository, added->path,
-				       added->sha256, err) < 0)
+	    directory_check_other_sums(target->repository, added->path, added->sha256, err) < 0)
 		return error_prefix(err, "ip add updates only the " SUMS_NAME
 					 " beside an image, and other sums would refuse this one");
 	sums_find(&sums, name, &listed, &unlisted);
 
 	bool stays = same && !repository_writer_is_more_readable(writer, name);
 
-	/* New sums would shut out every image that is there already, so none are begun unasked. */
+	/* Without keys no SHA256SUMS is created, as it would rule out the images already there. */
 	if ((!files.sums.data && !catalog->config->ip_trusted_keys.count) ||
 	    (strcmp(listed.sha256, added->sha256) == 0 && !*listed.replaced))
 		return stays ? 0 : repository_writer_put_image(writer, name, err);
@@ -207,7 +209,7 @@ static int find_earlier(struct search *search, const struct target *target, char
 {
 	CLEANUP(image_release) struct image image = { .pin = -1 };
 	char *const *repository = search->config->ip_repository.items;
-	int result = plugin_source_search(search, &image, err);
+	int result = search_plugin(search, &image, err);
 	const char *extension;
 
 	text_copy(where, PATH_MAX, "its plugin's download");
@@ -229,8 +231,12 @@ static int check_not_hidden(const struct catalog *catalog, const struct target *
 		struct image_query query = { type->type, type->extensions, ip,
 					     .download = type->download,
 					     .download_data = type->download_data };
-		struct search search = { catalog->config, &query, catalog->observer,
-					 .began_us = clock_boot_us(), .afresh = true };
+		struct search search = { catalog->config,
+					 &query,
+					 catalog->observer,
+					 &fetcher,
+					 .began_us = clock_boot_us(),
+					 .afresh = true };
 		char where[PATH_MAX];
 		int result = text_list_has(type->extensions, target->extension)
 				     ? find_earlier(&search, target, where, err)
@@ -248,9 +254,11 @@ static int check_not_hidden(const struct catalog *catalog, const struct target *
 	return 0;
 }
 
-int catalog_add(const struct catalog *catalog, const struct addition *addition, struct added *ret,
-		struct error *err)
+int add_image(const struct job *job, struct added *ret, struct error *err)
 {
+	const struct catalog *catalog = &job->catalog;
+	const struct addition *addition =
+		&(struct addition){ job->file, job->ip, job->for_type, job->force };
 	CLEANUP(repository_writer_close) struct repository_writer writer = REPOSITORY_WRITER_CLOSED;
 	struct target target = { 0 };
 	struct added added;
@@ -267,7 +275,7 @@ int catalog_add(const struct catalog *catalog, const struct addition *addition, 
 		return -1;
 	if (fstat(fd, &st) < 0)
 		return local_unreadable(&(struct local_file){ 0 }, addition->file, err);
-	if (incoming_check_size(catalog->config, addition->file, st.st_size, err) < 0 ||
+	if (content_check_size(catalog->config, addition->file, st.st_size, err) < 0 ||
 	    choose_name(catalog, addition, &target, added.ip, err) < 0 ||
 	    choose_directory(catalog, addition, &target, err) < 0 ||
 	    content_check(fd, addition->file, target.extension, false, err) < 0 ||
