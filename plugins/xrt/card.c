@@ -192,19 +192,46 @@ int card_loaded(const struct fpgalease_host *host, const struct card *card, char
 	return FPGALEASE_PLUGIN_OK;
 }
 
-int card_wait_online(const struct fpgalease_host *host, const struct card *card)
+/*
+ * During a reset the driver removes dev_offline with most of its other files, and keeps user_pf.
+ * Afterwards dev_offline holds an error number until the card has a DRM device again.
+ */
+static bool is_offline(const struct card *card)
 {
 	char offline[16];
 
-	/* It is an error number while the card has no DRM device. */
-	while (sysfs_read(card->dir, "dev_offline", offline, sizeof(offline)) == 0 &&
-	       strcmp(offline, "0") != 0) {
+	if (sysfs_read(card->dir, "dev_offline", offline, sizeof(offline)) < 0)
+		return sysfs_has(card->dir, "user_pf");
+	return strcmp(offline, "0") != 0;
+}
+
+int card_wait_online(const struct fpgalease_host *host, const struct card *card)
+{
+	while (is_offline(card)) {
 		if (host->cancelled(host))
 			return failed(host, "%s has not come back from a reset; see dmesg",
 				      card->id);
 		usleep(50 * 1000);
 	}
 	return FPGALEASE_PLUGIN_OK;
+}
+
+/*
+ * A two-stage card starts from flash with only its base partition, and its DMA engine comes with
+ * the shell. One-stage cards may have "_base_" in their names too, but they have a DMA engine or,
+ * in a "nodma" shell, the copy engine m2m.
+ */
+int card_check_shell(const struct fpgalease_host *host, const struct card *card)
+{
+	char name[SHELL_NAME_SIZE], engine[PATH_MAX];
+
+	if (!card_read(card, "rom", "VBNV", name, sizeof(name)) || !strstr(name, "_base_") ||
+	    sysfs_find(engine, card->dir, "dma.*") || sysfs_find(engine, card->dir, "m2m.*"))
+		return FPGALEASE_PLUGIN_OK;
+	return failed(host,
+		      "%s has only its base partition, %s; load its shell with xbmgmt program "
+		      "--shell, which is needed after every power cycle",
+		      card->id, name);
 }
 
 const char *card_fault(const struct card *card)

@@ -26,6 +26,8 @@ bool card_read(const struct card *card, const char *subdevice, const char *name,
 int card_loaded(const struct fpgalease_host *host, const struct card *card, char uuid[UUID_SIZE]);
 /* Waits for a reset to end, whoever began it. */
 int card_wait_online(const struct fpgalease_host *host, const struct card *card);
+/* FAILED if the card cannot take any image until an administrator has loaded its shell. */
+int card_check_shell(const struct fpgalease_host *host, const struct card *card);
 /* What a design has done to the card that only a reset undoes, or NULL. */
 const char *card_fault(const struct card *card);
 /* A reset of one of its FPGAs ends the other's work too. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* AMD Alveo and AWS F1 cards under the XRT drivers. */
+/* AMD Alveo cards under the XRT drivers. */
 #include "card.h"
 #include "runtime.h"
 
@@ -92,6 +92,8 @@ static int check(const struct fpgalease_host *host, void *state,
 				 "the image is not an xclbin; supply the file that v++ linked");
 	if (!status)
 		status = find_online(host, xrt, board, &card);
+	if (!status)
+		status = card_check_shell(host, &card);
 	return status ? status : card_check_fit(host, &card, &xclbin);
 }
 
@@ -163,6 +165,8 @@ static int health(const struct fpgalease_host *host, void *state,
 
 	if (!status)
 		status = recover(host, state, &card);
+	if (!status)
+		status = card_check_shell(host, &card);
 	if (status)
 		return status;
 	if (sysfs_read_number(card.dir, "ready", &ready) == 0 && !ready)

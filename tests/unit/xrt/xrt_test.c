@@ -19,6 +19,7 @@ static struct fake_host *with_card(void)
 	struct fake_host *fake = fake_host_new();
 
 	fake_write(fake, CARD "user_pf", "");
+	fake_write(fake, CARD "dev_offline", "0\n");
 	fake_write(fake, CARD "xclbinuuid", "");
 	fake_set(fake, "xrt_root", fake_path(fake, "xrt"));
 	ck_assert_int_eq(fpgalease_plugin()->init(&fake->host, &fake->state), 0);

@@ -1,5 +1,6 @@
 """Alveo cards as xocl and xclmgmt show them, and images for them."""
 
+import shutil
 import struct
 import uuid
 
@@ -70,6 +71,20 @@ class Alveos(KernelTree):
         self.subdevice(user, f"dma.qdma.u{index}.0", f"123:{index}")
         self.subdevice(user, f"mailbox.u{index}.0", f"124:{index}")
         return user
+
+    def begin_reset(self, user):
+        """As xocl_reset_notify: of the driver's files, user_pf stays. Returns what ends it."""
+        aside = self.write("aside")
+        names = ["dev_offline", "ready", "xclbinuuid", "interface_uuids", "device_bad_state", "drm"]
+        for name in names:
+            (user / name).rename(aside / name)
+        return lambda: [(aside / name).rename(user / name) for name in reversed(names)]
+
+    def leave_base_only(self, user, name):
+        """The DMA engine and the second interface id of a two-stage card come with its shell."""
+        shutil.rmtree(user / "dma.qdma.u.0")
+        self.write(user, interface_uuids="0" * 31 + "1")
+        self.write(user / "rom.u.0", VBNV=name)
 
     def render_node(self, drm, minor):
         return self.node(f"dri/renderD{minor}", f"120:{minor}", drm / f"renderD{minor}")

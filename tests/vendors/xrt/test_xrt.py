@@ -5,6 +5,7 @@ import json
 import shutil
 import struct
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -276,6 +277,43 @@ def test_a_card_that_a_design_hung_is_reset_and_one_that_is_not_ready_quarantine
     machine.write(machine.cards[B], ready="0x0")
     assert [it["state"] for it in node.ok("bootstrap")["boards"]] == ["free", "quarantined"]
     assert machine.events(A) == ["reset"]
+
+
+@pytest.mark.parametrize("step", ["scrub", "load", "bootstrap"])
+def test_a_card_in_the_middle_of_a_reset_is_waited_for(node, machine, step):
+    machine.configure("scrub = always\n")
+    tenant = node.start("a", "--board", A, "--ip", "GEMM")
+    if step != "scrub":
+        finish(node, tenant, "a")
+    reset = threading.Timer(2, machine.begin_reset(machine.cards[A]))
+    reset.start()
+    if step == "scrub":
+        finish(node, tenant, "a")
+    elif step == "load":
+        finish(node, node.start("b", "--board", A, "--ip", "FFT"), "b")
+    else:
+        node.ok("bootstrap")
+    reset.join()
+    assert node.boards()[A]["state"] == "free"
+
+
+def test_a_card_with_only_its_base_is_out_of_service(node, machine):
+    machine.leave_base_only(machine.cards[A], "xilinx_u250_gen3x16_base_3")
+    board = node.ok("bootstrap")["boards"][0]
+    assert board["state"] == "quarantined" and "xbmgmt program --shell" in board["reason"]
+
+
+def test_an_image_is_not_blamed_for_a_shell_that_is_gone(node, machine):
+    node.ok("bootstrap")
+    machine.leave_base_only(machine.cards[A], "xilinx_u250_gen3x16_base_3")
+    assert "xbmgmt program --shell" in machine.refuses("vendor", "GEMM")
+
+
+def test_one_stage_cards_with_base_in_their_names_are_in_service(node, machine):
+    machine.write(machine.cards[A] / "rom.u.0", VBNV="xilinx_u2_gen3x4_xdma_gc_base_2")
+    machine.leave_base_only(machine.cards[B], "xilinx_u50_gen3x16_nodma_base_1")
+    machine.write(machine.cards[B] / "m2m.u.0")
+    assert [it["state"] for it in node.ok("bootstrap")["boards"]] == ["free", "free"]
 
 
 def test_a_hung_card_is_reset_before_a_load(node, machine):
