@@ -4,16 +4,16 @@
 #include "common/words.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 int bitstream_parse(const struct fpgalease_host *host, struct bytes file, struct bitstream *ret)
 {
-	static int (*const parsers[])(const struct fpgalease_host *, struct bytes,
-				      struct bitstream *) = {
-		bitstream_parse_xilinx,
-		bitstream_parse_intel,
-		bitstream_parse_lattice,
-		bitstream_parse_gowin,
+	/* iCE40 comes before Lattice's other parts, whose images start with the same comment. */
+	static bitstream_parser *const parsers[] = {
+		bitstream_parse_xilinx, bitstream_parse_pdi,     bitstream_parse_intel,
+		bitstream_parse_ice40,  bitstream_parse_lattice, bitstream_parse_gowin,
+		bitstream_parse_efinix, bitstream_parse_svf,     bitstream_parse_jedec,
 	};
 	int status = FPGALEASE_PLUGIN_UNSUPPORTED;
 
@@ -28,7 +28,7 @@ int bitstream_identify(const struct fpgalease_host *host, const char *path)
 {
 	SCOPED(bytes_unmap) struct bytes file = { 0 };
 	struct bitstream bitstream;
-	char idcode[16];
+	char target[128];
 	int status = bytes_map(host, path, &file);
 
 	if (!status)
@@ -38,10 +38,12 @@ int bitstream_identify(const struct fpgalease_host *host, const char *path)
 	host->report(host, "format", bitstream.format);
 	if (*bitstream.design)
 		host->report(host, "identity", bitstream.design);
-	if (*bitstream.part)
-		host->report(host, "target", bitstream.part);
-	else if (bitstream.idcode && STRING_FORMAT(idcode, "0x%08x", bitstream.idcode))
-		host->report(host, "target", idcode);
+	if (!*bitstream.part && bitstream.idcode)
+		STRING_FORMAT(bitstream.part, "0x%08x", bitstream.idcode);
+	STRING_FORMAT(target, "%s%s", *bitstream.part ? bitstream.part : "a part",
+		      bitstream.unknown_family ? " of an unknown family" : "");
+	if (*bitstream.part || bitstream.unknown_family)
+		host->report(host, "target", target);
 	return FPGALEASE_PLUGIN_OK;
 }
 
@@ -58,11 +60,20 @@ int bitstream_open(const struct fpgalease_host *host, const char *path, struct b
 		return bad_image(host,
 				 "the image is not a bitstream; supply a Xilinx .bit or .bin, an "
 				 "Intel .rbf, a Lattice .bit or a Gowin .fs, not compressed");
-	/* What it does would depend on the design that the last holder left beneath it. */
-	if (!status && ret->partial)
+	if (status)
+		return status;
+	if (ret->unknown_family)
+		return bad_image(host,
+				 "the .%s image is for %s of an unknown family, so it cannot be "
+				 "checked; load it with the plugin `command`",
+				 ret->format, *ret->part ? ret->part : "a part");
+	if (ret->refusal)
+		return bad_image(host, "the image is %s", ret->refusal);
+	/* What a partial image does depends on the design that the last holder left around it. */
+	if (ret->partial)
 		return bad_image(host, "the image is a partial bitstream, and a lease is of the "
 				       "whole FPGA; supply the full one");
-	return status;
+	return FPGALEASE_PLUGIN_OK;
 }
 
 void bitstream_close(struct bitstream *bitstream)
@@ -93,9 +104,29 @@ int bitstream_mismatch(const struct fpgalease_host *host, const struct bitstream
 		board, board_part);
 }
 
+/*
+ * Xilinx's series 6 and 7 mark a low-power grade of a die with "i" or "l" before the package, as in
+ * 7a35ticsg324. None of their packages starts with one of these letters.
+ */
+static const char *without_grade(const char *part, char to[PART_SIZE])
+{
+	int end = 0;
+
+	part = part_stem(part);
+	sscanf(part, "%*1[67]%*[a-zA-Z]%*[0-9]%n", &end);
+	if (end && part[end] && strchr("tsTS", part[end]))
+		end++;
+	if (!end || !part[end] || !strchr("ilIL", part[end]))
+		return part;
+	string_format(to, PART_SIZE, "%.*s%s", end, part, part + end + 1);
+	return to;
+}
+
 bool parts_agree(const char *a, const char *b)
 {
-	for (a = part_stem(a), b = part_stem(b);; a++, b++) {
+	char plain_a[PART_SIZE], plain_b[PART_SIZE];
+
+	for (a = without_grade(a, plain_a), b = without_grade(b, plain_b);; a++, b++) {
 		a += strspn(a, "-");
 		b += strspn(b, "-");
 		if (!*a || !*b)

@@ -1,25 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Intel's .rbf, Lattice's .bit and Gowin's .fs. None states its length, so each is known by its
- * end. */
+/*
+ * Intel's .rbf, Lattice's .bit and Gowin's .fs. None of them states its length, so an image counts
+ * as whole if it ends as its format does.
+ */
 #include "common/bitstream.h"
 
 #include "common/words.h"
 
 #include <string.h>
 
-#define HEADER_LIMIT 4096
-
-/* The offset just past the first `text` that lies within `limit` bytes of `from`, or 0. */
-static size_t offset_after(struct bytes file, size_t from, size_t limit, const char *text,
-			   size_t size)
-{
-	struct bytes rest;
-
-	if (!bytes_rest(file, from, &rest))
-		return 0;
-	const uint8_t *found = memmem(rest.data, rest.size < limit ? rest.size : limit, text, size);
-	return found ? found - file.data + size : 0;
-}
+#define LARGEST_CYCLONE_V 12858972 /* bytes in the uncompressed image of a 5CEA9 */
 
 int bitstream_parse_intel(const struct fpgalease_host *host, struct bytes file,
 			  struct bitstream *ret)
@@ -27,19 +17,25 @@ int bitstream_parse_intel(const struct fpgalease_host *host, struct bytes file,
 	static const char padding[] = "\xff\xff\xff\xff\xff\xff\xff\xff";
 	size_t at = 0;
 
-	while (at < HEADER_LIMIT && bytes_match(file, at, padding, 1))
+	while (at < BITSTREAM_HEADER_LIMIT && bytes_match(file, at, padding, 1))
 		at++;
 	if (at < 16 || !bytes_match(file, at, "\x6a", 1))
 		return FPGALEASE_PLUGIN_UNSUPPORTED;
 	ret->maker = MAKER_INTEL;
 	ret->format = "rbf";
 	if (bytes_match(file, at, "\x6a\x6a\x6a\x6a", 4))
-		STRING_FORMAT(ret->part, PART_CYCLONE_V);
+		STRING_FORMAT(ret->part, "%s",
+			      file.size > LARGEST_CYCLONE_V ? PART_LARGE_SERIES_V : PART_SERIES_V);
 	else if (bytes_match(file, at, "\x6a\xf7\xf7\xf7", 4))
 		STRING_FORMAT(ret->part, PART_CYCLONE_IV);
-	/* The header has padding of its own. */
-	if (file.size < HEADER_LIMIT || !bytes_match(file, file.size - 8, padding, 8))
+	/* The header has padding too, so a file that ends there would seem whole. */
+	if (file.size < BITSTREAM_HEADER_LIMIT)
+		return bitstream_cut_off(host, ret, "in its header");
+	if (bytes_match(file, file.size - 8, padding, 8))
+		return FPGALEASE_PLUGIN_OK;
+	if (*ret->part)
 		return bitstream_cut_off(host, ret, "before its closing padding");
+	ret->unknown_family = true;
 	return FPGALEASE_PLUGIN_OK;
 }
 
@@ -47,8 +43,8 @@ int bitstream_parse_lattice(const struct fpgalease_host *host, struct bytes file
 			    struct bitstream *ret)
 {
 	size_t start = bytes_match(file, 0, "LSCC", 4) ? 4 : 0;
-	size_t part = offset_after(file, start, HEADER_LIMIT, "\0Part: ", 7);
-	size_t commands = offset_after(file, start, HEADER_LIMIT, "\xff\xff\xbd\xb3", 4);
+	size_t part = bytes_find(file, start, BITSTREAM_HEADER_LIMIT, "\0Part: ", 7);
+	size_t commands = bytes_find(file, start, BITSTREAM_HEADER_LIMIT, "\xff\xff\xbd\xb3", 4);
 	struct bytes text;
 	uint64_t idcode;
 
@@ -59,34 +55,30 @@ int bitstream_parse_lattice(const struct fpgalease_host *host, struct bytes file
 	if (part && bytes_rest(file, part, &text))
 		bytes_text(text, ret->part, sizeof(ret->part));
 	/* The preambles of encrypted streams. */
-	if (!commands && (offset_after(file, start, HEADER_LIMIT, "\xff\xff\xbf\xb3", 4) ||
-			  offset_after(file, start, HEADER_LIMIT, "\xff\xff\xbe\xb3", 4)))
+	if (!commands && (bytes_find(file, start, BITSTREAM_HEADER_LIMIT, "\xff\xff\xbf\xb3", 4) ||
+			  bytes_find(file, start, BITSTREAM_HEADER_LIMIT, "\xff\xff\xbe\xb3", 4)))
 		return FPGALEASE_PLUGIN_OK;
-	if (!commands)
-		return bitstream_cut_off(host, ret, "in its header");
 
-	/* The commands VERIFY_ID and ISC_PROGRAM_DONE. */
-	size_t verify = offset_after(file, commands, 64, "\xe2\0\0\0", 4);
+	/* The commands VERIFY_ID and ISC_PROGRAM_DONE, which ECP3 and older parts spell otherwise.
+	 */
+	size_t verify = commands ? bytes_find(file, commands, 64, "\xe2\0\0\0", 4) : 0;
 	if (verify && bytes_be(file, verify, 4, &idcode))
 		ret->idcode = idcode;
-	if (!offset_after(file, commands, SIZE_MAX, "\x5e\0\0\0\xff\xff\xff\xff", 8))
+	if (commands && bytes_find(file, commands, SIZE_MAX, "\x5e\0\0\0\xff\xff\xff\xff", 8))
+		return FPGALEASE_PLUGIN_OK;
+	if (verify || file.size < BITSTREAM_HEADER_LIMIT)
 		return bitstream_cut_off(host, ret, "before its last command");
+	ret->unknown_family = true;
 	return FPGALEASE_PLUGIN_OK;
 }
 
 /* Takes the next line that is not a comment off `rest`. */
 static bool take_line(struct bytes *rest, struct bytes *line)
 {
-	do {
-		if (!rest->size)
-			return false;
-		const uint8_t *end = memchr(rest->data, '\n', rest->size);
-		size_t size = end ? (size_t)(end - rest->data) : rest->size;
-
-		*line = (struct bytes){ rest->data, size - (size && rest->data[size - 1] == '\r') };
-		bytes_rest(*rest, size + !!end, rest);
-	} while (bytes_match(*line, 0, "/", 1));
-	return true;
+	while (bytes_take_line(rest, line))
+		if (!bytes_match(*line, 0, "/", 1))
+			return true;
+	return false;
 }
 
 /* The value of a line's last 64 binary digits. False unless it spells whole bytes. */
@@ -108,6 +100,7 @@ int bitstream_parse_gowin(const struct fpgalease_host *host, struct bytes file,
 	enum {
 		PREAMBLE = 0xa5c3,
 		VERIFY_ID = 0x06,
+		USER_CODE = 0x0a,
 		DONE = 0x08000000
 	};
 	struct bytes line;
@@ -121,6 +114,8 @@ int bitstream_parse_gowin(const struct fpgalease_host *host, struct bytes file,
 	while (take_line(&file, &line) && line_value(line, &value)) {
 		if (line.size == 64 && (value >> 56 & 0x7f) == VERIFY_ID && !ret->idcode)
 			ret->idcode = value;
+		if (line.size == 64 && (value >> 56 & 0x7f) == USER_CODE)
+			ret->user_code = value;
 		if (line.size == 32 && (value & 0x7fffffff) == DONE)
 			return FPGALEASE_PLUGIN_OK;
 	}

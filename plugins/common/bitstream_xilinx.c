@@ -10,8 +10,12 @@
 #define BIT_MAGIC_SIZE (sizeof(BIT_MAGIC) - 1)
 #define SYNC "\xaa\x99\x55\x66"
 #define SYNC_SWAPPED "\x66\x55\x99\xaa"
-#define PADDING_LIMIT 4096
+#define SHORT_SYNC                                                                                 \
+	"\xaa\x99\x30\xa1" /* Spartan-3A's 16 bits, and the header of its first packet             \
+			    */
 #define OPERATION_WRITE 2
+#define COMMAND_SWITCH 9
+#define COMMAND_SHUTDOWN 11
 #define COMMAND_DESYNC 13
 
 /* How one generation lays out its packets, and the numbers of the registers that matter here. */
@@ -53,18 +57,29 @@ static const struct dialect spartan6 = {
 	.cipher = 34,
 	.checksum_words = 2,
 };
+static const struct dialect spartan3a = {
+	.word = 2,
+	.address_shift = 5,
+	.address_mask = 0x3f,
+	.count_mask = 0x1f,
+	.frames = 3,
+	.command = 5,
+	.idcode = 14,
+	.cipher = 34,
+};
 
 struct walk {
 	struct bitstream *bitstream;
 	const struct dialect *dialect;
 	uint64_t at;
-	unsigned int address;
+	unsigned int address; /* of the register that the last packet wrote */
+	bool wrote_frames, switched_clock, shut_down;
 };
 
 enum step {
 	STEP_ON,
-	STEP_DESYNC,
-	STEP_OPAQUE,
+	STEP_DESYNC, /* the command that ends a stream */
+	STEP_OPAQUE, /* the rest is encrypted, or is not packets */
 	STEP_CUT
 };
 
@@ -87,12 +102,20 @@ static enum step take_write(struct walk *walk, uint64_t count)
 	walk->at += size;
 	if (walk->address == dialect->idcode && !walk->bitstream->idcode)
 		walk->bitstream->idcode = value;
-	/* A cipher takes four words there; Spartan-3 takes the length of its frames. */
+	walk->wrote_frames |= walk->address == dialect->frames && size;
+	/*
+	 * Register 11 takes a cipher's four-word start value on newer parts, and the one-word
+	 * length of a frame on Spartan-3 and older ones.
+	 */
 	if (dialect == &wide && walk->address == dialect->cipher && count == 1)
 		walk->dialect = &spartan3;
 	else if (walk->address == dialect->cipher)
 		return STEP_OPAQUE;
-	return walk->address == dialect->command && value == COMMAND_DESYNC ? STEP_DESYNC : STEP_ON;
+	if (walk->address != dialect->command)
+		return STEP_ON;
+	walk->switched_clock |= value == COMMAND_SWITCH;
+	walk->shut_down |= value == COMMAND_SHUTDOWN;
+	return value == COMMAND_DESYNC ? STEP_DESYNC : STEP_ON;
 }
 
 static enum step take_packet(struct walk *walk)
@@ -111,11 +134,11 @@ static enum step take_packet(struct walk *walk)
 	/* Type 0 is the bare checksum that Spartan-3 puts after its frames. */
 	if (type == 0 || operation != OPERATION_WRITE)
 		return STEP_ON;
-	if (type == 1 || dialect == &spartan6)
+	if (type == 1 || dialect->word == 2)
 		walk->address = header >> dialect->address_shift & dialect->address_mask;
 	if (type == 1)
 		return take_write(walk, header & dialect->count_mask);
-	if (dialect != &spartan6)
+	if (dialect->word == 4)
 		return take_write(walk, header & 0x7ffffff);
 	if (!peek(walk, 4, &count))
 		return STEP_CUT;
@@ -127,56 +150,71 @@ static enum step take_packet(struct walk *walk)
 /* Moves past the next sync word within `limit` bytes. */
 static bool find_sync(struct walk *walk, size_t limit)
 {
-	struct bytes rest;
+	const struct bitstream *bitstream = walk->bitstream;
+	size_t after = bytes_find(bitstream->payload, walk->at, limit,
+				  bitstream->swapped ? SYNC_SWAPPED : SYNC, 4);
 
-	if (!bytes_rest(walk->bitstream->payload, walk->at, &rest))
-		return false;
-	const uint8_t *sync = memmem(rest.data, rest.size < limit ? rest.size : limit,
-				     walk->bitstream->swapped ? SYNC_SWAPPED : SYNC, 4);
-	if (sync)
-		walk->at += sync - rest.data + 4;
-	return sync;
+	if (after)
+		walk->at = after;
+	return after;
 }
 
-/* Only dummy words and the bus width pattern come before the first sync word. */
+/*
+ * Moves past the first sync word, before which come only dummy words and the bus width pattern, and
+ * tells the dialect by the first packet.
+ */
 static bool find_start(struct walk *walk)
 {
 	static const uint8_t padding[] = { 0xff, 0x00, 0xbb, 0x11, 0x22, 0x44 };
 	struct bitstream *bitstream = walk->bitstream;
+	uint64_t first = 0;
 	size_t at = 0;
 
-	while (at < bitstream->payload.size && at < PADDING_LIMIT &&
+	while (at < bitstream->payload.size && at < BITSTREAM_HEADER_LIMIT &&
 	       memchr(padding, bitstream->payload.data[at], sizeof(padding)))
 		at++;
 	bitstream->swapped = at % 4 == 0 && bytes_match(bitstream->payload, at, SYNC_SWAPPED, 4);
 	walk->at = at;
-	return find_sync(walk, 4);
+	if (bytes_match(bitstream->payload, at, SHORT_SYNC, 4)) {
+		walk->at += 2;
+		walk->dialect = &spartan3a;
+		return true;
+	}
+	if (!find_sync(walk, 4))
+		return false;
+	peek(walk, 4, &first);
+	walk->dialect =
+		first == 0x20000000 || (first & 0xfffc1800) == 0x30000000 ? &wide : &spartan6;
+	return true;
 }
 
 /*
- * A whole stream ends with the command DESYNC; a part of several dies has one such stretch after
- * another. Nothing can be said of what follows a cipher's set-up.
+ * A whole stream ends with the command DESYNC, and an image may hold several streams. An encrypted
+ * one cannot be followed to its end, and is taken as whole.
  */
 static int parse_packets(const struct fpgalease_host *host, struct bitstream *bitstream)
 {
 	struct walk walk = { .bitstream = bitstream };
-	uint64_t first = 0;
 	enum step step;
 
 	if (!find_start(&walk))
 		return FPGALEASE_PLUGIN_UNSUPPORTED;
-	peek(&walk, 4, &first);
-	walk.dialect =
-		first == 0x20000000 || (first & 0xfffc1800) == 0x30000000 ? &wide : &spartan6;
 	do
 		step = take_packet(&walk);
 	while (step == STEP_ON || (step == STEP_DESYNC && find_sync(&walk, SIZE_MAX)));
-	if (step == STEP_CUT)
+	/*
+	 * Vivado's full images switch to their own configuration clock. Its partial ones do not,
+	 * and shut down the running region instead.
+	 */
+	bitstream->partial |= walk.dialect == &wide && walk.shut_down && !walk.switched_clock;
+	/* The first Virtex and Spartan-II have neither an IDCODE nor DESYNC. */
+	bitstream->unknown_family = step == STEP_CUT && walk.wrote_frames && !bitstream->idcode;
+	if (step == STEP_CUT && !bitstream->unknown_family)
 		return bitstream_cut_off(host, bitstream, "before its last command");
 	return FPGALEASE_PLUGIN_OK;
 }
 
-/* The fields a to d hold design, part, date and time; e, with a longer length, the packets. */
+/* Fields a to d hold design, part, date and time. Field e has a 32-bit length and the packets. */
 static int parse_header(const struct fpgalease_host *host, struct bytes file, struct bitstream *ret)
 {
 	char fields[4][256] = { "" };
@@ -218,7 +256,9 @@ int bitstream_parse_xilinx(const struct fpgalease_host *host, struct bytes file,
 	int status = parse_header(host, file, ret);
 	if (!status)
 		status = parse_packets(host, ret);
-	if (status == FPGALEASE_PLUGIN_UNSUPPORTED)
-		return bad_image(host, "the .bit image has no sync word; build it again");
-	return status;
+	if (status != FPGALEASE_PLUGIN_UNSUPPORTED)
+		return status;
+	/* It has the length that its header gives. XC4000 and older parts have no sync word. */
+	ret->unknown_family = true;
+	return FPGALEASE_PLUGIN_OK;
 }

@@ -57,6 +57,36 @@ bool bytes_match(struct bytes from, uint64_t offset, const void *expected, size_
 	return bytes_slice(from, offset, size, &part) && memcmp(part.data, expected, size) == 0;
 }
 
+size_t bytes_find(struct bytes from, uint64_t offset, size_t limit, const void *expected,
+		  size_t size)
+{
+	struct bytes rest;
+
+	if (!bytes_rest(from, offset, &rest))
+		return 0;
+	const uint8_t *found =
+		memmem(rest.data, rest.size < limit ? rest.size : limit, expected, size);
+	return found ? found - from.data + size : 0;
+}
+
+bool bytes_take_line(struct bytes *rest, struct bytes *line)
+{
+	if (!rest->size)
+		return false;
+	const uint8_t *end = memchr(rest->data, '\n', rest->size);
+	size_t size = end ? (size_t)(end - rest->data) : rest->size;
+
+	*line = (struct bytes){ rest->data, size - (size && rest->data[size - 1] == '\r') };
+	return bytes_rest(*rest, size + !!end, rest);
+}
+
+struct bytes bytes_without_bom(struct bytes text)
+{
+	if (bytes_match(text, 0, "\xef\xbb\xbf", 3))
+		bytes_rest(text, 3, &text);
+	return text;
+}
+
 static bool read_integer(struct bytes from, uint64_t offset, size_t width, bool big, uint64_t *ret)
 {
 	struct bytes part;

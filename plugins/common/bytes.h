@@ -21,6 +21,13 @@ bool bytes_slice(struct bytes from, uint64_t offset, uint64_t size, struct bytes
 /* From `offset` to the end. */
 bool bytes_rest(struct bytes from, uint64_t offset, struct bytes *ret);
 bool bytes_match(struct bytes from, uint64_t offset, const void *expected, size_t size);
+/* The offset just past the first `expected` that lies within `limit` bytes of `offset`, or 0. */
+size_t bytes_find(struct bytes from, uint64_t offset, size_t limit, const void *expected,
+		  size_t size);
+/* Takes the next line off `rest`, without its LF or CR LF. False if nothing is left. */
+bool bytes_take_line(struct bytes *rest, struct bytes *line);
+/* Without the byte-order mark that an editor may have put before UTF-8 text. */
+struct bytes bytes_without_bom(struct bytes text);
 /* An unsigned integer of 1 to 8 bytes, little-endian or big-endian. */
 bool bytes_le(struct bytes from, uint64_t offset, size_t width, uint64_t *ret);
 bool bytes_be(struct bytes from, uint64_t offset, size_t width, uint64_t *ret);

@@ -8,3 +8,14 @@ plugin_common = declare_dependency(
     pic: true,
   ),
 )
+
+# The image formats that openfpgaloader and fpga-manager read.
+bitstreams = declare_dependency(
+  dependencies: plugin_common,
+  link_with: static_library('plugin-bitstreams',
+    files('bitstream.c', 'bitstream_ice40.c', 'bitstream_others.c', 'bitstream_pdi.c',
+          'bitstream_text.c', 'bitstream_xilinx.c'),
+    dependencies: plugin_common,
+    pic: true,
+  ),
+)

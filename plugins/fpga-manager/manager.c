@@ -124,8 +124,9 @@ int manager_check_fit(const struct fpgalease_host *host, const struct soc *soc,
 		fits = bitstream_may_be_zynqmp(image);
 		STRING_FORMAT(part, "a Zynq UltraScale+");
 	} else {
-		fits = image->maker == MAKER_INTEL && strcmp(image->part, PART_CYCLONE_IV) != 0;
-		STRING_FORMAT(part, "a " PART_CYCLONE_V);
+		fits = image->maker == MAKER_INTEL &&
+		       (!*image->part || strcmp(image->part, PART_SERIES_V) == 0);
+		STRING_FORMAT(part, "a Cyclone V");
 	}
 	if (!fits)
 		return bitstream_mismatch(host, image, manager->id, part);

@@ -8,10 +8,13 @@
 #include <string.h>
 
 #define IDCODE_WITHOUT_VERSION 0x0fffffff
-/* The tool sends a hundredth at a time, and 0.10 never ends if that is nothing. */
+/* The tool sends an image in 100 pieces, and 0.10 loops for ever if a piece has no bytes. */
 #define SMALLEST_IMAGE 100
 
-/* In the tool's words. It writes the flash inside the others: MAX 10, CPLDs and PROMs. */
+/*
+ * The families that the tool loads into SRAM, as its --detect names them. On MAX 10 parts, CPLDs
+ * and PROMs it would write the flash inside the chip.
+ */
 static const struct {
 	const char *name, *families;
 } loadable[] = {
@@ -36,7 +39,7 @@ bool tool_has_sram_route(const struct tool *tool)
 	return false;
 }
 
-/* Its bitstreams carry the IDCODE of the fabric, but the chain shows the processor's. */
+/* A Zynq UltraScale+ image has the fabric's IDCODE, but the chain shows the processor's. */
 static bool fits_zynqmp(const struct fpga *fpga, const struct bitstream *image)
 {
 	const char *built = part_stem(image->part), *present = part_stem(fpga->model);
@@ -53,9 +56,18 @@ static bool fits(const struct fpga *fpga, const struct bitstream *image)
 	if (matches("zynqmp*", fpga->family))
 		return fits_zynqmp(fpga, image);
 	if (strcmp(image->part, PART_CYCLONE_IV) == 0)
-		return !matches("cyclone V*", fpga->family);
-	if (strcmp(image->part, PART_CYCLONE_V) == 0)
-		return !matches("cyclone @(I*|10 LP)", fpga->family);
+		return matches("cyclone @(I*|10 LP)", fpga->family);
+	if (strcmp(image->part, PART_SERIES_V) == 0)
+		return matches("@(cyclone|arria|stratix) V*", fpga->family);
+	if (strcmp(image->part, PART_LARGE_SERIES_V) == 0)
+		return matches("@(arria|stratix) V*", fpga->family);
+	/*
+	 * On an ECP5 the top four bits tell U, UM and UM5G apart, and are not a revision. The
+	 * tool's
+	 * --detect shows them as 0 in release 0.10, where only its load notices another variant.
+	 */
+	if (image->idcode && matches("ECP5", fpga->family) && fpga->idcode > IDCODE_WITHOUT_VERSION)
+		return image->idcode == fpga->idcode;
 	if (image->idcode)
 		return ((image->idcode ^ fpga->idcode) & IDCODE_WITHOUT_VERSION) == 0;
 	/* An encrypted image hides its IDCODE. */

@@ -88,6 +88,17 @@ static int setting_xvc(const struct fpgalease_host *host, struct loader *loader)
 	return FPGALEASE_PLUGIN_OK;
 }
 
+/*
+ * The tool reaches these through their flash chip and not by JTAG. Its --list-boards does not say
+ * so: the names are those that its board.hpp declares with SPI_BOARD.
+ */
+static bool is_spi_board(const char *board)
+{
+	return fnmatch("@(*_spi|ecp5_generic|fireant|gcm_bootflash|ice40_generic|"
+		       "titanium_ti60_f225|trion_t20_bga256|trion_t120_bga576)",
+		       board, FNM_EXTMATCH) == 0;
+}
+
 static int setting_usb(const struct fpgalease_host *host, struct loader *loader)
 {
 	const char *id = host->setting(host, "usb_id");
@@ -97,6 +108,11 @@ static int setting_usb(const struct fpgalease_host *host, struct loader *loader)
 		status = setting_name(host, "cable", &loader->cable);
 	if (status)
 		return status;
+	if (loader->board && is_spi_board(loader->board))
+		return host->bad_setting(host, "board",
+					 "openFPGALoader loads %s over SPI by writing its flash, "
+					 "which this plugin never does; use the plugin `command`",
+					 loader->board);
 	loader->usb_product = host->setting(host, "usb_product");
 	if (id && (!usb_id_parse(id, &loader->usb_id) || !loader->usb_id))
 		return host->bad_setting(

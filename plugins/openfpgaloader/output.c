@@ -3,12 +3,12 @@
 
 #include "common/words.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define LINE_SIZE 256
 
-/* Takes the next line off `rest`, without the blanks around it. A progress bar's returns end lines.
- */
+/* Takes the next line off `rest`, without the blanks around it. A carriage return ends one too. */
 static bool take_line(const char **rest, char line[LINE_SIZE])
 {
 	const char *start = *rest + strspn(*rest, " \t\r\n");
@@ -75,16 +75,53 @@ bool output_look_up(const char *output, const char *name, char value[NAME_SIZE])
 	return false;
 }
 
-bool output_shows_sent(const char *output, const char *errors)
+/* Newer releases print "Read: VALUE checksum: SUM" as an error, and 0.10 prints "SUM VALUE". */
+static bool shows_user_code(const char *output, const char *errors, uint32_t user_code)
 {
+	char line[LINE_SIZE], expected[64];
+
+	STRING_FORMAT(expected, "Read: 0x%08x ", user_code);
+	if (strstr(errors, expected))
+		return true;
+	STRING_FORMAT(expected, "+([0-9a-f]) %04x", user_code);
+	while (take_line(&output, line))
+		if (fnmatch(expected, line, FNM_EXTMATCH) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * After loading a Gowin part, the tool reads its user code and expects the image's checksum there.
+ * It reports a failure if the designer chose another code, although the load has succeeded.
+ */
+bool output_shows_sent(const char *output, const char *errors, uint32_t user_code)
+{
+	bool code_matches = user_code && shows_user_code(output, errors, user_code);
 	char line[LINE_SIZE];
 
-	if (strstr(output, "FAIL") || strstr(errors, "FAIL") || strstr(errors, "Fail"))
+	if (strstr(output, "FAIL"))
 		return false;
+	while (take_line(&errors, line)) {
+		bool about_code =
+			strstr(line, "CRC check : FAIL") || strstr(line, "SRAM Flash: FAIL");
+
+		if ((strstr(line, "FAIL") || strstr(line, "Fail")) && !(about_code && code_matches))
+			return false;
+	}
 	while (take_line(&output, line))
 		if (strcmp(line, "Done") == 0)
 			return true;
 	return false;
+}
+
+bool output_shows_other_part(const char *errors, uint32_t *idcode)
+{
+	static const char words[] = " hardware requires 0x";
+	const char *found = strstr(errors, words);
+
+	if (found)
+		*idcode = strtoul(found + strlen(words), NULL, 16);
+	return found;
 }
 
 bool output_shows_done_low(const char *output)

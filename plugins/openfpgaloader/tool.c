@@ -135,7 +135,8 @@ static int send_image(const struct tool *tool, const struct bitstream *image, co
 	/* Any other type, or none, makes it write flash on some parts despite --write-sram. */
 	const char *type = image->maker == MAKER_XILINX ? "bin" : image->format;
 	const char *errors;
-	char path[NAME_SIZE];
+	char path[NAME_SIZE], present[NAME_SIZE];
+	uint32_t idcode;
 	SCOPED_FD int copy = hand_over(image, path);
 
 	if (copy < 0)
@@ -145,7 +146,11 @@ static int send_image(const struct tool *tool, const struct bitstream *image, co
 
 	int status = run(tool, (const char *[]){ "--write-sram", "--file-type", type, path, NULL },
 			 output, &errors);
-	if (!status && !output_shows_sent(*output, errors))
+	if (output_shows_other_part(errors, &idcode)) {
+		STRING_FORMAT(present, "a part with IDCODE 0x%08x", idcode);
+		return bitstream_mismatch(tool->host, image, tool->board, present);
+	}
+	if (!status && !output_shows_sent(*output, errors, image->user_code))
 		return failed(
 			tool->host,
 			"openFPGALoader did not finish loading board %s%s%.300s; check the image, "

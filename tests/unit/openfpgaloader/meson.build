@@ -14,6 +14,13 @@ fuzzers += {
     'dependencies': [openfpgaloader_under_test],
   },
 }
+foreach name : ['ice40', 'pdi', 'efinix', 'svf', 'jedec']
+  fuzzers += {'bitstream-' + name: {
+    'sources': files('bitstream_fuzz.c'),
+    'dependencies': [fake_host, bitstreams,
+                     declare_dependency(compile_args: '-DPARSER=bitstream_parse_' + name)],
+  }}
+endforeach
 foreach name : ['cable', 'settings']
   fuzzers += {'openfpgaloader-' + name: {
     'sources': files(name + '_fuzz.c'),

@@ -204,11 +204,14 @@ END_TEST
 
 START_TEST(failures_that_exit_0_are_seen)
 {
-	ck_assert(output_shows_sent("Load SRAM: [===] 100.00%\r\nDone\n", ""));
-	ck_assert(!output_shows_sent("Open file DONE\nParse file ", "FAIL\n"));
-	ck_assert(!output_shows_sent("erase SRAM Done\n", ""));
-	ck_assert(!output_shows_sent("Done\n", "SRAM Flash: FAIL\n"));
-	ck_assert(!output_shows_sent("Done\nFAIL\n", ""));
+	ck_assert(output_shows_sent("Load SRAM: [===] 100.00%\r\nDone\n", "", 0));
+	ck_assert(!output_shows_sent("Open file DONE\nParse file ", "FAIL\n", 0));
+	ck_assert(!output_shows_sent("erase SRAM Done\n", "", 0));
+	ck_assert(!output_shows_sent("Done\n", "SRAM Flash: FAIL\n", 0));
+	ck_assert(!output_shows_sent("Done\nFAIL\n", "", 0));
+	ck_assert(output_shows_sent("Done\n", "CRC check : FAIL\nRead: 0x00000007 checksum\n", 7));
+	ck_assert(!output_shows_sent("Done\n", "FAIL\nRead: 0x00000007 checksum\n", 7));
+	ck_assert(!output_shows_sent("Done\n", "CRC check : FAIL\nRead: 0x00000000 checksum\n", 0));
 	ck_assert(output_shows_done_low("Done\nir: 1 isc_done 0 isc_ena 0 init 1 done 0\n"));
 	ck_assert(!output_shows_done_low("Done\nir: 1 isc_done 0 isc_ena 0 init 1 done 1\n"));
 }

@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	if (output_look_up(text, "digilent", value))
 		usb_id_parse(value, &usb_id);
-	output_shows_sent(text, "");
+	output_shows_sent(text, text, 0xc0ffee);
+	output_shows_other_part(text, &usb_id);
 	output_shows_done_low(text);
 	return 0;
 }

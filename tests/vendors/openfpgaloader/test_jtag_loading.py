@@ -2,8 +2,8 @@
 
 import pytest
 from vendors.openfpgaloader.bitstreams import (
-    ECP5_25, GW1N_1, REAL, XC7A35T, XC7Z020, cyclone_v_rbf, gowin_fs, gowin_lines, lattice_bit,
-    real, swap_words, xilinx_bin, xilinx_bit)
+    ECP5_25, GW1N_1, PARTIAL, REAL, XC7A35T, XC7Z020, cyclone_v_rbf, gowin_fs, gowin_lines,
+    lattice_bit, real, swap_words, unpacked, xilinx_bin, xilinx_bit)
 from vendors.openfpgaloader.jtag import Chip, Gowin, Intel, Lattice, Xilinx
 
 CYCLONE_V, CYCLONE_IV, MAX_10, XCF_PROM = 0x02B050DD, 0x020F20DD, 0x031050DD, 0x05045093
@@ -73,6 +73,7 @@ def test_svf_in_a_name_does_not_make_it_raw_jtag(node, chain):
     (Xilinx(XC7A35T), cyclone_v_rbf("x"), "rbf", ["Cyclone V", "xc7a35"]),
     (Intel(CYCLONE_IV), cyclone_v_rbf("x"), "rbf", ["Cyclone V", "EP4CE15"]),
     (Lattice(0x41113043), lattice_bit("x"), "bit", ["LFE5U-25F", "-85"]),
+    (Xilinx(XC7A35T), xilinx_bin("x", commands=PARTIAL), "bin", ["partial"]),
     (Xilinx(ZU9EG), xilinx_bit("x", 0x04A42093, "xczu3eg-sbva484"), "bit", ["xczu3eg", "xczu9eg"]),
     (Intel(MAX_10), cyclone_v_rbf("x"), "rbf", ["flash"]),
     (Xilinx(XCF_PROM), xilinx_bin("x", XCF_PROM), "bin", ["flash"]),
@@ -80,9 +81,9 @@ def test_svf_in_a_name_does_not_make_it_raw_jtag(node, chain):
     (Xilinx(XC7A35T), xilinx_bit("x")[:-1], "bit", ["cut off"]),
     (Xilinx(XC7A35T), xilinx_bin("x")[:300], "bin", ["cut off"]),
     (Xilinx(XC7A35T), b":020000040000FA\n" * 20, "bit", ["bitstream"]),
-    (Xilinx(XC7A35T), b"SIR 6 TDI (02);\n" * 20, "bin", ["bitstream"]),
-], ids=["part", "maker", "generation", "lattice", "zynqmp", "max 10", "prom", "partial", "cut bit",
-        "cut bin", "mcs", "svf"])
+    (Xilinx(XC7A35T), b"SIR 6 TDI (02);\n" * 20, "bin", ["SVF"]),
+], ids=["part", "maker", "generation", "lattice", "partial bin", "zynqmp", "max 10",
+        "prom", "partial", "cut bit", "cut bin", "mcs", "svf"])
 def test_a_wrong_image_is_refused_untouched(node, chain, chip, content, extension, words):
     configure(node, chain(chip))
     message = refusal(node, content, extension)
@@ -98,6 +99,51 @@ def test_the_key_part_tells_packages_apart(node, chain):
     assert "7a35tcpg236" in message and "XC7A35T-CSG324-1" in message
     load(node, xilinx_bit("x", part="7a35tcsg324"), "bit", "RIGHT")
     assert len(chip.loads) == 1
+
+
+@pytest.mark.parametrize("configured, built", [
+    ("xc7a35tcsg324", "7a35ticsg324"), ("xc7a35ticsg324-1L", "7a35tcsg324"),
+    ("xc7a35tlcsg324", "7a35ticsg324")])
+def test_the_key_part_ignores_the_grade(node, chain, configured, built):
+    chip = Xilinx(XC7A35T)
+    configure(node, chain(chip), more=f"part = {configured}\n")
+    assert "cpg236" in refusal(node, xilinx_bit("x", part="7a35ticpg236"), "bit")
+    load(node, xilinx_bit("x", part=built), "bit", "RIGHT")
+    assert len(chip.loads) == 1
+
+
+@pytest.mark.parametrize("unmasked", [False, True], ids=["0.10", "later releases"])
+def test_an_image_for_another_ecp5_variant_is_the_images_fault(node, chain, unmasked):
+    """The --detect of later releases shows the top four bits of the IDCODE, as the wrapper does."""
+    chip, tool = Lattice(0x81112043), node.dir / "loader"
+    tool.write_text('#!/bin/sh\nopenFPGALoader "$@" | sed "s/idcode 0x1112043/idcode 0x81112043/"\n')
+    tool.chmod(0o755)
+    configure(node, chain(chip), more=f"tool = {tool}\n" if unmasked else "")
+    message = refusal(node, lattice_bit("x", 0x41112043), "bit")
+    assert "0x41112043" in message and "0x81112043" in message
+    assert chip.instructions == (set() if unmasked else {Lattice.read_id})
+    load(node, lattice_bit("x", 0x81112043), "bit", "RIGHT")
+
+
+def test_a_stratix_v_image_does_not_reach_a_cyclone_v(node, chain):
+    chip, image = Intel(CYCLONE_V), unpacked("spiOverJtag_5sgsd5.rbf")
+    configure(node, chain(chip))
+    assert "for the Intel Arria V or Stratix V" in refusal(node, image, "rbf")
+    assert not chip.instructions
+
+
+@pytest.mark.parametrize("complaint", [
+    "printf 'CRC check : FAIL\\nRead: 0x%08x checksum: 0x1a2b\\n\\n' {} >&2",
+    "echo 'SRAM Flash: FAIL' >&2; printf '1a2b %04x\\n' {}"], ids=["1.1", "0.10"])
+def test_a_gowin_part_that_reads_back_the_images_user_code_is_loaded(node, chain, complaint):
+    """Debian's build skips this comparison, so a wrapper adds what the tool prints about it."""
+    tool = node.dir / "loader"
+    configure(node, chain(Gowin(GW1N_1)), more=f"tool = {tool}\n")
+    tool.write_text('#!/bin/sh\nopenFPGALoader "$@" || exit\n'
+                    f'case "$*" in *--write-sram*) {complaint.format(0xC0FFEE)} ;; esac\n')
+    tool.chmod(0o755)
+    refusal(node, gowin_fs(user_code=0xBEEF), "fs", "vendor")
+    assert load(node, gowin_fs(user_code=0xC0FFEE), "fs", "RIGHT").lease["boards"][0]["reprogrammed"]
 
 
 def test_a_board_that_cannot_be_read_back_is_always_loaded(node, chain):
@@ -182,7 +228,7 @@ def test_a_fence_does_not_touch_the_chain(node, chain):
 @pytest.mark.parametrize("name, content, identity, target", [
     ("x.bit", xilinx_bit("top"), "top 2024/01/02 03:04:05", "7a35tcpg236"),
     ("x.bin", xilinx_bin("x"), None, "0x0362d093"),
-    ("x.rbf", cyclone_v_rbf("x"), None, "Cyclone V"),
+    ("x.rbf", cyclone_v_rbf("x"), None, "Cyclone V, Arria V or Stratix V"),
     ("x.bit", lattice_bit("x"), None, "LFE5U-25F-6CABGA381"),
     ("x.fs", gowin_fs(), None, "0x0900281b"),
 ], ids=["bit", "bin", "rbf", "lattice", "gowin"])
@@ -211,7 +257,7 @@ def test_every_real_image_is_whole_and_no_half_of_one_is(node):
             path.write_bytes(content)
             assert node.ok("ip", "inspect", path)["target"].endswith("093"), name
         else:
-            assert (target == "Cyclone V") == name.startswith("5ce")
+            assert target.startswith("Cyclone V,") == name.startswith("5ce")
         path.write_bytes(content[:len(content) // 2])
         node.fails("bad-image", "ip", "inspect", path)
         for it in (path, node.dir / name):

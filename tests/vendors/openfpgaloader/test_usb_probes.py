@@ -93,11 +93,18 @@ def test_the_tool_is_given_the_leased_probe_and_sram(node, bench):
         "--cable digilent --busdev-num 1:10 --write-sram --file-type bin /proc/")
 
 
-@pytest.mark.parametrize("board", ["ice40_generic", "ft2232_spi"])
-def test_a_board_whose_name_means_flash_is_never_named_to_the_tool(node, bench, board):
-    bench.configure(f"board = {board}\nallowed = A\n")
+@pytest.mark.parametrize("board", ["ice40_generic", "ft2232_spi", "fireant", "xyloni_spi",
+                                   "trion_t120_bga576", "gatemate_evb_spi"])
+def test_a_board_without_jtag_is_a_configuration_error(node, bench, board):
+    bench.configure(f"board = {board}\n")
+    message = node.fails("config", "bootstrap")["message"]
+    assert "SPI" in message and "`command`" in message
+
+
+def test_a_boards_name_is_not_given_to_the_tool(node, bench):
+    bench.configure("board = arty\nallowed = A\n")
     node.start("a", "--board", "A", "--ip", "IP")
-    assert not any(board in run for run in bench.runs())
+    assert not any("arty" in run for run in bench.runs())
 
 
 @pytest.mark.parametrize("key, value", [("board", "orangeCrab"), ("board", "arty9"),
