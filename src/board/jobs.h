@@ -1,69 +1,47 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The vendor's work on some boards of one lease: read back, check, scrub, program, confirm. Each
- * step runs on all of them at once, with no lock held but theirs.
+ * Takes the boards of one lease through the steps that board_next_step() names. A step runs on all
+ * the boards that need it at once, with no lock held but theirs, and its outcome is saved before
+ * the next step is chosen.
  */
 #pragma once
 
-#include "node/supply.h"
+#include "board/next_step.h"
 
+/* The work on one board. */
 struct job {
-	struct board board; /* a copy, whose contents jobs_record() saves */
-	const struct type_config *type;
-	struct supply *supply; /* NULL: as it is */
-	bool done;
-
-	bool chosen; /* for the next step */
-	enum {
-		READ_NOT_YET,
-		READ_OK,
-		READ_FAILED,
-		READ_IMPOSSIBLE
-	} read;
-	const struct supply *loading;
-	bool programmed;
-	bool scrubbing;  /* in the scrub that is under way */
-	bool needs_load; /* its scrub left something of the last user, which only a load removes */
+	struct hardware hardware; /* a copy, for the plugin */
+	struct board_goal goal;
+	struct board_progress done;
+	enum board_step step;
+	bool taking_step;                   /* it takes part in the step that is under way */
+	const struct needed_image *loading; /* what that step checks or loads */
+	struct contents before_scrub;
 
 	bool failed;
 	struct error error;
-	bool replaced;    /* and another board has taken its place */
-	bool swappable;   /* another board might do better */
-	bool quarantine;  /* its scrub failed */
-	bool load_failed; /* with the supply's image, and may have earned a strike */
 };
 
 struct job_list {
 	struct job *items;
 	size_t count;
 	struct session *session;
-	struct lease *lease;
-	bool reprogram;
+	const struct lease *lease;
 };
 
-/* Copies one of session->boards. The caller holds its lock. NULL after an error. */
-struct job *jobs_add(struct job_list *jobs, const struct board *board, struct supply *supply);
+/* What the lease wants of a board of that type. `image` may be NULL. */
+struct board_goal board_goal_of(const struct session *session, const struct lease *lease,
+				const struct type_config *type, const struct needed_image *image);
+
+/* The caller holds the board's lock. Returns NULL after an error. */
+struct job *jobs_add(struct job_list *jobs, const struct board *board,
+		     const struct board_goal *goal);
+struct job *jobs_find(const struct job_list *jobs, const char *board);
+void jobs_remove(struct job_list *jobs, struct job *job);
 void jobs_done(struct job_list *jobs);
 
 /*
- * Gets the boards that are not done ready for the lease; if it has not started, that includes
- * the scrub. Returns 1, with the first failure in session->err, if some board failed.
+ * Returns 0 once every board that has not failed is ready. Returns 1 as soon as one more has
+ * failed; calling it again goes on with the others.
  */
-int jobs_prepare(struct job_list *jobs);
-/* Scrubs the boards, marking those that fail. */
-int jobs_scrub(struct job_list *jobs);
-/* In a write transaction: saves what is on the boards, their strikes and their quarantines. */
-int jobs_record(struct job_list *jobs);
-
-/* Takes in the answer of VENDOR_LOADED. */
-void contents_learn(struct contents *contents, const struct vendor_call *call);
-/* In a transaction: names an IP that was read back. */
-int contents_name(struct session *session, const char *type, struct contents *contents);
-/* So that it is scrubbed whoever comes next. */
-void contents_mark_used_by_stranger(struct contents *contents);
-/* These three go by the record alone. */
-bool contents_last_used_by(const struct contents *contents, const char *user);
-bool contents_need_scrub(const struct contents *contents, const struct type_config *type,
-			 const char *user);
-bool contents_will_do(const struct session *session, const struct contents *contents,
-		      const struct supply *supply, const char *user);
+int jobs_run(struct job_list *jobs);

@@ -1,3 +1,4 @@
 core_sources += files(
-  'contents.c', 'jobs.c', 'jobs_prepare.c', 'jobs_record.c', 'jobs_scrub.c', 'openers.c',
+  'contents.c', 'health.c', 'jobs.c', 'load.c', 'next_step.c', 'openers.c', 'scrub.c',
+  'strikes.c',
 )

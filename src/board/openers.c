@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "board/openers.h"
 
-#include "board/jobs.h"
+#include "board/contents.h"
+#include "node/leases.h"
 
 #include <fcntl.h>
 #include <linux/kcmp.h>
@@ -11,13 +12,21 @@
 struct scan {
 	struct session *session;
 	int64_t token;
+	struct opener_list *found;
 	pid_t pid; /* the process that is being looked at */
 	uid_t uid;
 };
 
-static const struct opener *find_opener(const struct session *session, const struct board *board)
+void opener_list_done(struct opener_list *list)
 {
-	EACH (opener, session->openers)
+	free(TAKE(list->items));
+	list->count = 0;
+}
+
+static const struct opener *find_opener(const struct opener_list *openers,
+					const struct board *board)
+{
+	EACH (opener, *openers)
 		if (text_equal(opener->board, board->hardware.id))
 			return opener;
 	return NULL;
@@ -25,14 +34,12 @@ static const struct opener *find_opener(const struct session *session, const str
 
 static int note_open_device(const struct scan *scan, const struct device *device)
 {
-	struct session *session = scan->session;
-
-	EACH (board, session->boards) {
+	EACH (board, scan->session->boards) {
 		if (board->lease != scan->token || !hardware_has_device(&board->hardware, device) ||
-		    find_opener(session, board))
+		    find_opener(scan->found, board))
 			continue;
 
-		struct opener *opener = APPEND(session->openers.items, session->openers.count);
+		struct opener *opener = APPEND(scan->found->items, scan->found->count);
 
 		if (!opener)
 			return -1;
@@ -122,24 +129,25 @@ static int scan_processes(struct scan *scan)
 	return 0;
 }
 
-static bool needs_marking(const struct session *session, const struct board *board, int64_t token)
+static bool needs_marking(const struct scan *scan, const struct board *board)
 {
-	return board->lease == token && find_opener(session, board) &&
+	return board->lease == scan->token && find_opener(scan->found, board) &&
 	       (!board->contents.dirty || *board->contents.last_user);
 }
 
-static int mark_used(struct session *session, int64_t token)
+static int mark_used(const struct scan *scan)
 {
+	struct session *session = scan->session;
 	bool any = false;
 
 	EACH (board, session->boards)
-		any |= needs_marking(session, board, token);
+		any |= needs_marking(scan, board);
 	if (!any)
 		return 0;
 	if (session_begin(session, STORE_WRITE_DURABLY) < 0)
 		return -1;
 	EACH (board, session->boards) {
-		if (needs_marking(session, board, token)) {
+		if (needs_marking(scan, board)) {
 			contents_mark_used_by_stranger(&board->contents);
 			store_save_board(session->store, board);
 		}
@@ -147,26 +155,27 @@ static int mark_used(struct session *session, int64_t token)
 	return session_end(session, 0);
 }
 
-int openers_scan(struct session *session, int64_t token)
+int openers_scan(struct session *session, int64_t token, struct opener_list *ret)
 {
-	session->openers.count = 0;
-	if (!session_has_boards_of(session, token))
+	struct scan scan = { session, token, ret };
+
+	opener_list_done(ret);
+	if (!lease_has_boards(session, token))
 		return 0;
-	if (scan_processes(&(struct scan){ session, token }) < 0)
-		return error_set(session->err, errno == ENOMEM ? FPGALEASE_INTERNAL : FPGALEASE_IO,
-				 "cannot look in /proc for processes that have a board open: %m; "
-				 "check the limits on open files and memory");
-	return mark_used(session, token);
+	if (scan_processes(&scan) < 0)
+		return error_raise(session->err, errno == ENOMEM ? REASON_RESOURCES : REASON_FILE,
+				   "check the limits on open files and memory",
+				   "cannot look in /proc for processes that have a board open: %m");
+	return mark_used(&scan);
 }
 
-int openers_check(const struct session *session, const struct board *board, struct error *err)
+int openers_check(const struct opener_list *openers, const struct board *board, struct error *err)
 {
-	const struct opener *opener = find_opener(session, board);
+	const struct opener *opener = find_opener(openers, board);
 
 	if (opener && err)
-		error_fill(err, FPGALEASE_BUSY,
-			   "board %s is open in process %d of uid %u, which does not hold it; end "
-			   "that process, or use --wait",
-			   opener->board, opener->pid, opener->uid);
+		error_record(err, REASON_BOARD_OPEN, "end that process, or use --wait",
+			     "board %s is open in process %d of uid %u, which does not hold it",
+			     opener->board, opener->pid, opener->uid);
 	return opener ? -1 : 0;
 }

@@ -8,10 +8,22 @@
 
 #include "node/session.h"
 
+struct opener {
+	char board[BOARD_ID_SIZE];
+	pid_t pid;
+	uid_t uid;
+};
+
+struct opener_list {
+	struct opener *items;
+	size_t count;
+};
+
+void opener_list_done(struct opener_list *list);
 /*
  * Outside a transaction: looks who has the boards of that lease open, or with 0 the free boards,
- * and replaces session->openers. A board that somebody has open needs a scrub from then on.
+ * and replaces *ret. A board that somebody has open needs a scrub from then on.
  */
-int openers_scan(struct session *session, int64_t token);
-/* Fails with FPGALEASE_BUSY if the latest scan found the board open. `err` may be NULL. */
-int openers_check(const struct session *session, const struct board *board, struct error *err);
+int openers_scan(struct session *session, int64_t token, struct opener_list *ret);
+/* Fails with FPGALEASE_BUSY if the scan found the board open. `err` may be NULL. */
+int openers_check(const struct opener_list *openers, const struct board *board, struct error *err);

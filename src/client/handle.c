@@ -60,6 +60,7 @@ struct fpgalease *fpgalease_new(const char *config_path)
 	if (!handle || !(handle->config_path = strdup(config_path)))
 		return NULL;
 	handle->engine = engine_spawn;
+	handle->caller_socket = -1;
 	return TAKE(handle);
 }
 

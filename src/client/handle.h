@@ -34,6 +34,7 @@ struct fpgalease {
 	/* Set in a process that works for a caller in another. */
 	const struct account *caller; /* NULL unless the privileged entry point serves a user */
 	bool (*caller_gave_up)(void);
+	int caller_socket; /* which that caller hangs up to cancel; otherwise -1 */
 
 	const struct fpgalease_request *request; /* of the running operation */
 

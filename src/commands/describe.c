@@ -2,9 +2,9 @@
 #include "commands/describe.h"
 
 #include "lease/caller.h"
-#include "lease/start.h"
-#include "node/lifecycle.h"
-#include "node/survey.h"
+#include "node/boards.h"
+#include "node/leases.h"
+#include "store/wakeups.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "vendor/failure_log.h"
@@ -81,101 +81,50 @@ void describe_board(struct builder *builder, json_object *object, const struct s
 	add_temperature(builder, object, board->temperature);
 }
 
-/* The lease's board that follows `last` in the order of its request. */
-static const struct board *next_board(const struct session *session, const struct lease *lease,
-				      const struct board *last)
-{
-	const struct board *next = NULL;
-
-	EACH (board, session->boards)
-		if (board->lease == lease->token &&
-		    (!last || board->slot > last->slot ||
-		     (board->slot == last->slot && board > last)) &&
-		    (!next || board->slot < next->slot))
-			next = board;
-	return next;
-}
-
-#define EACH_BOARD(board, session, lease)                                                          \
-	for (const struct board *board = next_board(session, lease, NULL); (board); /* NOLINT */   \
-	     (board) = next_board(session, lease, board))
-
-static int ask_type(struct session *session, const struct slot_list *slots,
-		    const struct type_config *type, struct text_list *env)
-{
-	AUTO_FREE struct hardware *boards = calloc(slots->count, sizeof(*boards));
-	CLEANUP(vendor_call_done) struct vendor_call call = { VENDOR_ENVIRONMENT, type, boards };
-
-	if (!boards)
-		return error_oom(session->err);
-	/* Types of one plugin share its runtime, and so its variables. */
-	EACH (slot, *slots) {
-		const struct sighting *seen = survey_find(session->survey, slot->board);
-		const struct board *board = session_board(session, slot->board);
-
-		if (slot->type && text_equal(slot->type->plugin_path, type->plugin_path) && board)
-			boards[call.board_count++] =
-				seen && !board->frozen ? seen->hardware : board->hardware;
-	}
-	vendor_run(session->vendor, &call, 1);
-	if (vendor_failed(&call)) {
-		*session->err = call.error;
-		return -1;
-	}
-	EACH (entry, call.env)
-		if (!text_list_add(env, *entry))
-			return error_oom(session->err);
-	return 0;
-}
-
-int describe_ask_environment(struct session *session, const struct slot_list *slots,
-			     struct text_list *ret)
-{
-	EACH (slot, *slots) {
-		bool first = slot->type != NULL;
-
-		for (const struct slot *earlier = slots->items; first && earlier < slot; earlier++)
-			first = !earlier->type ||
-				!text_equal(earlier->type->plugin_path, slot->type->plugin_path);
-		if (first && ask_type(session, slots, slot->type, ret) < 0)
-			return -1;
-	}
-	return 0;
-}
-
 enum variable {
 	VARIABLE_BOARDS,
 	VARIABLE_DEVICES,
 	VARIABLE_IP
 };
 
+static void print_devices(FILE *out, const struct board *board, const char **comma)
+{
+	for (size_t i = 0; i < board->hardware.node_count; i++) {
+		const struct node *node = &board->hardware.nodes[i];
+
+		if (!board_opens(board, node))
+			continue;
+		if (*node->path)
+			fprintf(out, "%s%s", *comma, node->path);
+		else
+			fprintf(out, "%s%u:%u", *comma, node->device.major, node->device.minor);
+		*comma = ",";
+	}
+}
+
+/* Every holding of a lease that a call has just committed has its board in session->boards. */
 static void print_variable(FILE *out, const struct session *session, const struct lease *lease,
 			   enum variable variable)
 {
-	const struct board *first = next_board(session, lease, NULL);
+	const struct board *first = NULL;
 	const char *comma = "";
 	bool one_ip = true;
 
-	EACH_BOARD (board, session, lease)
+	EACH (holding, lease->holdings) {
+		const struct board *board = session_board(session, holding->board);
+
+		first = first ?: board;
 		one_ip &= text_equal(board->contents.ip, first->contents.ip);
-	EACH_BOARD (board, session, lease) {
+	}
+	EACH (holding, lease->holdings) {
+		const struct board *board = session_board(session, holding->board);
+
 		if (variable == VARIABLE_BOARDS)
 			fprintf(out, "%s%s", board == first ? "" : ",", board->hardware.id);
 		if (variable == VARIABLE_IP && (board == first || !one_ip))
 			fprintf(out, "%s%s", board == first ? "" : ",", board->contents.ip);
-		for (size_t i = 0; variable == VARIABLE_DEVICES && i < board->hardware.node_count;
-		     i++) {
-			const struct node *node = &board->hardware.nodes[i];
-
-			if (!board_opens(board, node))
-				continue;
-			if (*node->path)
-				fprintf(out, "%s%s", comma, node->path);
-			else
-				fprintf(out, "%s%u:%u", comma, node->device.major,
-					node->device.minor);
-			comma = ",";
-		}
+		if (variable == VARIABLE_DEVICES)
+			print_devices(out, board, &comma);
 	}
 }
 
@@ -240,17 +189,16 @@ int describe_lease(struct session *session, const struct lease *lease, const str
 
 	json_object *boards = put_list(&builder, root, "boards");
 
-	EACH_BOARD (board, session, lease) {
+	EACH (holding, lease->holdings) {
 		json_object *object = put_object(&builder, boards, NULL);
 
-		describe_board(&builder, object, session, board);
-		put_bool(&builder, object, "reprogrammed", board->reprogrammed);
+		describe_board(&builder, object, session, session_board(session, holding->board));
+		put_bool(&builder, object, "reprogrammed", holding->reprogrammed);
 	}
 	return builder_finish(&builder, ret, session->err);
 }
 
-static void add_leases(struct builder *builder, const struct session *session,
-		       const struct lease_list *leases)
+static void add_leases(struct builder *builder, const struct lease_list *leases)
 {
 	json_object *list = put_list(builder, builder->root, "leases");
 
@@ -261,8 +209,9 @@ static void add_leases(struct builder *builder, const struct session *session,
 
 		json_object *boards = put_list(builder, object, "boards");
 
-		EACH_BOARD (board, session, lease)
-			put_text(builder, boards, NULL, board->hardware.id);
+		EACH (holding, lease->holdings)
+			if (*holding->board)
+				put_text(builder, boards, NULL, holding->board);
 		put_time(builder, object, "since", lease->created_at);
 		put_bool(builder, object, "overdue", lease_is_overdue(lease));
 		if (!lease->progress_done && !lease->progress_total) {
@@ -277,26 +226,44 @@ static void add_leases(struct builder *builder, const struct session *session,
 	}
 }
 
-static void add_waiters(struct builder *builder, const struct claim_list *claims)
+/* As TYPE=N[:IP],… */
+static void format_request(const struct holding_list *holdings, char *text, size_t size)
+{
+	int count = 0;
+
+	*text = '\0';
+	EACH (holding, *holdings) {
+		const struct holding *next = holding + 1;
+		bool has_ip = *wanted_image(holding->wanted).ip;
+
+		count++;
+		if (next < holdings->items + holdings->count && !*holding->selector &&
+		    !*next->selector && text_equal(next->type, holding->type) &&
+		    text_equal(next->wanted, holding->wanted))
+			continue;
+		text_append(text, size, "%s%s=%d%s%s", *text ? "," : "", holding->type, count,
+			    has_ip ? ":" : "", has_ip ? holding->wanted : "");
+		count = 0;
+	}
+}
+
+static void add_waiters(struct builder *builder, const struct session *session,
+			const struct lease_list *waiters)
 {
 	json_object *list = put_list(builder, builder->root, "waiters");
-	char request[1024] = "";
+	char request[1024];
 
-	EACH (claim, *claims) {
-		bool has_ip = *wanted_image(claim->wanted).ip;
-
-		TEXT_APPEND(request, "%s%s=%d%s%s", *request ? "," : "", claim->type, claim->count,
-			    has_ip ? ":" : "", has_ip ? claim->wanted : "");
-		if (claim + 1 < claims->items + claims->count && claim[1].token == claim->token)
+	EACH (waiter, *waiters) {
+		if (wakeup_state(session->config->state_dir, waiter->token) == WAITER_GONE)
 			continue;
 
 		json_object *object = put_object(builder, list, NULL);
 
-		put_text(builder, object, "container", claim->container);
-		put_text(builder, object, "user", claim->user);
+		format_request(&waiter->holdings, request, sizeof(request));
+		put_text(builder, object, "container", waiter->container);
+		put_text(builder, object, "user", waiter->user);
 		put_text(builder, object, "request", request);
-		put_time(builder, object, "since", claim->since_at);
-		request[0] = '\0';
+		put_time(builder, object, "since", waiter->created_at);
 	}
 }
 
@@ -327,16 +294,16 @@ static void add_types(struct builder *builder, const struct session *session)
 int describe_node(struct session *session, struct builder *builder)
 {
 	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
-	struct claim_list claims = { 0 };
+	CLEANUP(lease_list_done) struct lease_list waiters = { 0 };
 	struct hierarchy found = session->hierarchy;
 	json_object *root = builder->root;
 	struct error ignored;
 
-	if (session->store && (store_load_live_leases(session->store, &leases, session->err) < 0 ||
-			       queue_load(session, &claims) < 0)) {
-		free(claims.items);
+	if (session->store && (store_load_leases(session->store, LEASE_RESERVED, LEASE_RELEASING,
+						 &leases, session->err) < 0 ||
+			       store_load_leases(session->store, LEASE_WAITING, LEASE_WAITING,
+						 &waiters, session->err) < 0))
 		return -1;
-	}
 	if (found.version == CGROUP_AUTO)
 		hierarchy_find(session->config->cgroup_version, &found, &ignored);
 	put_bool(builder, root, "enabled", session->config->enabled);
@@ -347,8 +314,8 @@ int describe_node(struct session *session, struct builder *builder)
 
 	json_object *boards = put_list(builder, root, "boards");
 
-	add_leases(builder, session, &leases);
-	add_waiters(builder, &claims);
+	add_leases(builder, &leases);
+	add_waiters(builder, session, &waiters);
 
 	json_object *withheld = put_list(builder, root, "withheld");
 
@@ -361,6 +328,5 @@ int describe_node(struct session *session, struct builder *builder)
 				       session, board);
 	}
 	add_types(builder, session);
-	free(claims.items);
 	return 0;
 }

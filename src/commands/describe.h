@@ -5,17 +5,12 @@
 #include "node/session.h"
 #include "util/builder.h"
 
-struct slot_list;
-
-/* Adds the fields of BOARD to the object. */
 /* Why the board is out of service. Only root is told what a failed health check printed. */
 void describe_reason(const struct session *session, const struct board *board, char *text,
 		     size_t size);
+/* Adds the fields of BOARD to the object. */
 void describe_board(struct builder *builder, json_object *object, const struct session *session,
 		    const struct board *board);
-/* Asks the plugins what their runtimes need to find the slots' boards. */
-int describe_ask_environment(struct session *session, const struct slot_list *slots,
-			     struct text_list *ret);
 /* LEASE, from session->boards. `env` is the plugins' part of the environment. */
 int describe_lease(struct session *session, const struct lease *lease, const struct text_list *env,
 		   json_object **ret);

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "commands/operations.h"
-#include "lease/release.h"
-#include "lease/start.h"
-#include "lease/turn.h"
-#include "node/lifecycle.h"
-#include "node/survey.h"
+#include "lease/bootstrap.h"
+#include "lease/container_lock.h"
+#include "lease/holdings.h"
+#include "node/boards.h"
+#include "node/discovery.h"
 
 struct prefetch {
 	struct session *session;
@@ -18,19 +18,19 @@ static int fetch_ip(struct prefetch *prefetch, const char *ip)
 	struct session *session = prefetch->session;
 	bool pinned = *wanted_image(ip).sha256, found = false;
 
-	error_fill(session->err, FPGALEASE_UNAVAILABLE, "%s has no [type.NAME] to fetch %s for",
-		   session->config->path, ip);
+	error_record(session->err, REASON_NO_TYPE, NULL, "%s has no [type.NAME] to fetch %s for",
+		     session->config->path, ip);
 	for (size_t i = 0; i < session->config->type_count; i++) {
 		const struct type_config *type = &session->config->types[i];
 
 		if (prefetch->only && type != prefetch->only)
 			continue;
-		if (survey_check(session, type) < 0)
+		if (discovery_ensure(session) < 0 || discovery_check(session, type) < 0)
 			return -1;
 
-		struct supply *supply = supply_peek(session, type, ip, NULL);
+		struct needed_image *needed = images_peek(session, type, ip, NULL);
 
-		if (supply && supply_fetch(session, supply, NULL) == 0)
+		if (needed && images_fetch(session, needed, NULL) == 0)
 			found = true;
 		else if (session->err->code !=
 			 (pinned ? FPGALEASE_BAD_IMAGE : FPGALEASE_UNAVAILABLE))
@@ -39,13 +39,14 @@ static int fetch_ip(struct prefetch *prefetch, const char *ip)
 	return found ? 0 : -1;
 }
 
-static const struct board *find_carrier(const struct session *session, const struct supply *supply)
+static const struct board *find_carrier(const struct session *session,
+					const struct needed_image *needed)
 {
 	const struct board *found = NULL;
 
 	EACH (board, session->boards)
-		if (session_type_of(session, board) == supply->type && board_is_usable(board) &&
-		    text_equal(board->contents.sha256, supply->image.sha256) &&
+		if (session_type_of(session, board) == needed->type && board_is_usable(board) &&
+		    text_equal(board->contents.sha256, needed->image.sha256) &&
 		    (!found || !board->lease))
 			found = board;
 	return found;
@@ -70,19 +71,19 @@ static int load_idle_boards(struct prefetch *prefetch)
 	char container[32];
 	CLEANUP(order_done)
 	struct order order = { container, .attempt = NO_ATTEMPT, .start_timeout_ms = -1 };
-	CLEANUP(start_done) struct start start = { session, &order, GOAL_PREFETCH };
+	CLEANUP(task_done) struct task task = { session, &order };
 
 	TEXT_FORMAT(container, "prefetch-%d", getpid());
-	if (session_begin(session, STORE_READ) < 0 || session_end(session, 0) < 0)
+	if (session_read(session) < 0)
 		return -1;
 	EACH (ip, prefetch->ips) {
-		for (const struct supply *supply = session->supplies; supply;
-		     supply = supply->next) {
-			const struct board *carrier = find_carrier(session, supply);
+		for (const struct needed_image *needed = session->images; needed;
+		     needed = needed->next) {
+			const struct board *carrier = find_carrier(session, needed);
 
-			if (!supply->ready || !text_equal(supply->wanted, *ip) ||
+			if (!needed->ready || !text_equal(needed->wanted, *ip) ||
 			    (carrier && carrier->lease) ||
-			    !count_spare(session, &order, supply->type))
+			    !count_spare(session, &order, needed->type))
 				continue;
 
 			struct ask *ask = APPEND(order.asks.items, order.asks.count);
@@ -90,18 +91,21 @@ static int load_idle_boards(struct prefetch *prefetch)
 			if (!ask)
 				return error_oom(session->err);
 			ask->count = 1;
-			TEXT_COPY(ask->type, supply->type->name);
+			TEXT_COPY(ask->type, needed->type->name);
 			TEXT_COPY(ask->ip, *ip);
 		}
 	}
 	if (order.asks.count == 0)
 		return 0;
 
-	int result = start_run(&start);
+	int result = task_find_or_draft(&task);
 
-	if (result == 0)
-		result = release_lease(session, &start.lease, false, "loaded ahead of demand");
-	turn_give_up(session);
+	task.lease.load_only = true;
+	if (result == 0 && (holdings_from_order(&task) < 0 || lease_advance(&task) < 0)) {
+		lease_undo(&task);
+		result = -1;
+	}
+	container_unlock(session);
 	if (result < 0 && session->err->code == FPGALEASE_BUSY) {
 		session_log(session, LOG_NOTICE, "nothing was loaded: %s", session->err->message);
 		return 0;
@@ -110,22 +114,22 @@ static int load_idle_boards(struct prefetch *prefetch)
 }
 
 static void add_images(struct builder *builder, json_object *list, const struct session *session,
-		       const struct supply *supplies, const char *ip)
+		       const struct needed_image *images, const char *ip)
 {
 	for (size_t i = 0; i < session->config->type_count; i++) {
-		for (const struct supply *supply = supplies; supply; supply = supply->next) {
-			if (!supply->ready || supply->type != &session->config->types[i] ||
-			    !text_equal(supply->wanted, ip))
+		for (const struct needed_image *needed = images; needed; needed = needed->next) {
+			if (!needed->ready || needed->type != &session->config->types[i] ||
+			    !text_equal(needed->wanted, ip))
 				continue;
 
 			json_object *object = put_object(builder, list, NULL);
-			const struct board *carrier = find_carrier(session, supply);
+			const struct board *carrier = find_carrier(session, needed);
 
-			put_text(builder, object, "ip", supply->image.ip);
-			put_text(builder, object, "type", supply->type->name);
-			put_text(builder, object, "sha256", supply->image.sha256);
-			put_int(builder, object, "size", supply->image.size);
-			put_bool(builder, object, "fetched", supply->image.fetched);
+			put_text(builder, object, "ip", needed->image.ip);
+			put_text(builder, object, "type", needed->type->name);
+			put_text(builder, object, "sha256", needed->image.sha256);
+			put_int(builder, object, "size", needed->image.size);
+			put_bool(builder, object, "fetched", needed->image.fetched);
 			put_text(builder, object, "board", carrier ? carrier->hardware.id : NULL);
 		}
 	}
@@ -158,8 +162,8 @@ static int serve(struct prefetch *prefetch, const struct fpgalease_request *requ
 	bool load = false;
 
 	if (request_switch(request, "load", &load, session->err) < 0 ||
-	    parse(prefetch, request) < 0 || require_enabled(session) < 0 ||
-	    bootstrap_if_due(session) < 0 || survey_take(session) < 0)
+	    parse(prefetch, request) < 0 || session_require_enabled(session) < 0 ||
+	    bootstrap_if_due(session) < 0)
 		return -1;
 	/*
 	 * Whoever prefetches has usually just published, so servers are asked now. The time is not
@@ -176,7 +180,7 @@ static int serve(struct prefetch *prefetch, const struct fpgalease_request *requ
 	json_object *list = put_list(&builder, builder_begin(&builder), "images");
 
 	EACH (ip, prefetch->ips)
-		add_images(&builder, list, session, session->supplies, *ip);
+		add_images(&builder, list, session, session->images, *ip);
 	return builder_finish(&builder, ret, session->err);
 }
 

@@ -1,80 +1,116 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The operations that lead to, or work on, one running lease. */
+/*
+ * The operations that lead to, or work on, one running lease. Each only says what it wants of the
+ * lease; lease_advance() does the rest.
+ */
 #include "commands/describe.h"
 #include "commands/operations.h"
+#include "lease/bootstrap.h"
 #include "lease/caller.h"
-#include "lease/start.h"
-#include "node/lifecycle.h"
+#include "lease/holdings.h"
+#include "lease/target.h"
+
+static int state_request(struct task *task)
+{
+	if (task_find_or_draft(task) < 0)
+		return -1;
+	return task->lease.serial ? holdings_match_order(task) : holdings_from_order(task);
+}
+
+static int plan_pre_start(struct task *task)
+{
+	if (state_request(task) < 0)
+		return -1;
+	return task->order->fence_later ? 0 : target_choose(task, false);
+}
+
+static int plan_enter(struct task *task)
+{
+	return task_find_running(task) < 0 ? -1 : target_choose(task, true);
+}
+
+static int plan_load(struct task *task)
+{
+	return task_find_running(task) < 0 ? -1 : holdings_load(task);
+}
 
 /* For a container that asks for nothing, on a disabled node where no board is leased. */
-static int leave_untouched(struct start *start)
+static int leave_untouched(struct task *task, json_object **ret)
 {
-	start->lease.state = start->goal == GOAL_RESERVE ? LEASE_RESERVED : LEASE_RUNNING;
-	start->lease.token = -1;
-	start->lease.attempt = start->order->attempt == NO_ATTEMPT ? 1 : start->order->attempt;
-	TEXT_COPY(start->lease.container, start->order->container);
-	TEXT_COPY(start->lease.user, start->order->user);
-	return describe_lease(start->session, &start->lease, NULL, &start->result);
+	const struct order *order = task->order;
+	struct lease lease = { .state = task->only_reserves && !task->renews_fences ? LEASE_RESERVED
+										    : LEASE_RUNNING,
+			       .attempt = order->attempt == NO_ATTEMPT ? 1 : order->attempt };
+
+	TEXT_COPY(lease.container, order->container);
+	TEXT_COPY(lease.user, order->user);
+	return describe_lease(task->session, &lease, NULL, ret);
 }
 
 /* A node that is disabled grants no boards, but fences for as long as any board is leased. */
-static int start_or_refuse(struct start *start)
+static int carry_out(struct task *task, int (*plan)(struct task *task), json_object **ret)
 {
-	struct session *session = start->session;
+	struct session *session = task->session;
 
-	if ((order_wants_boards(start->order) || start->goal == GOAL_LOAD) &&
-	    require_enabled(session) < 0)
+	if ((order_wants_boards(task->order) || plan == plan_load) &&
+	    session_require_enabled(session) < 0)
 		return -1;
 	if (!session->config->enabled && !session_store_exists(session))
-		return leave_untouched(start);
+		return leave_untouched(task, ret);
 	if (bootstrap_if_due(session) < 0)
 		return -1;
-	return node_is_fencing(session) ? start_run(start) : leave_untouched(start);
+	if (!node_is_fencing(session))
+		return leave_untouched(task, ret);
+	if (plan(task) == 0 && lease_advance(task) == 0 &&
+	    describe_lease(session, &task->lease, &task->env, ret) == 0 && target_join(task) == 0)
+		return 0;
+	lease_undo(task);
+	return -1;
 }
 
-static int serve(struct session *session, const struct fpgalease_request *request, enum goal goal,
-		 json_object **ret)
+static int serve(struct task wishes, const struct fpgalease_request *request,
+		 int (*plan)(struct task *task), json_object **ret)
 {
 	CLEANUP(order_done) struct order order;
-	CLEANUP(start_done) struct start start = { session, &order, goal };
+	CLEANUP(task_done) struct task task = wishes;
+	struct session *session = task.session;
 
+	task.order = &order;
 	if (order_parse(request, &order, session->err) < 0 ||
 	    caller_check_order(session, &order) < 0)
 		return -1;
-	if (goal == GOAL_LOAD && !*order.ip && !*order.image)
-		return error_set(session->err, FPGALEASE_USAGE, "load needs --ip or --image");
-	session->will_survey = true;
-	if (goal == GOAL_ENTER && !order.process.pid)
+	if (plan == plan_load && !*order.ip && !*order.image)
+		return error_raise(session->err, REASON_ARGUMENT, NULL,
+				   "load needs --ip or --image");
+	if (plan == plan_enter && !order.process.pid)
 		order.process.pid = getpid();
-	if (start_or_refuse(&start) < 0)
-		return -1;
-	*ret = TAKE(start.result);
-	return 0;
+	return carry_out(&task, plan, ret);
 }
 
 int op_reserve(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
-	return serve(session, request, GOAL_RESERVE, ret);
+	return serve((struct task){ session, .only_reserves = true }, request, state_request, ret);
 }
 
 int op_pre_start(struct session *session, const struct fpgalease_request *request,
 		 json_object **ret)
 {
-	return serve(session, request, GOAL_START, ret);
+	return serve((struct task){ session }, request, plan_pre_start, ret);
 }
 
 int op_enter(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
-	return serve(session, request, GOAL_ENTER, ret);
+	return serve((struct task){ session }, request, plan_enter, ret);
 }
 
 int op_reacquire(struct session *session, const struct fpgalease_request *request,
 		 json_object **ret)
 {
-	return serve(session, request, GOAL_REACQUIRE, ret);
+	return serve((struct task){ session, .only_reserves = true, .renews_fences = true },
+		     request, task_find_alive, ret);
 }
 
 int op_load(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
-	return serve(session, request, GOAL_LOAD, ret);
+	return serve((struct task){ session }, request, plan_load, ret);
 }

@@ -3,7 +3,7 @@
 
 #include "client/engine.h"
 #include "commands/engine.h"
-#include "node/lifecycle.h"
+#include "node/boards.h"
 
 enum {
 	FOR_ALL = 1 << 0,   /* works without privilege */
@@ -29,15 +29,6 @@ static const struct operation *find(const char *name)
 		if (text_equal(operations[i].name, name))
 			return &operations[i];
 	return NULL;
-}
-
-int require_enabled(struct session *session)
-{
-	if (session->config->enabled)
-		return 0;
-	return error_raise(session->err, REASON_DISABLED,
-			   REMEDY("set enabled = true in [fpga] of %s", session->config->path),
-			   "FPGA boards are disabled on this node");
 }
 
 static void log_to_handle(void *data, int priority, const char *message)
@@ -66,8 +57,8 @@ static bool cancelled_on_handle(void *handle)
 static int list_nodes(struct session *session, const char *container, struct answer *answer)
 {
 	EACH (board, session->boards) {
-		bool held =
-			text_equal(board->container, container) && board->phase == LEASE_RUNNING;
+		bool held = text_equal(board->container, container) &&
+			    board->lease_state == LEASE_RUNNING;
 
 		for (size_t i = 0; i < board->hardware.node_count; i++) {
 			const struct node *node = &board->hardware.nodes[i];
@@ -86,8 +77,8 @@ static int run_in_session(struct fpgalease *handle, const struct operation *oper
 {
 	struct caller caller = { handle->config_path,
 				 handle->caller,
-				 { log_to_handle, progress_to_handle, cancelled_on_handle,
-				   handle } };
+				 { log_to_handle, progress_to_handle, cancelled_on_handle, handle },
+				 handle->caller_socket };
 	struct session session;
 	int result =
 		session_open(&session, &caller, operation->flags & FILE_OPTIONAL, &handle->error);

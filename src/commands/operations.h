@@ -17,15 +17,6 @@ operation_fn op_doctor, op_init;
 operation_fn op_drain, op_resume;
 operation_fn op_ip_add, op_ip_list, op_ip_inspect, op_ip_prefetch, op_ip_prune;
 
-/*
- * Whether containers get a fence: on an enabled node, and on a disabled one while a board is
- * leased. The store must be open.
- */
-bool node_is_fencing(const struct session *session);
-/* Opens the store, and bootstraps if it is new, the node has rebooted or the file has changed. */
-int bootstrap_if_due(struct session *session);
-/* Fails with FPGALEASE_UNAVAILABLE unless enabled = true. */
-int require_enabled(struct session *session);
 /* The type that the key "type" names. Leaves *ret as it is where the key is absent. */
 int find_requested_type(struct session *session, const struct fpgalease_request *request,
 			const struct type_config **ret);

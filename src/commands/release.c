@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* post-complete and teardown. */
-#include "lease/release.h"
 #include "commands/operations.h"
+#include "lease/bootstrap.h"
 #include "lease/caller.h"
-#include "lease/start.h"
-#include "lease/turn.h"
-#include "node/adopt.h"
-#include "node/fences.h"
-#include "node/lifecycle.h"
+#include "lease/container_lock.h"
+#include "lease/end.h"
+#include "node/guards.h"
+#include "node/leases.h"
+#include "node/recover.h"
 #include "util/clock.h"
 
 /* A file that has gone wrong meanwhile must not strand the boards. */
@@ -24,7 +24,7 @@ static int open_for_release(struct session *session)
 /* So that a start of an earlier attempt, arriving after this, is known to be stale. */
 static int record_attempt(struct session *session, const struct order *order)
 {
-	struct lease lease = { .token = -1,
+	struct lease lease = { .token = lease_new_token(),
 			       .state = LEASE_RELEASED,
 			       .attempt = order->attempt,
 			       .owner = caller_uid(session),
@@ -34,9 +34,8 @@ static int record_attempt(struct session *session, const struct order *order)
 	if (session_begin(session, STORE_WRITE) < 0)
 		return -1;
 	TEXT_COPY(lease.container, order->container);
-	lease.serial = ++session->node.serial;
-	store_save_node(session->store, &session->node);
-	store_add_lease(session->store, &lease);
+	store_forget_finished(session->store, &lease);
+	lease_save(session, &lease);
 	return session_end(session, 0);
 }
 
@@ -49,7 +48,8 @@ static int complete(struct session *session, const struct order *order)
 	if (open_for_release(session) < 0)
 		return -1;
 
-	int none = turn_take(session, order->container, order->attempt, TURN_END, &lease);
+	int none =
+		container_lock(session, order->container, order->attempt, LOCK_CANCELLING, &lease);
 
 	if (none < 0)
 		return -1;
@@ -59,13 +59,12 @@ static int complete(struct session *session, const struct order *order)
 	if (none || !lease_is_live(&lease))
 		return higher ? record_attempt(session, order) : 0;
 	if (order->cgroup && !lease_find_cgroup(&lease, order->cgroup))
-		return error_set(session->err, FPGALEASE_STALE,
-				 "container %s has a later lease, without the cgroup %s; nothing "
-				 "was changed",
-				 order->container, order->cgroup);
+		return error_raise(session->err, REASON_SUPERSEDED, "nothing was changed",
+				   "container %s has a later lease, without the cgroup %s",
+				   order->container, order->cgroup);
 	if (higher)
 		lease.attempt = order->attempt;
-	return release_lease(session, &lease, false, NULL);
+	return lease_end(session, &lease, false, NULL);
 }
 
 int op_post_complete(struct session *session, const struct fpgalease_request *request,
@@ -89,17 +88,6 @@ int op_post_complete(struct session *session, const struct fpgalease_request *re
 	return builder_finish(&builder, ret, session->err);
 }
 
-static int load_leases(struct session *session, struct lease_list *leases,
-		       struct claim_list *claims)
-{
-	if (session_begin(session, STORE_READ) < 0)
-		return -1;
-
-	int result = store_load_live_leases(session->store, leases, session->err);
-
-	return session_end(session, result < 0 ? -1 : queue_load(session, claims));
-}
-
 static bool has_processes(const struct lease *lease)
 {
 	EACH (cgroup, lease->cgroups)
@@ -111,12 +99,11 @@ static bool has_processes(const struct lease *lease)
 static int refuse_if_running(struct session *session, const struct lease_list *leases)
 {
 	EACH (lease, *leases)
-		if (has_processes(lease) ||
-		    lock_is_held(session->locks, LOCK_CONTAINER, lease->container))
-			return error_set(
-				session->err, FPGALEASE_BUSY,
-				"container %s is still running; end it first, or use --force",
-				lease->container);
+		if (lease->state != LEASE_WAITING &&
+		    (has_processes(lease) || lease_is_attended(session, lease)))
+			return error_raise(session->err, REASON_IN_USE,
+					   "end it first, or use --force",
+					   "container %s is still running", lease->container);
 	return 0;
 }
 
@@ -124,15 +111,15 @@ static int refuse_if_running(struct session *session, const struct lease_list *l
 static int end_container(struct session *session, const char *container, int64_t token)
 {
 	CLEANUP(lease_done) struct lease lease = { 0 };
-	int result = turn_take(session, container, NO_ATTEMPT, TURN_END, &lease);
+	int result = container_lock(session, container, NO_ATTEMPT, LOCK_CANCELLING, &lease);
 
 	if (result >= 0)
-		result = session_read_lease(session, container, token, &lease);
+		result = session_read_lease(session, token, &lease);
 	if (result == 0 && lease_is_live(&lease))
-		result = release_lease(session, &lease, false, "teardown");
+		result = lease_end(session, &lease, false, "teardown");
 	else if (result > 0)
 		result = 0;
-	turn_give_up(session);
+	container_unlock(session);
 	return result;
 }
 
@@ -148,9 +135,9 @@ static int dismantle(struct session *session)
 		return error_oom(session->err);
 	if (session_begin(session, STORE_WRITE) < 0)
 		return -1;
-	session->node.config_stamp = session->node.stamped_us = 0;
+	session->node.config_hash = session->node.config_read_us = 0;
 	store_save_node(session->store, &session->node);
-	if (session_end(session, fences_remove_guards(session)) < 0)
+	if (session_end(session, guards_remove(session)) < 0)
 		return -1;
 	EACH (board, session->boards)
 		held |= board->lease != 0;
@@ -173,32 +160,33 @@ static int dismantle(struct session *session)
 static int tear_down(struct session *session, bool force, int *released)
 {
 	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
-	struct claim_list claims = { 0 };
 
-	if (open_for_release(session) < 0 || adopt_strays(session) < 0)
+	if (open_for_release(session) < 0 || recover_strays(session) < 0 ||
+	    session_read_live_leases(session, &leases) < 0 ||
+	    (!force && refuse_if_running(session, &leases) < 0))
 		return -1;
-
-	int result = load_leases(session, &leases, &claims);
-
-	if (result == 0 && !force)
-		result = refuse_if_running(session, &leases);
 	/* Waiters first, or they would take the boards as they come free. */
-	EACH (claim, claims)
-		if (result >= 0)
-			result = end_container(session, claim->container, 0);
-	free(claims.items);
+	EACH (lease, leases)
+		if (lease->state == LEASE_WAITING &&
+		    end_container(session, lease->container, lease->token) < 0)
+			return -1;
 	EACH (lease, leases) {
-		if (result >= 0)
-			result = end_container(session, lease->container, lease->token);
-		if (result > 0)
+		if (lease->state == LEASE_WAITING)
+			continue;
+
+		int left = end_container(session, lease->container, lease->token);
+
+		if (left < 0)
+			return -1;
+		if (left)
 			session_log(session, LOG_WARNING,
 				    "container %s is fenced off, but its boards stay releasing "
 				    "until its "
 				    "executor has ended its processes",
 				    lease->container);
-		*released += result == 0;
+		*released += !left;
 	}
-	return result < 0 ? -1 : dismantle(session);
+	return dismantle(session);
 }
 
 int op_teardown(struct session *session, const struct fpgalease_request *request, json_object **ret)

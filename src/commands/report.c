@@ -3,21 +3,9 @@
 #include "commands/describe.h"
 #include "commands/operations.h"
 #include "image/image.h"
-#include "lease/release.h"
-#include "node/adopt.h"
-#include "node/lifecycle.h"
-#include "node/survey.h"
-
-/* With no daemon, somebody must notice that an executor's cgroup has emptied. */
-static void finish_releases(struct session *session)
-{
-	for (size_t i = 0; i < session->boards.count; i++) {
-		const struct board *board = &session->boards.items[i];
-
-		if (board->lease && board->phase == LEASE_RELEASING)
-			release_reclaim(session, board->container, board->lease, RECLAIM_DEAD);
-	}
-}
+#include "lease/bootstrap.h"
+#include "lease/reclaim.h"
+#include "node/recover.h"
 
 /* Leaves session->store NULL on a node that is disabled and has none. */
 static int open_to_read(struct session *session)
@@ -28,10 +16,9 @@ static int open_to_read(struct session *session)
 		return -1;
 	if (session->read_only)
 		return 0;
-	if (adopt_strays(session) < 0)
+	if (recover_strays(session) < 0)
 		session_log(session, LOG_WARNING, "%s", session->err->message);
-	finish_releases(session);
-	return 0;
+	return reclaim_releasing(session);
 }
 
 static int add_counters(struct session *session, struct builder *builder)

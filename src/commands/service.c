@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Taking a board out of service, and putting it back. */
+#include "board/health.h"
 #include "commands/describe.h"
 #include "commands/operations.h"
-#include "node/fences.h"
-#include "node/lifecycle.h"
-#include "node/survey.h"
+#include "lease/bootstrap.h"
+#include "node/boards.h"
+#include "node/guards.h"
+#include "node/history.h"
+#include "node/reconcile.h"
 #include "store/outages.h"
 #include "util/clock.h"
 
@@ -19,8 +22,8 @@ static struct board *find_board(struct session *session, const char *name)
 			return board;
 	if (named && (named->drained || named->quarantined))
 		return named;
-	error_fill(session->err, FPGALEASE_UNAVAILABLE,
-		   "this node has no board %.200s; see fpgalease status", name);
+	error_record(session->err, REASON_NO_BOARD, "see fpgalease status",
+		     "this node has no board %.200s", name);
 	return NULL;
 }
 
@@ -38,20 +41,21 @@ static int change(struct session *session, const char *name, const char *reason,
 	if (!reason) {
 		board->quarantined = false;
 		board->contents.strikes = 0;
+		board->contents.failed_sha256[0] = board->contents.failure[0] = '\0';
 	}
 	if (!board->quarantined)
 		TEXT_COPY(board->reason, reason);
 	store_save_board(session->store, board);
-	session_note(session, reason ? "drained" : "resumed",
+	session->transaction.wakes_waiters = true;
+	history_note(session, reason ? "drained" : "resumed",
 		     (struct note){ .board = board->hardware.id, .detail = reason });
-	if (fences_guard(session, NULL) < 0 ||
+	if (guards_sync(session, NULL) < 0 ||
 	    outage_save(session->config->state_dir, board, session->err) < 0)
 		return -1;
 	describe_board(&builder, builder_begin(&builder), session, board);
 	return builder_finish(&builder, ret, session->err);
 }
 
-/* No lease can begin on a board that is out of service, and one that is leased is never checked. */
 static int check_health(struct session *session, const char *name)
 {
 	if (reconcile_afresh(session, false) < 0)
@@ -61,23 +65,11 @@ static int check_health(struct session *session, const char *name)
 
 	if (!board)
 		return -1;
-
-	CLEANUP(vendor_call_done)
-	struct vendor_call call = { VENDOR_HEALTH, session_type_of(session, board),
-				    &board->hardware, 1 };
-
-	if (!call.type || board->lease || !board->hardware.present ||
+	if (!session_type_of(session, board) || board->lease || !board->hardware.present ||
 	    !(board->drained || board->quarantined))
 		return 0;
-	if (session_lock(session, LOCK_BOARD, board->hardware.id, false) < 0 ||
-	    vendor_clear_board(session->vendor, board->hardware.id, session->err) < 0)
-		return -1;
-	vendor_run(session->vendor, &call, 1);
-	vendor_rest(session->vendor);
-	if (!vendor_failed(&call))
-		return 0;
-	*session->err = call.error;
-	return error_prefix(session->err, "not resumed");
+	return health_check_board(session, board) < 0 ? error_prefix(session->err, "not resumed")
+						      : 0;
 }
 
 static int serve(struct session *session, const struct fpgalease_request *request,
@@ -85,7 +77,7 @@ static int serve(struct session *session, const struct fpgalease_request *reques
 {
 	if (request_require(request, "board", session->err) < 0 ||
 	    request_label(request, "reason", &reason, session->err) < 0 ||
-	    require_enabled(session) < 0 || bootstrap_if_due(session) < 0 ||
+	    session_require_enabled(session) < 0 || bootstrap_if_due(session) < 0 ||
 	    (!reason && check_health(session, request_text(request, "board")) < 0) ||
 	    session_begin(session, STORE_WRITE_DURABLY) < 0)
 		return -1;

@@ -102,6 +102,7 @@ static int answer_caller(struct fpgalease *handle, const char *command,
 	if (find_caller(&handle->error) < 0)
 		return -1;
 	handle->caller_gave_up = caller_gave_up;
+	handle->caller_socket = CALLER_SOCKET;
 	fpgalease_set_log(handle, tell_log, handle);
 	fpgalease_set_progress(handle, tell_progress, handle);
 	/* It is the caller that enters a lease, not this process. */

@@ -1,4 +1,5 @@
 core_sources += files(
-  'caller.c', 'order.c', 'placement.c', 'prepare.c', 'queue.c', 'release.c', 'slots.c', 'start.c',
-  'target.c', 'turn.c',
+  'admit.c', 'advance.c', 'availability.c', 'bootstrap.c', 'caller.c', 'commit.c',
+  'container_lock.c', 'end.c', 'holdings.c', 'order.c', 'placement.c', 'prepare.c', 'queue.c',
+  'reclaim.c', 'target.c', 'task.c',
 )

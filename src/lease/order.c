@@ -31,8 +31,9 @@ static int parse_ask(char *text, struct ask *ask, struct error *err)
 	else if (!text_to_unsigned(count, INT32_MAX, &number))
 		fault = "a count that is not a whole number, or is far too large";
 	if (fault)
-		return error_set(err, FPGALEASE_USAGE,
-				 "it has %s; write TYPE=N or TYPE=N:IP, such as MCP=1:GEMM", fault);
+		return error_raise(err, REASON_ARGUMENT,
+				   "write TYPE=N or TYPE=N:IP, such as MCP=1:GEMM", "it has %s",
+				   fault);
 	ask->count = number;
 	return ip ? wanted_parse(trim(ip), ask->ip, err) : 0;
 }
@@ -47,9 +48,8 @@ int order_add_asks(struct order *order, const char *text, struct error *err)
 		if (part != copy && !rest && !*trim(part))
 			break;
 		if (order->asks.count == MAX_ASKS)
-			return error_set(err, FPGALEASE_USAGE,
-					 "the request has more than %d parts; ask for less",
-					 MAX_ASKS);
+			return error_raise(err, REASON_TOO_LARGE, "ask for less",
+					   "the request has more than %d parts", MAX_ASKS);
 
 		struct ask *ask = APPEND(order->asks.items, order->asks.count);
 
@@ -71,11 +71,9 @@ static int parse_lists(const struct fpgalease_request *request, struct order *or
 			return -1;
 	for (size_t at = 0; (value = request_next(request, "board", &at));) {
 		if (!*value || strlen(value) >= NODE_PATH_SIZE)
-			return error_set(
-				err, FPGALEASE_USAGE,
-				"--board \"%.80s\" is not valid; give an id that fpgalease "
-				"status shows",
-				value);
+			return error_raise(err, REASON_ARGUMENT,
+					   "give an id that fpgalease status shows",
+					   "--board \"%.80s\" is not valid", value);
 		if (!text_list_add(&order->boards, value))
 			return error_oom(err);
 	}
@@ -87,13 +85,14 @@ static int parse_image(const char *path, struct order *order, struct error *err)
 	if (!path)
 		return 0;
 	if (*order->ip)
-		return error_set(err, FPGALEASE_USAGE,
-				 "--ip and --image exclude each other; give one");
+		return error_raise(err, REASON_ARGUMENT, "give one",
+				   "--ip and --image exclude each other");
 	if (!*path || (*path != '/' && !getcwd(order->image, sizeof(order->image))) ||
 	    !TEXT_APPEND(order->image, "%s%s", *path == '/' ? "" : "/", path))
-		return error_set(err, FPGALEASE_USAGE,
-				 "--image \"%.80s\" is not valid; give a path of at most %zu bytes",
-				 path, sizeof(order->image) - 1);
+		return error_raise(
+			err, REASON_ARGUMENT,
+			REMEDY("give a path of at most %zu bytes", sizeof(order->image) - 1),
+			"--image \"%.80s\" is not valid", path);
 	return 0;
 }
 
@@ -107,15 +106,14 @@ static int parse_fence(const struct fpgalease_request *request, struct order *or
 	if (request_number(request, "pid", 1, INT32_MAX, &pid, err) < 0)
 		return -1;
 	if (fence && !text_equal(fence, "later"))
-		return error_set(err, FPGALEASE_USAGE, "--fence takes only \"later\"");
+		return error_raise(err, REASON_ARGUMENT, NULL, "--fence takes only \"later\"");
 	if (!!pid + !!order->cgroup + !!fence > 1)
-		return error_set(err, FPGALEASE_USAGE,
-				 "--pid, --cgroup and --fence exclude each other; give one");
+		return error_raise(err, REASON_ARGUMENT, "give one",
+				   "--pid, --cgroup and --fence exclude each other");
 	if (pid && !process_find(pid, &order->process))
-		return error_set(err, FPGALEASE_FENCE,
-				 "there is no process %d to fence; give the pid of the container's "
-				 "first process",
-				 (int)pid);
+		return error_raise(err, REASON_PROCESS_GONE,
+				   "give the pid of the container's first process",
+				   "there is no process %d to fence", (int)pid);
 	order->fence_later = fence != NULL;
 	return 0;
 }

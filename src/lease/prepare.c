@@ -1,141 +1,167 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Gets the images onto a lease's boards, on other boards if need be. */
-#include "board/openers.h"
-#include "lease/start.h"
-#include "node/lifecycle.h"
+/* Gets the images onto a lease's boards. */
+#include "lease/holdings.h"
+#include "lease/steps.h"
+#include "node/boards.h"
+#include "node/leases.h"
+#include "node/reconcile.h"
 #include "util/clock.h"
 
-/* Lists the slots' boards that have no job yet, once nothing else can touch them. */
-static int add_jobs(struct start *start, const struct slot_list *slots)
+/* A running lease keeps its state, and its record changes only once the load has succeeded. */
+static int show_state(struct task *task, enum lease_state state)
 {
-	struct session *session = start->session;
+	return task->lease.state < state ? lease_move(task->session, &task->lease, state, NULL) : 0;
+}
 
-	if (start->contended) {
-		EACH (slot, *slots)
-			if (session_lock(session, LOCK_BOARD, slot->board, false) < 0)
-				return -1;
-		if (session_begin(session, STORE_READ) < 0 || session_end(session, 0) < 0)
-			return -1;
-		start->contended = false;
-	}
-	if (!start->lease.started_at && openers_scan(session, start->lease.token) < 0)
+static int save_state(struct task *task)
+{
+	struct session *session = task->session;
+
+	if (task->lease.started_at)
+		return session_read(session);
+	if (session_begin(session, STORE_WRITE) < 0)
 		return -1;
-	EACH (slot, *slots) {
-		const struct board *board = session_board(session, slot->board);
-		struct job *job = board ? jobs_add(&start->jobs, board, slot->supply) : NULL;
+	lease_save(session, &task->lease);
+	return session_end(session, 0);
+}
 
-		if (!job)
-			return board ? -1
-				     : error_set(session->err, FPGALEASE_UNAVAILABLE,
-						 "board %s is gone; try again", slot->board);
-		if (!board->hardware.present || (board->quarantined && !start->lease.started_at)) {
-			job->failed = job->swappable = true;
-			error_fill(&job->error, FPGALEASE_UNAVAILABLE,
-				   "board %s has become %s; see fpgalease status", slot->board,
-				   board->hardware.present ? "quarantined" : "missing");
-		} else if (openers_check(session, board, &job->error) < 0) {
-			job->failed = job->swappable = true;
-		}
+int lease_fetch(struct task *task)
+{
+	struct session *session = task->session;
+
+	session->own.progress_at_ms = clock_boot_ms();
+	if (show_state(task, LEASE_FETCHING) < 0)
+		return -1;
+	EACH (holding, task->lease.holdings) {
+		struct needed_image *needed = holding_image(session, holding);
+
+		if (needed && ((!needed->ready && save_state(task) < 0) ||
+			       images_fetch(session, needed, &task->lease) < 0))
+			return -1;
 	}
+	task->done.fetched = true;
 	return 0;
 }
 
-static int advance(struct start *start, enum lease_state to)
+/* Whether the board, as it is now, can still be used. */
+static int check_board(const struct task *task, const struct board *board,
+		       const struct opener_list *openers, struct error *err)
 {
-	if (start->lease.state >= to)
-		return 0;
-	return lease_move(start->session, &start->lease, to, NULL);
+	if (!board->hardware.present)
+		return error_raise(err, REASON_MISSING, "see fpgalease status",
+				   "board %s has become missing", board->hardware.id);
+	if (board->quarantined && !task->lease.started_at)
+		return error_raise(err, REASON_MISSING, "see fpgalease status",
+				   "board %s has become quarantined", board->hardware.id);
+	return openers_check(openers, board, err);
 }
 
-static int fetch(struct start *start)
+static int add_job(struct task *task, const struct holding *holding,
+		   const struct opener_list *openers)
 {
-	struct session *session = start->session;
+	struct session *session = task->session;
+	const struct board *board = session_board(session, holding->board);
 
-	if (advance(start, LEASE_FETCHING) < 0)
-		return -1;
-	EACH (slot, start->slots) {
-		if (slot->supply && !slot->supply->ready) {
-			if (session_begin(session, STORE_WRITE) < 0)
-				return -1;
-			store_save_lease(session->store, &start->lease);
-			if (session_end(session, 0) < 0)
-				return -1;
-			start->dated = true;
-		}
-		if (slot->supply && supply_fetch(session, slot->supply, &start->lease) < 0)
+	if (!board)
+		return error_raise(session->err, REASON_MISSING, "try again", "board %s is gone",
+				   holding->board);
+
+	struct board_goal goal =
+		board_goal_of(session, &task->lease, holding_type(session, holding),
+			      holding_image(session, holding));
+	struct job *job = jobs_add(&task->jobs, board, &goal);
+
+	if (job && !job->failed)
+		job->failed = check_board(task, board, openers, &job->error) < 0;
+	return job ? 0 : -1;
+}
+
+static int add_jobs(struct task *task)
+{
+	CLEANUP(opener_list_done) struct opener_list openers = { 0 };
+	struct session *session = task->session;
+	struct lease *lease = &task->lease;
+
+	/* A bootstrap may be checking a board, and may yet change its record. */
+	EACH (holding, lease->holdings)
+		if (session_lock(session, LOCK_BOARD, holding->board, false) < 0)
 			return -1;
-	}
-	return advance(start, LEASE_PROGRAMMING);
+	if (show_state(task, LEASE_PROGRAMMING) < 0 || save_state(task) < 0 ||
+	    (!lease->started_at && openers_scan(session, lease->token, &openers) < 0))
+		return -1;
+	EACH (holding, lease->holdings)
+		if (holding->progress == HOLDING_REQUESTED &&
+		    !jobs_find(&task->jobs, holding->board) && add_job(task, holding, &openers) < 0)
+			return -1;
+	return 0;
 }
 
-static struct slot *slot_of(const struct start *start, const struct job *job)
+static const struct job *find_failed(const struct job_list *jobs)
 {
-	EACH (slot, start->slots)
-		if (text_equal(slot->board, job->board.hardware.id))
-			return slot;
+	EACH (job, *jobs)
+		if (job->failed)
+			return job;
 	return NULL;
 }
 
-/*
- * Gives the lease other boards for those that failed, or keeps the error. The failed boards stay
- * with the lease until it runs, so that they are not chosen again.
- */
-static int replace_failed(struct start *start)
+static bool another_board_may_do(const struct lease *lease, const struct error *why)
 {
-	struct session *session = start->session;
-	struct slot_list others = { 0 };
-	struct error why = *session->err;
-	int result = start->lease.named || start->lease.started_at ? -1 : 0;
-
-	EACH (job, start->jobs) {
-		if (!job->failed || job->replaced)
-			continue;
-
-		struct slot *other = APPEND(others.items, others.count);
-		const struct slot *slot = slot_of(start, job);
-
-		if (!other || !slot || !job->swappable) {
-			result = -1;
-			break;
-		}
-		*other = *slot;
-		other->board[0] = '\0';
-	}
-	if (result == 0)
-		result = queue_replace(start, &others);
-	if (result < 0) {
-		free(others.items);
-		*session->err = why;
-		return -1;
-	}
-	session_log(session, LOG_WARNING, "%s; trying another board", why.message);
-	EACH (job, start->jobs)
-		job->replaced = job->failed;
-	EACH (other, others)
-		start->slots.items[other->position] = *other;
-	result = add_jobs(start, &others);
-	free(others.items);
-	return result;
+	if (lease->named || lease->started_at)
+		return false;
+	return why->code == FPGALEASE_VENDOR || why->code == FPGALEASE_BAD_IMAGE ||
+	       why->code == FPGALEASE_BUSY || why->code == FPGALEASE_REFUSED ||
+	       why->reason == REASON_MISSING;
 }
 
-int prepare_boards(struct start *start)
+static int take_back_failed(struct task *task)
 {
-	struct session *session = start->session;
+	struct session *session = task->session;
 
-	if (start->slots.count == 0)
-		return 0;
-	session->shown = &start->lease;
-	session->shown_ms = clock_boot_ms();
-	start->jobs = (struct job_list){ .session = session,
-					 .lease = &start->lease,
-					 .reprogram = start->lease.reprogram };
-	if (fetch(start) < 0 || add_jobs(start, &start->slots) < 0)
-		return -1;
+	EACH (holding, task->lease.holdings) {
+		struct job *job = jobs_find(&task->jobs, holding->board);
+		struct board *board = session_board(session, holding->board);
 
-	int failed;
+		if (!job || !job->failed || !board)
+			continue;
+		if (!text_list_add(&task->search.tried, holding->board))
+			return error_oom(session->err);
+		board_take_back(session, board, &task->lease);
+		lock_drop(session->locks, LOCK_BOARD, holding->board);
+		jobs_remove(&task->jobs, job);
+		holding->board[0] = '\0';
+	}
+	lease_save(session, &task->lease);
+	return 0;
+}
 
-	while ((failed = jobs_prepare(&start->jobs)) > 0)
-		if (replace_failed(start) < 0)
+/* Their holdings are left without a board, so the lease's next step is to get others. */
+static int give_up_failed_boards(struct task *task)
+{
+	struct session *session = task->session;
+
+	task->search.failure = *session->err = find_failed(&task->jobs)->error;
+	EACH (job, task->jobs)
+		if (job->failed && !another_board_may_do(&task->lease, &job->error))
 			return -1;
-	return failed;
+	vendor_rest(session->vendor);
+	if (reconcile_begin(session, STORE_WRITE) < 0)
+		return -1;
+	return session_end(session, take_back_failed(task));
+}
+
+int lease_prepare(struct task *task)
+{
+	if (add_jobs(task) < 0 || (!find_failed(&task->jobs) && jobs_run(&task->jobs) < 0))
+		return -1;
+	if (find_failed(&task->jobs))
+		return give_up_failed_boards(task);
+	EACH (holding, task->lease.holdings) {
+		const struct job *job = jobs_find(&task->jobs, holding->board);
+
+		if (job) {
+			holding->progress = HOLDING_PREPARED;
+			holding->reprogrammed = job->done.loaded;
+		}
+	}
+	return 0;
 }

@@ -1,373 +1,342 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Getting boards, first come first served. A waiter puts its claims in the store and watches it;
- * later requests may have only what those claims leave over.
+ * Getting boards, first come first served. A waiter is a lease in the store whose holdings have no
+ * boards yet. A later request may have only the boards that earlier waiters leave over.
  */
-#include "board/openers.h"
-#include "lease/release.h"
-#include "lease/start.h"
-#include "node/lifecycle.h"
-#include "node/survey.h"
+#include "lease/placement.h"
+#include "lease/reclaim.h"
+#include "lease/steps.h"
+#include "node/boards.h"
+#include "node/discovery.h"
+#include "node/history.h"
+#include "node/leases.h"
+#include "node/reconcile.h"
+#include "store/wakeups.h"
 #include "util/clock.h"
 
-#define LOOK_EVERY_MS 10     /* at the store, which is cheap while it has not changed */
-#define RECLAIM_EVERY_MS 100 /* at cgroups, the clock and other waiters */
-#define SURVEY_EVERY_MS 5000 /* for boards that have come back */
-#define OPENERS_EVERY_MS 500 /* for boards that a process has closed */
+/*
+ * Releases wake every waiter. What nobody announces, such as the death of a holder, the first in
+ * line looks for often, and each one behind it half as often.
+ */
+#define LOOK_EVERY_MS 100
+#define LOOK_AT_LEAST_EVERY_MS 5000
+#define DISCOVER_EVERY_MS 5000 /* for boards that have come back, and for edits of the file */
+#define OPENERS_EVERY_MS 500   /* for boards that a process has closed */
 #define RIVAL_RECLAIM_MS 300
 
-struct waiter {
-	struct start *start;
-	struct placing placing;
-	bool queued, parked;
-	int64_t serial, since_at, began_us;
+/* What a look at the node and the queue has shown. */
+struct outlook {
+	bool parked;
+	bool held_back; /* there are boards, but earlier waiters come first */
+	int waiters_ahead;
 };
 
-int queue_load(struct session *session, struct claim_list *ret)
+/* Returns 1 if there may be more than `limit`. Waiters that are stopped or gone hold nobody up. */
+static int load_waiters_ahead(struct placing *placing, size_t limit)
 {
+	struct session *session = placing->task->session;
+	const struct lease *lease = &placing->task->lease;
+	const char *state_dir = session->config->state_dir;
+	struct lease_list *ahead = &placing->ahead;
 	size_t kept = 0;
-	char name[TOKEN_NAME_SIZE];
 
-	if (store_load_claims(session->store, ret, session->err) < 0)
+	if (store_load_waiters(session->store,
+			       placing->task->search.queued_us ? lease->serial : INT64_MAX, limit,
+			       ahead, session->err) < 0)
 		return -1;
-	EACH (claim, *ret) {
-		lock_name_token(claim->token, name);
-		if (session->read_only || claim->token == session->token ||
-		    lock_is_held(session->locks, LOCK_WAITER, name))
-			ret->items[kept++] = *claim;
-		else if (session->writing)
-			store_delete_claims(session->store, claim->token);
+
+	bool more = ahead->count == limit;
+
+	EACH (waiter, *ahead) {
+		enum waiter_state state = wakeup_state(state_dir, waiter->token);
+
+		if (state == WAITER_GONE && session->transaction.writing)
+			lease_forget_waiter(session, waiter);
+		if (state != WAITER_LISTENING) {
+			lease_done(waiter);
+			continue;
+		}
+		/* If it has been stopped, the next look will find this unread. */
+		wakeup_send(state_dir, waiter->token);
+		ahead->items[kept++] = *waiter;
 	}
-	ret->count = kept;
-	return 0;
+	ahead->count = kept;
+	return more;
 }
 
-/* In a transaction. Returns 1, with the reason in session->err, if the boards are busy. */
-static int choose(struct waiter *waiter)
+/* Reads no more of a long queue than it takes to find that the boards are busy. */
+static int check_against_queue(struct placing *placing, struct outlook *outlook)
 {
-	struct session *session = waiter->start->session;
-	struct claim_list claims = { 0 };
-	int result = waiter->placing.slots->count ? queue_load(session, &claims) : 0;
+	int result = placement_check(placing), more = placing->task->lease.holdings.count > 0;
 
-	while (waiter->queued && claims.count &&
-	       claims.items[claims.count - 1].serial >= waiter->serial)
-		claims.count--;
-	waiter->placing.claims = &claims;
-	if (result == 0 && placement_choose(waiter->start, &waiter->placing) < 0)
-		result = session->err->code == FPGALEASE_BUSY ? 1 : -1;
-	waiter->placing.claims = NULL;
-	free(claims.items);
+	outlook->parked = placing->parked;
+	outlook->held_back = false;
+	for (size_t limit = 4; result == 0 && more; limit *= 4) {
+		more = load_waiters_ahead(placing, limit);
+		result = more < 0 ? -1 : placement_check(placing);
+		outlook->held_back = result < 0;
+	}
 	return result;
 }
 
-static void write_claims(struct waiter *waiter)
+/*
+ * In a transaction. Returns 1, with the reason in session->err, if the boards are busy. Otherwise
+ * *ret, which the caller frees, has a board for each holding that lacks one.
+ */
+static int choose(struct task *task, struct outlook *outlook, struct board ***ret)
 {
-	struct session *session = waiter->start->session;
-	const struct lease *lease = &waiter->start->lease;
-	const struct slot_list *slots = waiter->placing.slots;
-	struct claim claim = { .token = lease->token,
-			       .owner = lease->owner,
-			       .attempt = lease->attempt };
+	struct placing placing = { task };
 
-	if (!waiter->queued) {
-		waiter->serial = ++session->node.serial;
-		store_save_node(session->store, &session->node);
-		session_count(session, "waits", slots->items[0].type->name, "", 1);
-	}
-	store_delete_claims(session->store, lease->token);
-	claim.serial = waiter->serial;
-	claim.since_at = waiter->since_at;
-	claim.parked = waiter->parked = waiter->placing.parked;
-	TEXT_COPY(claim.container, lease->container);
-	TEXT_COPY(claim.user, lease->user);
-	EACH (slot, *slots) {
-		const struct slot *next = slot + 1;
+	*ret = calloc(task->lease.holdings.count + 1, sizeof(struct board *));
+	if (!*ret)
+		return error_oom(task->session->err);
 
-		claim.count++;
-		if (next < slots->items + slots->count && !*slot->board && !*next->board &&
-		    next->type == slot->type && text_equal(next->wanted, slot->wanted))
-			continue;
-		TEXT_COPY(claim.type, slot->type->name);
-		TEXT_COPY(claim.board, slot->board);
-		TEXT_COPY(claim.wanted, slot->wanted);
-		store_add_claim(session->store, &claim);
-		claim.count = 0;
-	}
-	waiter->queued = true;
+	bool found = check_against_queue(&placing, outlook) == 0 &&
+		     placement_choose(&placing, *ret) == 0;
+
+	lease_list_done(&placing.ahead);
+	return found ? 0 : task->session->err->code == FPGALEASE_BUSY ? 1 : -1;
 }
 
-static void leave_queue(struct waiter *waiter, const char *outcome)
+/* The type under which a wait is shown and counted. */
+static const char *awaited_type(const struct task *task)
 {
-	struct session *session = waiter->start->session;
-	double waited_ms = (clock_boot_us() - waiter->began_us) / 1000.0;
+	return task->lease.holdings.items[0].type;
+}
 
-	store_delete_claims(session->store, waiter->start->lease.token);
-	session_note(session, "waited",
-		     (struct note){ &waiter->start->lease, .detail = outcome, .timed = true,
+static void note_end_of_wait(struct task *task, const char *why)
+{
+	struct session *session = task->session;
+	double waited_ms = (clock_boot_us() - task->search.queued_us) / 1000.0;
+
+	history_note(session, "waited",
+		     (struct note){ &task->lease, .detail = why, .timed = true,
 				    .duration_ms = waited_ms });
-	session_count(session, "wait_seconds", waiter->placing.slots->items[0].type->name, "",
-		      waited_ms / 1000);
+	history_count(session, "wait_seconds", awaited_type(task), "", waited_ms / 1000);
+	session->transaction.wakes_waiters = true;
 }
 
-static int grant(struct waiter *waiter)
+static void stop_listening(struct task *task)
 {
-	struct start *start = waiter->start;
-	struct session *session = start->session;
-
-	if (waiter->queued)
-		leave_queue(waiter, NULL);
-	start->lease.serial = ++session->node.serial;
-	start->lease.created_at = clock_wall_ms();
-	if (start->goal == GOAL_RESERVE)
-		lease_touch(&start->lease);
-	store_save_node(session->store, &session->node);
-	store_add_lease(session->store, &start->lease);
-	session_note(session, lease_state_name(start->lease.state), (struct note){ &start->lease });
-	return placement_commit(start, &waiter->placing) < 0 ? -1 : target_record(start);
+	wakeup_remove(task->session->config->state_dir, task->lease.token);
+	close_at(&task->session->own.wakeup);
+	task->search.queued_us = 0;
 }
 
-/* Returns 1 if the boards are busy, having joined the queue if `queueing`. */
-static int attempt(struct waiter *waiter, bool queueing)
+void queue_leave(struct task *task, const char *why)
 {
-	struct start *start = waiter->start;
-	struct session *session = start->session;
+	struct session *session = task->session;
+
+	if (session_begin(session, STORE_WRITE) == 0) {
+		note_end_of_wait(task, why);
+		lease_forget_waiter(session, &task->lease);
+		session_end(session, 0);
+	}
+	stop_listening(task);
+}
+
+static int lend_boards(struct task *task, struct board **chosen)
+{
+	struct session *session = task->session;
+	struct lease *lease = &task->lease;
+	bool is_new = lease->state == LEASE_WAITING;
+
+	if (task->search.queued_us)
+		note_end_of_wait(task, NULL);
+	if (is_new) {
+		lease->created_at = clock_wall_ms();
+		lease->parked = false;
+		if (lease->by_reserve)
+			lease_touch(lease);
+		store_forget_finished(session->store, lease);
+		if (lease_move(session, lease, LEASE_RESERVED, NULL) < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < lease->holdings.count; i++)
+		if (chosen[i])
+			board_lend(session, chosen[i], lease, &lease->holdings.items[i]);
+	lease_save(session, lease);
+	return is_new ? placement_record_demand(task) : 0;
+}
+
+/* Returns 1 if the boards are busy. */
+static int try_to_grant(struct task *task)
+{
+	struct session *session = task->session;
+	AUTO_FREE struct board **chosen = NULL;
+	struct outlook outlook;
 	/* Any other request learns of open boards as it prepares them, and takes others then. */
 	bool avoids_open_boards =
-		start->slots.count && (start->order->wait_ms || start->goal == GOAL_RESERVE);
+		task->lease.holdings.count && (task->order->wait_ms || task->only_reserves);
 
-	if ((avoids_open_boards && openers_scan(session, 0) < 0) ||
-	    session_begin(session, STORE_WRITE) < 0)
+	if ((avoids_open_boards && openers_scan(session, 0, &task->search.openers) < 0) ||
+	    reconcile_begin(session, STORE_WRITE) < 0)
 		return -1;
 
-	int result = reconcile(session, false) < 0 ? -1 : choose(waiter);
+	int result = choose(task, &outlook, &chosen);
 
-	if (result == 0)
-		result = grant(waiter);
-	if (result > 0 && queueing && (!waiter->queued || waiter->parked != waiter->placing.parked))
-		write_claims(waiter);
-	return session_end(session, result);
-}
-
-struct holder {
-	char container[ID_SIZE];
-	int64_t token;
-};
-
-/* Reclaiming may mean a scrub, which a request for another board must not wait for. */
-static bool stands_in_way(const struct start *start, const struct board *board,
-			  const struct slot *slot)
-{
-	bool counts_for_quota =
-		slot->type->max_boards_per_user && text_equal(board->user, start->lease.user);
-
-	return board->frozen ||
-	       (session_type_of(start->session, board) == slot->type &&
-		(!*slot->board || text_equal(slot->board, board->hardware.id) || counts_for_quota));
-}
-
-static int reclaim_once(struct waiter *waiter, bool *elsewhere, bool *damaged)
-{
-	struct session *session = waiter->start->session;
-	AUTO_FREE struct holder *holders = NULL;
-	size_t count = 0;
-	int gone = 0;
-
-	*elsewhere = false;
-	EACH (board, session->boards) {
-		bool wanted = false;
-
-		EACH (slot, *waiter->placing.slots)
-			wanted |= board->lease && stands_in_way(waiter->start, board, slot);
-		for (size_t i = 0; i < count; i++)
-			wanted &= holders[i].token != board->lease;
-		if (!wanted)
-			continue;
-
-		struct holder *holder = APPEND(holders, count);
-
-		if (!holder)
-			return error_oom(session->err);
-		TEXT_COPY(holder->container, board->container);
-		holder->token = board->lease;
+	result = session_end(session, result == 0 ? lend_boards(task, chosen) : result);
+	if (result == 0 && task->search.queued_us) {
+		stop_listening(task);
+		observer_progress(&session->observer, "waiting", awaited_type(task), 1, 1);
 	}
-	for (size_t i = 0; i < count; i++) {
-		CLEANUP(lease_done) struct lease lease = { 0 };
-		const char *container = holders[i].container;
-		int absent = session_read_lease(session, container, holders[i].token, &lease);
-
-		if (absent < 0)
-			return -1;
-		absent = absent || !lease_is_live(&lease);
-		/* Only damage to the store parts a board from its lease. */
-		*damaged |= absent && session_has_boards_of(session, holders[i].token);
-		if (absent || (lease_is_dead(&lease) &&
-			       release_reclaim(session, container, lease.token, RECLAIM_DEAD)))
-			gone = 1;
-		else if (lease.state >= LEASE_RUNNING && lease_is_dead(&lease))
-			*elsewhere |= lock_is_held(session->locks, LOCK_CONTAINER, container);
-	}
-	return gone;
+	return result;
 }
 
-/*
- * Reclaims the dead leases on the wanted boards. Returns 1 if some are gone, and sets
- * *elsewhere if another call is at work on a lease that is releasing.
- */
-static int reclaim(struct waiter *waiter, bool *elsewhere)
+/* Joins the queue, or records that the waiter is now parked, or no longer. */
+static int save_waiter(struct task *task, bool parked)
 {
-	bool damaged = false;
-	int gone = reclaim_once(waiter, elsewhere, &damaged);
+	struct session *session = task->session;
+	struct lease *lease = &task->lease;
 
-	if (gone < 0 || !damaged)
-		return gone;
-	if (reconcile_afresh(waiter->start->session, true) < 0)
+	if (session_begin(session, STORE_WRITE) < 0)
 		return -1;
-	return reclaim_once(waiter, elsewhere, &damaged) < 0 ? -1 : 1;
+	if (!task->search.queued_us) {
+		session->own.wakeup =
+			wakeup_listen(session->config->state_dir, lease->token, session->err);
+		if (session->own.wakeup < 0)
+			return session_end(session, -1);
+		task->search.queued_us = clock_boot_us();
+		lease->created_at = clock_wall_ms();
+		history_count(session, "waits", awaited_type(task), "", 1);
+	} else {
+		session->transaction.wakes_waiters = true;
+	}
+	lease->parked = parked;
+	lease_save(session, lease);
+	return session_end(session, 0);
 }
 
-/* Looks without the write lock. Returns 1 while another attempt would be in vain. */
-static int look(struct waiter *waiter, bool anyway)
+/* Needs no write lock. Returns 1 while another try would be in vain. */
+static int look(struct task *task, struct outlook *outlook)
 {
-	struct session *session = waiter->start->session;
+	struct session *session = task->session;
+	AUTO_FREE struct board **chosen = NULL;
 
 	if (session_begin(session, STORE_READ) < 0)
 		return -1;
 
-	int result = anyway || session->changed ? choose(waiter) : 1;
+	int busy = session_config_is_outdated(session) ? 0 : choose(task, outlook, &chosen);
 
-	if (result < 0 && session->err->code == FPGALEASE_UNAVAILABLE)
-		result = 0;
-	if (result > 0 && waiter->queued && waiter->parked != waiter->placing.parked)
-		result = 0;
-	return session_end(session, result);
+	/* The next try fails with it, unless a new discovery finds the board. */
+	if (busy < 0 && session->err->code == FPGALEASE_UNAVAILABLE)
+		busy = 0;
+	if (busy > 0 && task->search.queued_us)
+		outlook->waiters_ahead =
+			store_count_waiters_ahead(session->store, &task->lease, session->err);
+	return session_end(session, outlook->waiters_ahead < 0 ? -1 : busy);
 }
 
-/* Returns 0 when it is time for another attempt, and 1 at the deadline. */
-static int watch(struct waiter *waiter, int64_t deadline_ms)
+static int64_t least(int64_t a, int64_t b)
 {
-	struct session *session = waiter->start->session;
-	int64_t began = clock_boot_ms(), reclaimed = began - RECLAIM_EVERY_MS;
+	return a < b ? a : b;
+}
 
-	for (int64_t now = began; now < deadline_ms; now = clock_boot_ms()) {
-		bool thorough = now - reclaimed >= RECLAIM_EVERY_MS, elsewhere;
+static int sleep_a_while(struct task *task, const struct outlook *outlook)
+{
+	int64_t longest = outlook->held_back ? WAITER_STOPPED_AFTER_MS + LOOK_EVERY_MS
+					     : LOOK_AT_LEAST_EVERY_MS;
+	int64_t period =
+		least((int64_t)LOOK_EVERY_MS << least(outlook->waiters_ahead, 10), longest);
+	int woken = session_sleep(task->session,
+				  least(period, task->search.deadline_ms - clock_boot_ms()));
 
-		if (session_check_cancel(session) < 0)
-			return -1;
-		if (now - began >= (session->openers.count ? OPENERS_EVERY_MS : SURVEY_EVERY_MS))
-			return 0;
-		if (thorough) {
-			int gone = reclaim(waiter, &elsewhere);
+	/* All were woken at once, and the first in line needs the processor most. */
+	if (woken > 0 && outlook->waiters_ahead)
+		clock_sleep_ms(least(2 * (int64_t)outlook->waiters_ahead, 50));
+	return woken;
+}
 
-			if (gone != 0)
-				return gone < 0 ? -1 : 0;
-			reclaimed = now;
-		}
+/* Returns when another try is worth making, or at the deadline. */
+static int await_boards(struct task *task)
+{
+	struct session *session = task->session;
+	const struct search *search = &task->search;
+	int64_t began_ms = clock_boot_ms();
+	struct outlook outlook = { 0 };
+	bool elsewhere;
 
-		int busy = look(waiter, thorough);
+	/* A worker left idle for hours would pin what it has loaded. */
+	vendor_rest(session->vendor);
+	while (clock_boot_ms() < search->deadline_ms) {
+		int busy = session_check_cancel(session) < 0 ? -1 : look(task, &outlook);
 
 		if (busy <= 0)
 			return busy;
-		if (thorough && waiter->queued)
-			observer_progress(&session->observer, "waiting",
-					  waiter->placing.slots->items[0].type->name, 0, 0);
-		clock_sleep_ms(LOOK_EVERY_MS);
+		if (task->order->wait_ms &&
+		    (!search->queued_us || outlook.parked != task->lease.parked)) {
+			if (save_waiter(task, outlook.parked) < 0)
+				return -1;
+			continue;
+		}
+
+		int gone = reclaim_in_way_of(task, &elsewhere);
+
+		if (gone != 0)
+			return gone < 0 ? -1 : 0;
+		if (search->openers.count ? clock_boot_ms() - began_ms >= OPENERS_EVERY_MS
+					  : !outlook.waiters_ahead &&
+						    clock_boot_ms() - began_ms >= DISCOVER_EVERY_MS)
+			return 0;
+		if (search->queued_us)
+			observer_progress(&session->observer, "waiting", awaited_type(task), 0, 0);
+		if (sleep_a_while(task, &outlook) < 0)
+			return -1;
 	}
-	return 1;
+	return 0;
 }
 
-/* What was found before a wait may be out of date after it. */
-static int refresh(struct start *start)
+/* A lease that has had a board fail does not wait for another. Its error is that failure. */
+static int replace_boards(struct task *task)
 {
-	supplies_drop(start->session);
-	return survey_take(start->session) < 0 ? -1 : slots_peek(start);
+	bool elsewhere;
+
+	if (reclaim_in_way_of(task, &elsewhere) >= 0 && try_to_grant(task) == 0) {
+		session_log(task->session, LOG_WARNING, "%s; trying another board",
+			    task->search.failure.message);
+		return 0;
+	}
+	*task->session->err = task->search.failure;
+	return -1;
 }
 
-static int acquire(struct waiter *waiter)
+int lease_grant(struct task *task)
 {
-	struct start *start = waiter->start;
-	int64_t deadline_ms = clock_boot_ms() + start->order->wait_ms;
-	bool queueing = start->order->wait_ms > 0, elsewhere;
-	int result = attempt(waiter, false);
+	struct session *session = task->session;
+	struct search *search = &task->search;
+	int64_t wait_ms = task->order->wait_ms;
+	bool elsewhere;
 
-	if (result <= 0)
-		return result;
+	if (task->lease.state != LEASE_WAITING)
+		return replace_boards(task);
 
-	struct error why = *start->session->err;
-	int gone = reclaim(waiter, &elsewhere);
+	int busy = try_to_grant(task);
+
+	if (busy <= 0)
+		return busy;
+	if (search->deadline_ms && clock_boot_ms() >= search->deadline_ms)
+		return search->queued_us
+			       ? error_prefix(session->err, "gave up after %g s", wait_ms / 1000.0)
+			       : -1;
+
+	struct error why = *session->err;
+	int gone = reclaim_in_way_of(task, &elsewhere);
 
 	if (gone < 0)
 		return -1;
-	if (!gone && !elsewhere && !queueing) {
-		*start->session->err = why;
-		return 1;
+	if (!gone && !elsewhere && !wait_ms) {
+		*session->err = why;
+		return -1;
 	}
 	/* Another request may be reclaiming the very boards that this one would have. */
-	if (elsewhere && !queueing)
-		deadline_ms += RIVAL_RECLAIM_MS;
-	for (bool last = false;;) {
-		if (refresh(start) < 0)
-			return -1;
-		result = attempt(waiter, queueing);
-		if (result <= 0 || last || clock_boot_ms() >= deadline_ms)
-			return result;
-		/* A worker left idle for hours would pin what it has loaded. */
-		vendor_rest(start->session->vendor);
-		result = watch(waiter, deadline_ms);
-		if (result < 0)
-			return -1;
-		last = result > 0;
-	}
-}
-
-int queue_acquire(struct start *start)
-{
-	struct session *session = start->session;
-	AUTO_FREE size_t *chosen = calloc(start->slots.count + 1, sizeof(*chosen));
-	struct waiter waiter = { start,
-				 { .slots = &start->slots, .chosen = chosen },
-				 .since_at = clock_wall_ms(),
-				 .began_us = clock_boot_us() };
-	char name[TOKEN_NAME_SIZE];
-
-	if (!chosen)
-		return error_oom(session->err);
-	lock_name_token(start->lease.token, name);
-	if (start->order->wait_ms && session_lock(session, LOCK_WAITER, name, false) < 0)
+	if (!search->deadline_ms)
+		search->deadline_ms =
+			clock_boot_ms() + (elsewhere && !wait_ms ? RIVAL_RECLAIM_MS : wait_ms);
+	if (!gone && await_boards(task) < 0)
 		return -1;
-
-	int result = acquire(&waiter);
-
-	start->stored = result == 0;
-	if (waiter.queued && result == 0)
-		observer_progress(&session->observer, "waiting", start->slots.items[0].type->name,
-				  1, 1);
-	if (waiter.queued && result != 0) {
-		struct error why = *session->err;
-
-		if (result > 0)
-			error_prefix(&why, "gave up after %g s", start->order->wait_ms / 1000.0);
-		if (session_begin(session, STORE_WRITE) == 0) {
-			leave_queue(&waiter, error_for_everyone(&why));
-			session_end(session, 0);
-		}
-		*session->err = why;
-	}
-	return result == 0 ? 0 : -1;
-}
-
-int queue_replace(struct start *start, struct slot_list *slots)
-{
-	struct session *session = start->session;
-	AUTO_FREE size_t *chosen = calloc(slots->count + 1, sizeof(*chosen));
-	struct waiter waiter = { start, { .slots = slots, .replacing = true, .chosen = chosen } };
-	bool elsewhere;
-
-	if (!chosen)
-		return error_oom(session->err);
-	if (reclaim(&waiter, &elsewhere) < 0 || session_begin(session, STORE_WRITE) < 0)
-		return -1;
-
-	bool found = reconcile(session, false) == 0 && choose(&waiter) == 0;
-
-	return session_end(session, found ? placement_commit(start, &waiter.placing) : -1);
+	/* What was found before a wait may be out of date after it. */
+	images_drop(session);
+	discovery_forget(session);
+	task->done.admitted = false;
+	return 0;
 }

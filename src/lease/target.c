@@ -1,294 +1,295 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The cgroup that a call puts the fence on. */
-#include "lease/release.h"
-#include "lease/start.h"
+#include "lease/target.h"
+
+#include "lease/holdings.h"
+#include "lease/placement.h"
+#include "lease/reclaim.h"
+#include "lease/steps.h"
 #include "node/fences.h"
 #include "node/guards.h"
 #include "node/idle.h"
-#include "node/lifecycle.h"
+#include "node/leases.h"
+#include "node/reconcile.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define MAX_CGROUPS 1024 /* of one lease */
 
-static void aim_at_known(struct start *start, const struct lease_cgroup *known)
+static bool still_exists(const struct lease_cgroup *cgroup)
 {
-	start->target = *known;
-	start->targeting = TARGET_KNOWN;
+	return cgroup->ref.inode && cgroup_state(&cgroup->ref) != CGROUP_GONE;
 }
 
-static int aim_at(struct start *start, const char *path, enum cgroup_origin origin)
+static int use_known(struct target *target, const struct lease_cgroup *known)
 {
-	const struct lease_cgroup *known = lease_find_cgroup(&start->lease, path);
-
-	if (known && known->ref.inode && cgroup_state(&known->ref) != CGROUP_GONE) {
-		aim_at_known(start, known);
-		return 0;
-	}
-	start->target = (struct lease_cgroup){ .origin = origin, .lease = start->lease.token };
-	start->targeting = TARGET_NEW;
-	return cgroup_identify(path, &start->target.ref, start->session->err);
+	target->cgroup = *known;
+	target->kind = TARGET_KNOWN;
+	return 0;
 }
 
-/* The token keeps a name from meeting the cgroup of an earlier lease, or of another instance. */
-static int aim_beneath(struct start *start, const char *parent, enum cgroup_origin origin)
+static int use_path(struct task *task, const char *path, enum cgroup_origin origin)
+{
+	const struct lease_cgroup *known = lease_find_cgroup(&task->lease, path);
+
+	if (known && still_exists(known))
+		return use_known(&task->target, known);
+	task->target.cgroup = (struct lease_cgroup){ .origin = origin };
+	task->target.kind = TARGET_NEW;
+	return cgroup_identify(path, &task->target.cgroup.ref, task->session->err);
+}
+
+/* The token keeps the name apart from those of earlier leases, and of other configuration files. */
+static int use_new_child(struct task *task, const char *parent, enum cgroup_origin origin)
 {
 	char path[CGROUP_PATH_SIZE];
 
-	if (!TEXT_FORMAT(path, "%s/fpgalease-%.200s-%08" PRIx32, parent, start->lease.container,
-			 (uint32_t)start->lease.token))
-		return error_set(start->session->err, FPGALEASE_FENCE,
-				 "a cgroup beneath %s would have too long a path; start the "
-				 "container higher up",
-				 parent);
-	return aim_at(start, path, origin);
+	if (!TEXT_FORMAT(path, "%s/fpgalease-%.200s-%08" PRIx32, parent, task->lease.container,
+			 (uint32_t)task->lease.token))
+		return error_raise(task->session->err, REASON_CGROUP,
+				   "start the container higher up",
+				   "a cgroup beneath %s would have too long a path", parent);
+	return use_path(task, path, origin);
 }
 
-static int aim_at_process(struct start *start)
+static int choose_for_process(struct task *task, bool entering)
 {
-	struct session *session = start->session;
+	struct session *session = task->session;
 	char present[CGROUP_PATH_SIZE];
 
-	if (cgroup_of_process(&session->hierarchy, start->order->process.pid, present,
+	if (cgroup_of_process(&session->hierarchy, task->order->process.pid, present,
 			      session->err) < 0)
 		return -1;
-	EACH (cgroup, start->lease.cgroups) {
+	EACH (cgroup, task->lease.cgroups)
 		if (cgroup_is_within(present, cgroup->ref.path) && cgroup->ref.inode &&
-		    (cgroup->origin != CGROUP_OF_EXECUTOR || start->goal == GOAL_ENTER) &&
-		    cgroup_state(&cgroup->ref) == CGROUP_POPULATED) {
-			aim_at_known(start, cgroup);
-			return 0;
-		}
-	}
-	start->joining = true;
+		    (cgroup->origin != CGROUP_OF_EXECUTOR || entering) &&
+		    cgroup_state(&cgroup->ref) == CGROUP_POPULATED)
+			return use_known(&task->target, cgroup);
+	task->target.joining = true;
 	if (guards_lease_leaves_login(session, present) &&
 	    cgroup_locate(&session->hierarchy, session->config->cgroup_parent, present,
 			  session->err) < 0)
 		return -1;
-	return aim_beneath(start, present, CGROUP_FOR_PROCESS);
+	return use_new_child(task, present, CGROUP_FOR_PROCESS);
 }
 
-/*
- * A cgroup has one fence, so it cannot serve two containers. With `reclaim`, outside a transaction,
- * it ends those of its leases that are dead.
- */
-static int check_vacant(struct start *start, bool reclaim)
+/* In a transaction. An executor that gives two containers one cgroup has made a mistake. */
+static int check_vacant(struct task *task)
 {
 	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
-	struct session *session = start->session;
-	const struct cgroup_ref *ref = &start->target.ref;
+	struct session *session = task->session;
+	const struct cgroup_ref *ref = &task->target.cgroup.ref;
 
-	if (reclaim && session_begin(session, STORE_READ) < 0)
-		return -1;
-
-	int result = store_load_leases_in(session->store, ref->path, &leases, session->err);
-
-	if ((reclaim ? session_end(session, result) : result) < 0)
+	if (task->target.cgroup.origin != CGROUP_OF_EXECUTOR)
+		return 0;
+	if (store_load_leases_in(session->store, ref, &leases, session->err) < 0)
 		return -1;
 	EACH (other, leases) {
 		const struct lease_cgroup *theirs = lease_find_cgroup(other, ref->path);
 
-		if (other->token == start->lease.token || !theirs ||
-		    theirs->ref.inode != ref->inode ||
-		    (reclaim &&
-		     release_reclaim(session, other->container, other->token, RECLAIM_DEAD)))
+		if (other->token == task->lease.token || !theirs || theirs->ref.inode != ref->inode)
 			continue;
 		if (other->state != LEASE_RELEASING || theirs->origin != CGROUP_OF_EXECUTOR)
-			return error_set(
-				session->err, FPGALEASE_REFUSED,
-				"the cgroup %s is fenced for container %s; give each container "
-				"a cgroup of its own",
-				ref->path, other->container);
+			return error_raise(session->err, REASON_CONFLICT,
+					   "give each container a cgroup of its own",
+					   "the cgroup %s is fenced for container %s", ref->path,
+					   other->container);
 	}
 	return 0;
 }
 
-int target_choose(struct start *start)
+static int choose_executors(struct task *task)
 {
-	struct session *session = start->session;
-	const struct order *order = start->order;
+	struct session *session = task->session;
 	char path[CGROUP_PATH_SIZE];
 
-	if (order->fence_later || (start->goal != GOAL_START && start->goal != GOAL_ENTER))
-		return 0;
-	if (order->process.pid)
-		return aim_at_process(start);
-	if (order->cgroup) {
-		if (cgroup_resolve(order->cgroup, path, session->err) < 0 ||
-		    aim_at(start, path, CGROUP_OF_EXECUTOR) < 0)
-			return -1;
-		return check_vacant(start, true);
-	}
-	for (size_t i = start->lease.cgroups.count; i-- > 0;) {
-		const struct lease_cgroup *latest = &start->lease.cgroups.items[i];
-
-		if (latest->ref.inode && cgroup_state(&latest->ref) != CGROUP_GONE) {
-			aim_at_known(start, latest);
-			return 0;
-		}
-	}
-	if (cgroup_locate(&session->hierarchy, session->config->cgroup_parent, path, session->err) <
-	    0)
+	if (cgroup_resolve(task->order->cgroup, path, session->err) < 0 ||
+	    use_path(task, path, CGROUP_OF_EXECUTOR) < 0 ||
+	    reclaim_in_cgroup(session, &task->target.cgroup.ref) < 0 ||
+	    session_begin(session, STORE_READ) < 0)
 		return -1;
-	return aim_beneath(start, path, CGROUP_FOR_EXECUTOR);
+	return session_end(session, check_vacant(task));
 }
 
-static bool is_ours_and_new(const struct start *start)
+int target_choose(struct task *task, bool entering)
 {
-	return start->targeting == TARGET_NEW && start->target.origin != CGROUP_OF_EXECUTOR;
+	struct session *session = task->session;
+	const struct lease_cgroup_list *cgroups = &task->lease.cgroups;
+	char parent[CGROUP_PATH_SIZE];
+
+	if (task->order->process.pid)
+		return choose_for_process(task, entering);
+	if (task->order->cgroup)
+		return choose_executors(task);
+	for (size_t i = cgroups->count; i-- > 0;)
+		if (still_exists(&cgroups->items[i]))
+			return use_known(&task->target, &cgroups->items[i]);
+	if (cgroup_locate(&session->hierarchy, session->config->cgroup_parent, parent,
+			  session->err) < 0)
+		return -1;
+	return use_new_child(task, parent, CGROUP_FOR_EXECUTOR);
 }
 
-int target_record(struct start *start)
+static bool is_ours_to_make(const struct target *target)
 {
-	/* A lease that starts in this call has its second record to tell of the executor's. */
-	if (start->targeting == TARGET_NEW && !is_ours_and_new(start) && start->lease.started_at) {
-		if (check_vacant(start, false) < 0)
-			return -1;
-		start->fenced = true;
-	}
-	if (is_ours_and_new(start) || start->fenced)
-		store_save_cgroup(start->session->store, &start->target);
+	return target->kind == TARGET_NEW && target->cgroup.origin != CGROUP_OF_EXECUTOR;
+}
+
+/*
+ * The cgroup goes on record before it is made or fenced, so that it is found after a crash. An
+ * executor's needs that only for a running lease: one that starts now has its recovery file.
+ */
+static int record_in_advance(struct task *task)
+{
+	struct target *target = &task->target;
+
+	if (target->kind != TARGET_NEW || (!is_ours_to_make(target) && !task->lease.started_at))
+		return 0;
+	if (check_vacant(task) < 0)
+		return -1;
+	target->fenced = !is_ours_to_make(target);
+	store_save_cgroup(task->session->store, task->lease.token, &target->cgroup);
 	return 0;
 }
 
-static bool will_program(const struct start *start)
+static bool will_load(const struct task *task)
 {
-	EACH (slot, start->slots) {
-		const struct board *board = session_board(start->session, slot->board);
+	EACH (holding, task->lease.holdings) {
+		const struct board *board = session_board(task->session, holding->board);
 
-		if (slot->supply && board && !placement_would_skip(start, board, slot))
+		if (board && holding_image(task->session, holding) &&
+		    !placement_would_skip(task, board, holding))
 			return true;
 	}
 	return false;
 }
 
-int target_prepare(struct start *start)
+int lease_make_cgroup(struct task *task)
 {
 	CLEANUP(fence_done) struct fence fence = { 0 };
-	struct session *session = start->session;
+	struct session *session = task->session;
+	struct lease_cgroup *cgroup = &task->target.cgroup;
 	char path[CGROUP_PATH_SIZE];
 
-	if (start->targeting != TARGET_NEW)
-		return 0;
-	TEXT_COPY(path, start->target.ref.path);
-	if (is_ours_and_new(start) && (cgroup_create(path, session->err) < 0 ||
-				       cgroup_identify(path, &start->target.ref, session->err) < 0))
+	task->done.cgroup_made = true;
+	if (reconcile_begin(session, STORE_WRITE) < 0 ||
+	    session_end(session, record_in_advance(task)) < 0)
 		return -1;
-	/* Applying the fence makes the same refusals, so asking first pays only before a load. */
-	if (!will_program(start))
+	TEXT_COPY(path, cgroup->ref.path);
+	if (is_ours_to_make(&task->target) &&
+	    (cgroup_create(path, session->err) < 0 ||
+	     cgroup_identify(path, &cgroup->ref, session->err) < 0))
+		return -1;
+	/* A cgroup that cannot be fenced should be refused before the seconds that a load takes. */
+	if (task->target.kind != TARGET_NEW || !will_load(task))
 		return 0;
-	if (fences_plan(session, start->lease.token, &start->target, &fence) < 0)
+	if (fence_plan(session, &(struct token_list){ &task->lease.token, 1 }, cgroup, &fence) < 0)
 		return -1;
 	return fence_check(path, &fence, session->err);
 }
 
-/* Makes the target the lease's latest cgroup, and forgets those that are gone. */
-static int add_to_lease(struct start *start)
+/* It becomes the lease's latest cgroup, and those that are gone are forgotten. */
+int target_add_to_lease(struct task *task)
 {
-	struct session *session = start->session;
-	struct lease_cgroup_list *cgroups = &start->lease.cgroups;
+	struct session *session = task->session;
+	struct lease *lease = &task->lease;
+	struct lease_cgroup *target = &task->target.cgroup;
 	size_t kept = 0;
 
-	start->target.position = 0;
-	EACH (cgroup, *cgroups) {
-		if (cgroup->position >= start->target.position)
-			start->target.position = cgroup->position + 1;
-		if (text_equal(cgroup->ref.path, start->target.ref.path) ||
+	if (task->target.kind == TARGET_NONE)
+		return 0;
+	if (cgroup_state(&target->ref) == CGROUP_GONE)
+		return error_raise(session->err, REASON_CGROUP, "start the container again",
+				   "the cgroup %s was removed before it could be fenced",
+				   target->ref.path);
+	if (check_vacant(task) < 0)
+		return -1;
+	target->position = 0;
+	EACH (cgroup, lease->cgroups) {
+		if (cgroup->position >= target->position)
+			target->position = cgroup->position + 1;
+		if (text_equal(cgroup->ref.path, target->ref.path) ||
 		    cgroup_state(&cgroup->ref) == CGROUP_GONE)
-			store_delete_cgroup(session->store, cgroup);
+			store_delete_cgroup(session->store, lease->token, cgroup->ref.path);
 		else
-			cgroups->items[kept++] = *cgroup;
+			lease->cgroups.items[kept++] = *cgroup;
 	}
-	cgroups->count = kept;
+	lease->cgroups.count = kept;
 	if (kept >= MAX_CGROUPS)
-		return error_set(session->err, FPGALEASE_REFUSED,
-				 "container %s has %d cgroups already; start a new container",
-				 start->lease.container, MAX_CGROUPS);
+		return error_raise(session->err, REASON_UNSUPPORTED, "start a new container",
+				   "container %s has %d cgroups already", lease->container,
+				   MAX_CGROUPS);
 
-	struct lease_cgroup *added = APPEND(cgroups->items, cgroups->count);
+	struct lease_cgroup *added = APPEND(lease->cgroups.items, lease->cgroups.count);
 
 	if (!added)
 		return error_oom(session->err);
-	*added = start->target;
-	store_save_cgroup(session->store, added);
+	*added = *target;
+	lease->unfenced = false;
+	store_save_cgroup(session->store, lease->token, added);
 	return 0;
 }
 
-int target_fence(struct start *start)
+int target_fence(struct task *task)
 {
-	struct session *session = start->session;
+	const struct lease_cgroup *cgroup = &task->target.cgroup;
 
-	if (start->targeting != TARGET_NONE) {
-		if (cgroup_state(&start->target.ref) == CGROUP_GONE)
-			return error_set(
-				session->err, FPGALEASE_FENCE,
-				"the cgroup %s was removed before it could be fenced; start "
-				"the container again",
-				start->target.ref.path);
-		if ((start->target.origin == CGROUP_OF_EXECUTOR &&
-		     check_vacant(start, false) < 0) ||
-		    add_to_lease(start) < 0)
-			return -1;
-		start->lease.unfenced = false;
-	}
-	if (start->slots.count && lease_record_holder(session, &start->lease) < 0)
-		return -1;
-	if (fences_guard(session, &start->lease) < 0)
-		return -1;
-	if (start->goal == GOAL_REACQUIRE)
-		return fences_apply(session, &start->lease, NULL);
-	if (start->targeting == TARGET_NONE)
+	if (task->target.kind == TARGET_NONE)
 		return 0;
-	start->fenced = true;
-	if (fences_apply(session, &start->lease, &start->target) < 0)
+	task->target.fenced = true;
+	if (fence_sync(task->session, cgroup) < 0)
 		return -1;
 	/* So that a cgroup which is never used counts as idle from now on. */
-	if (start->target.origin != CGROUP_FOR_PROCESS)
-		idle_time_ms(&start->target.ref, cgroup_state(&start->target.ref));
+	if (cgroup->origin != CGROUP_FOR_PROCESS)
+		idle_time_ms(&cgroup->ref, cgroup_state(&cgroup->ref));
 	return 0;
 }
 
-int target_join(struct start *start)
+int target_join(struct task *task)
 {
-	const struct process *process = &start->order->process;
+	const struct process *process = &task->order->process;
 	bool self = process->pid == getpid();
 
-	if (!start->joining)
+	if (!task->target.joining)
 		return 0;
 	if (!self && !process_is_alive(process))
-		return error_set(
-			start->session->err, FPGALEASE_FENCE,
-			"process %d ended before it could be fenced; start the container again",
-			process->pid);
-	return cgroup_join(start->target.ref.path, self ? 0 : process->pid, start->session->err);
+		return error_raise(task->session->err, REASON_PROCESS_GONE,
+				   "start the container again",
+				   "process %d ended before it could be fenced", process->pid);
+	return cgroup_join(task->target.cgroup.ref.path, self ? 0 : process->pid,
+			   task->session->err);
 }
 
-void target_undo(struct start *start)
+/* Takes an executor's cgroup out of the lease, and closes the lease's boards to it. */
+static void take_back_fence(struct task *task)
 {
 	CLEANUP(fence_done) struct fence shut = { 0 };
-	struct session *session = start->session;
-
-	if (is_ours_and_new(start))
-		cgroup_remove(&start->target.ref);
-	if (is_ours_and_new(start) || start->targeting != TARGET_NEW || !start->fenced)
-		return;
-
-	/* Under the write lock if it can be had, so that no renewal opens the fence again. */
-	bool locked = session_begin(session, STORE_WRITE) == 0;
-
-	if (fences_plan(session, 0, &start->target, &shut) == 0)
-		fence_apply(start->target.ref.path, &shut, session->err);
-	if (!locked)
-		return;
-
-	struct lease_cgroup_list *cgroups = &start->lease.cgroups;
-	struct lease_cgroup *added = lease_find_cgroup(&start->lease, start->target.ref.path);
+	struct session *session = task->session;
+	struct lease *lease = &task->lease;
+	const struct lease_cgroup *cgroup = &task->target.cgroup;
+	struct lease_cgroup *added = lease_find_cgroup(lease, cgroup->ref.path);
 
 	if (added)
-		*added = cgroups->items[--cgroups->count];
-	if (added && start->slots.count)
-		lease_record_holder(session, &start->lease);
-	store_delete_cgroup(session->store, &start->target);
-	session_end(session, 0);
+		*added = lease->cgroups.items[--lease->cgroups.count];
+	if (session_begin(session, STORE_WRITE) == 0) {
+		store_delete_cgroup(session->store, lease->token, cgroup->ref.path);
+		if (added && lease->holdings.count)
+			lease_record_holder(session, lease);
+
+		bool synced = fence_sync(session, cgroup) == 0;
+
+		session_end(session, 0);
+		if (synced)
+			return;
+	}
+	/* Where the store cannot say what the fence should be, it closes every board. */
+	if (fence_plan(session, &(struct token_list){ 0 }, cgroup, &shut) == 0)
+		fence_apply(cgroup->ref.path, &shut, session->err);
+}
+
+void target_undo(struct task *task)
+{
+	if (is_ours_to_make(&task->target))
+		cgroup_remove(&task->target.cgroup.ref);
+	else if (task->target.kind == TARGET_NEW && task->target.fenced)
+		take_back_fence(task);
 }

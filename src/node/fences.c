@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "node/fences.h"
 
-#include "node/lifecycle.h"
+#include "node/boards.h"
+#include "node/guards.h"
 
 void device_list_done(struct device_list *list)
 {
@@ -51,16 +52,27 @@ static void sort_unique(struct device_list *list)
 	list->count = kept;
 }
 
-/* The nodes that the holder of `token` may not open. One that two boards have is open to neither.
+static bool is_held_by(const struct board *board, const struct token_list *leases)
+{
+	EACH (token, *leases)
+		if (board->lease == *token)
+			return true;
+	return false;
+}
+
+/* The nodes that those leases may not open. A node that two boards have is open to neither holder.
  */
-static int list_closed(struct session *session, int64_t token, struct device_list *ret)
+static int list_closed(struct session *session, const struct token_list *leases,
+		       struct device_list *ret)
 {
 	EACH (board, session->boards) {
+		bool held = is_held_by(board, leases);
+
 		for (size_t i = 0; i < board->hardware.node_count; i++) {
 			const struct node *node = &board->hardware.nodes[i];
 
 			if (node->role == FPGALEASE_NODE_SHARED ||
-			    (token && board->lease == token && board_opens(board, node)))
+			    (held && board_opens(board, node)))
 				continue;
 			if (!add(ret, &node->device))
 				return error_oom(session->err);
@@ -72,19 +84,19 @@ static int list_closed(struct session *session, int64_t token, struct device_lis
 
 int fences_list_managed(struct session *session, struct device_list *ret)
 {
-	return list_closed(session, 0, ret);
+	return list_closed(session, &(struct token_list){ 0 }, ret);
 }
 
-int fences_plan(struct session *session, int64_t token, const struct lease_cgroup *cgroup,
-		struct fence *ret)
+int fence_plan(struct session *session, const struct token_list *leases,
+	       const struct lease_cgroup *cgroup, struct fence *ret)
 {
 	*ret = (struct fence){ .foreign = cgroup->origin == CGROUP_OF_EXECUTOR,
 			       .guarded = session->hierarchy.version == CGROUP_V2 &&
-					  fences_guard_covers(session, cgroup->ref.path) };
-	if (list_closed(session, token, &ret->closed) < 0)
+					  guards_cover(session, cgroup->ref.path) };
+	if (list_closed(session, leases, &ret->closed) < 0)
 		return -1;
 	EACH (board, session->boards) {
-		for (size_t i = 0; token && board->lease == token && i < board->hardware.node_count;
+		for (size_t i = 0; i < board->hardware.node_count && is_held_by(board, leases);
 		     i++) {
 			const struct node *node = &board->hardware.nodes[i];
 
@@ -97,61 +109,64 @@ int fences_plan(struct session *session, int64_t token, const struct lease_cgrou
 	return 0;
 }
 
-/* A lease that is releasing must not shut the fence of a later lease in the same cgroup. */
-static int is_taken_over(struct session *session, const struct lease *lease,
-			 const struct lease_cgroup *cgroup)
+int fence_expected(struct session *session, const struct lease_cgroup *cgroup, struct fence *ret)
 {
 	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
+	CLEANUP(token_list_done) struct token_list running = { 0 };
 
-	if (lease->state != LEASE_RELEASING || cgroup->origin != CGROUP_OF_EXECUTOR)
-		return 0;
-	if (store_load_leases_in(session->store, cgroup->ref.path, &leases, session->err) < 0)
+	if (store_load_leases_in(session->store, &cgroup->ref, &leases, session->err) < 0)
 		return -1;
-	EACH (other, leases)
-		if (other->token != lease->token && other->state == LEASE_RUNNING)
-			return 1;
-	return 0;
+	EACH (lease, leases) {
+		if (lease->state != LEASE_RUNNING)
+			continue;
+
+		int64_t *token = APPEND(running.items, running.count);
+
+		if (!token)
+			return error_oom(session->err);
+		*token = lease->token;
+	}
+	return fence_plan(session, &running, cgroup, ret);
 }
 
-static int apply_one(struct session *session, const struct lease *lease,
-		     const struct lease_cgroup *cgroup, const struct device_list *retired)
+/* `retired` are numbers that were a board's until now, and are opened again. */
+static int sync_cgroup(struct session *session, const struct lease_cgroup *cgroup,
+		       struct device_list retired)
 {
 	CLEANUP(fence_done) struct fence fence = { 0 };
-	int taken_over = is_taken_over(session, lease, cgroup);
 
-	if (taken_over)
-		return taken_over < 0 ? -1 : 0;
-	if (fences_plan(session, lease->state == LEASE_RELEASING ? 0 : lease->token, cgroup,
-			&fence) < 0)
+	if (fence_expected(session, cgroup, &fence) < 0)
 		return -1;
-	if (retired)
-		fence.retired = *retired;
+	fence.retired = retired;
 	return fence_apply(cgroup->ref.path, &fence, session->err);
 }
 
-static int apply_all(struct session *session, const struct lease *lease,
-		     const struct device_list *retired)
+static int sync_lease(struct session *session, const struct lease *lease,
+		      struct device_list retired)
 {
 	EACH (cgroup, lease->cgroups) {
 		enum cgroup_state state = cgroup_state(&cgroup->ref);
 
 		if (state == CGROUP_UNKNOWN)
-			return error_set(
-				session->err, FPGALEASE_FENCE,
-				"cannot reach the cgroup %s of container %s from here; call "
-				"from the namespaces in which it was started",
-				cgroup->ref.path, lease->container);
-		if (state != CGROUP_GONE && apply_one(session, lease, cgroup, retired) < 0 &&
+			return error_raise(session->err, REASON_CGROUP,
+					   "call from the namespaces in which it was started",
+					   "cannot reach the cgroup %s of container %s from here",
+					   cgroup->ref.path, lease->container);
+		if (state != CGROUP_GONE && sync_cgroup(session, cgroup, retired) < 0 &&
 		    cgroup_state(&cgroup->ref) != CGROUP_GONE)
 			return error_prefix(session->err, "container %s", lease->container);
 	}
 	return 0;
 }
 
-int fences_apply(struct session *session, const struct lease *lease,
-		 const struct lease_cgroup *only)
+int fence_sync(struct session *session, const struct lease_cgroup *cgroup)
 {
-	return only ? apply_one(session, lease, only, NULL) : apply_all(session, lease, NULL);
+	return sync_cgroup(session, cgroup, (struct device_list){ 0 });
+}
+
+int fences_sync_lease(struct session *session, const struct lease *lease)
+{
+	return sync_lease(session, lease, (struct device_list){ 0 });
 }
 
 static int note_failure(struct session *session)
@@ -162,7 +177,7 @@ static int note_failure(struct session *session)
 	return 1;
 }
 
-int fences_renew_all(struct session *session, const struct device_list *before)
+int fences_sync_all(struct session *session, const struct device_list *before)
 {
 	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
 	CLEANUP(device_list_done) struct device_list managed = { 0 };
@@ -170,15 +185,16 @@ int fences_renew_all(struct session *session, const struct device_list *before)
 	int failed = 0;
 
 	if (fences_list_managed(session, &managed) < 0 ||
-	    store_load_live_leases(session->store, &leases, session->err) < 0)
+	    store_load_leases(session->store, LEASE_RUNNING, LEASE_RELEASING, &leases,
+			      session->err) < 0)
 		return -1;
 	EACH (device, *before)
 		if (!has(&managed, device) && !add(&retired, device))
 			return error_oom(session->err);
-	if (fences_renew_guards(session, &retired) < 0)
+	if (guards_sync(session, &retired) < 0)
 		failed = note_failure(session);
 	EACH (lease, leases)
-		if (lease->state >= LEASE_RUNNING && apply_all(session, lease, &retired) < 0)
+		if (sync_lease(session, lease, retired) < 0)
 			failed = note_failure(session);
 	return failed;
 }

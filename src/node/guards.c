@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The guards' part of fences.h, and guards.h. */
 #include "node/guards.h"
+
 #include "fence/denials.h"
-#include "fence/guard.h"
-#include "node/fences.h"
-#include "node/lifecycle.h"
+#include "node/boards.h"
 #include "paths.h"
 #include "util/file.h"
 
@@ -25,18 +23,16 @@ static void guard_plan_done(struct guard_plan *plan)
 	free(plan->items);
 }
 
-static int find_holders(struct session *session, const struct board *board,
-			const struct lease *pending, struct cgroup_ref **ret, size_t *count)
+static int find_holders(struct session *session, const struct board *board, struct cgroup_ref **ret,
+			size_t *count)
 {
-	CLEANUP(lease_done) struct lease stored = { 0 };
-	const struct lease *lease = pending && pending->token == board->lease ? pending : &stored;
+	CLEANUP(lease_done) struct lease lease = { 0 };
 
-	if (!board->lease || board->phase != LEASE_RUNNING)
+	if (board->lease_state != LEASE_RUNNING)
 		return 0;
-	if (lease == &stored && store_load_lease(session->store, board->container, board->lease,
-						 &stored, session->err) < 0)
+	if (store_load_lease(session->store, board->lease, &lease, session->err) < 0)
 		return -1;
-	EACH (cgroup, lease->cgroups) {
+	EACH (cgroup, lease.cgroups) {
 		if (!cgroup->ref.inode)
 			continue;
 
@@ -67,7 +63,7 @@ static int add_rule(struct session *session, struct guard_plan *plan, struct gua
 	return 0;
 }
 
-static int plan_guard(struct session *session, const struct lease *pending, struct guard_plan *plan)
+static int plan_guard(struct session *session, struct guard_plan *plan)
 {
 	plan->board_count = session->boards.count;
 	plan->holders = calloc(plan->board_count + 1, sizeof(struct cgroup_ref *));
@@ -77,7 +73,7 @@ static int plan_guard(struct session *session, const struct lease *pending, stru
 		const struct board *board = &session->boards.items[i];
 		size_t holder_count = 0;
 
-		if (find_holders(session, board, pending, &plan->holders[i], &holder_count) < 0)
+		if (find_holders(session, board, &plan->holders[i], &holder_count) < 0)
 			return -1;
 		for (size_t j = 0; j < board->hardware.node_count; j++) {
 			const struct node *node = &board->hardware.nodes[j];
@@ -103,12 +99,12 @@ static bool has_line(const char *lines, const char *line)
 	return false;
 }
 
-bool fences_guard_is_on_record(const struct session *session, const char *dir)
+bool guard_is_on_record(const struct session *session, const char *dir)
 {
 	return has_line(session->node.guards, dir);
 }
 
-bool fences_guard_covers(const struct session *session, const char *cgroup)
+bool guards_cover(const struct session *session, const char *cgroup)
 {
 	char dir[CGROUP_PATH_SIZE];
 	const char *written;
@@ -129,8 +125,8 @@ bool guards_lease_leaves_login(const struct session *session, const char *presen
 
 	if (session->hierarchy.version != CGROUP_V1 ||
 	    cgroup_locate(&session->hierarchy, LOGIN_CGROUP, logins, &ignored) < 0 ||
-	    !cgroup_is_within(present, logins) || !fences_guard_covers(session, present) ||
-	    fences_guard_covers(session, vendor_cgroup(session->vendor)))
+	    !cgroup_is_within(present, logins) || !guards_cover(session, present) ||
+	    guards_cover(session, vendor_cgroup(session->vendor)))
 		return false;
 	/* Limits on CPU and memory stay only if devices has a hierarchy to itself. */
 	return file_read_small("/proc/self/cgroup", hierarchies, sizeof(hierarchies)) > 0 &&
@@ -159,12 +155,10 @@ int guards_auto_is_skipped(const struct session *session, const char *dir,
 			   const struct guard *guard, struct error *err)
 {
 	/* A cgroup has one guard, and a trial with --config must not displace the node's own. */
-	if (!fences_guard_is_on_record(session, dir) &&
+	if (!guard_is_on_record(session, dir) &&
 	    !text_equal(session->config->path, DEFAULT_CONFIG) && guard_is_foreign(dir, guard)) {
-		error_fill(err, FPGALEASE_FENCE,
-			   "the cgroup %s has the guard of another configuration file; run "
-			   "fpgalease teardown with that file",
-			   dir);
+		error_record(err, REASON_GUARD, "run fpgalease teardown with that file",
+			     "the cgroup %s has the guard of another configuration file", dir);
 		return 1;
 	}
 	return guard_is_impossible(dir, guard, err);
@@ -192,8 +186,19 @@ static int apply_guard(struct session *session, const char *dir, const struct gu
 	return guard_apply(dir, guard, session->err);
 }
 
-static int set_guards(struct session *session, const struct lease *pending,
-		      const struct device_list *retired, bool remove)
+/* A call whose file has been superseded must neither add nor remove a guard. */
+static int renew_recorded(struct session *session, const struct guard *guard)
+{
+	char lines[sizeof(session->node.guards)];
+
+	TEXT_COPY(lines, session->node.guards);
+	for (char *rest = lines, *dir; (dir = strsep(&rest, "\n"));)
+		if (*dir && access(dir, F_OK) == 0 && apply_guard(session, dir, guard) < 0)
+			return -1;
+	return 0;
+}
+
+static int set_guards(struct session *session, const struct device_list *retired, bool remove)
 {
 	CLEANUP(guard_plan_done) struct guard_plan plan = { 0 };
 	char lines[sizeof(session->node.guards)] = "", dir[CGROUP_PATH_SIZE];
@@ -202,13 +207,15 @@ static int set_guards(struct session *session, const struct lease *pending,
 
 	if (!config_guard(config, 0) && !*session->node.guards)
 		return 0;
-	if (plan_guard(session, pending, &plan) < 0)
+	if (plan_guard(session, &plan) < 0)
 		return -1;
 
 	struct guard guard = { plan.items, plan.count,
 			       retired ? *retired : (struct device_list){ 0 },
 			       vendor_cgroup(session->vendor) };
 
+	if (!remove && session_config_is_outdated(session))
+		return renew_recorded(session, &guard);
 	for (size_t i = 0; (written = config_guard(config, i)); i++) {
 		struct error why;
 
@@ -227,7 +234,7 @@ static int set_guards(struct session *session, const struct lease *pending,
 		}
 		if (skipped)
 			continue;
-		if (remove ? !fences_guard_is_on_record(session, dir) &&
+		if (remove ? !guard_is_on_record(session, dir) &&
 				     guard_remove(dir, &guard, session->err) < 0
 			   : apply_guard(session, dir, &guard) < 0)
 			return -1;
@@ -239,17 +246,12 @@ static int set_guards(struct session *session, const struct lease *pending,
 	return drop_guards(session, &guard, lines);
 }
 
-int fences_guard(struct session *session, const struct lease *pending)
+int guards_sync(struct session *session, const struct device_list *retired)
 {
-	return set_guards(session, pending, NULL, false);
+	return set_guards(session, retired, false);
 }
 
-int fences_remove_guards(struct session *session)
+int guards_remove(struct session *session)
 {
-	return set_guards(session, NULL, NULL, true);
-}
-
-int fences_renew_guards(struct session *session, const struct device_list *retired)
-{
-	return set_guards(session, NULL, retired, false);
+	return set_guards(session, NULL, true);
 }

@@ -1,10 +1,20 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What `guard = auto` decides. Applying the guards is in fences.h. */
+/* Makes the guards equal to what the store and the file say. */
 #pragma once
 
 #include "fence/guard.h"
 #include "node/session.h"
 
+/*
+ * In a write transaction. A guard that the file no longer has is removed. `retired` are numbers
+ * that were a board's until now, or NULL.
+ */
+int guards_sync(struct session *session, const struct device_list *retired);
+int guards_remove(struct session *session);
+/* Whether a guard in the file covers that cgroup. */
+bool guards_cover(const struct session *session, const char *cgroup);
+/* Whether the store says that a guard was put on that very directory. */
+bool guard_is_on_record(const struct session *session, const char *dir);
 /* 1, with the reason in *err, if `auto` leaves the logins' cgroup `dir` alone; else 0 or -1. */
 int guards_auto_is_skipped(const struct session *session, const char *dir,
 			   const struct guard *guard, struct error *err);

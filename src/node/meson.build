@@ -1,4 +1,5 @@
 core_sources += files(
-  'adopt.c', 'adopt_boards.c', 'explore.c', 'fences.c', 'frozen.c', 'guards.c', 'idle.c',
-  'lifecycle.c', 'reconcile.c', 'session.c', 'supply.c', 'survey.c', 'wanted.c',
+  'boards.c', 'discovery.c', 'discovery_idle.c', 'fences.c', 'guards.c', 'history.c', 'idle.c',
+  'images.c', 'leases.c', 'pinned.c', 'reconcile.c', 'recover.c', 'recover_boards.c', 'session.c',
+  'wanted.c',
 )

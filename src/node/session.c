@@ -1,16 +1,20 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "node/session.h"
 
-#include "node/supply.h"
-#include "node/survey.h"
+#include "node/discovery.h"
+#include "node/history.h"
+#include "node/images.h"
 #include "store/boots.h"
 #include "store/serial.h"
+#include "store/wakeups.h"
 #include "util/clock.h"
 #include "util/file.h"
 
+#include <poll.h>
+#include <signal.h>
 #include <string.h>
 
-#define SHOW_PROGRESS_EVERY_MS 250
+#define SAVE_PROGRESS_EVERY_MS 250
 #define LOCK_POLL_MS 5
 
 static void forward_log(void *data, int priority, const char *message)
@@ -18,6 +22,7 @@ static void forward_log(void *data, int priority, const char *message)
 	observer_log(&((struct session *)data)->caller->observer, priority, "%s", message);
 }
 
+/* Progress is saved so that `status` can show it. */
 static void forward_progress(void *data, const char *step, const char *subject, uint64_t done,
 			     uint64_t total)
 {
@@ -25,14 +30,12 @@ static void forward_progress(void *data, const char *step, const char *subject, 
 	struct error kept = *session->err;
 
 	observer_progress(&session->caller->observer, step, subject, done, total);
-	if (!session->shown || session->in_transaction ||
-	    clock_boot_ms() - session->shown_ms < SHOW_PROGRESS_EVERY_MS)
+	if (!session->own.progress_at_ms || session->transaction.open ||
+	    clock_boot_ms() - session->own.progress_at_ms < SAVE_PROGRESS_EVERY_MS)
 		return;
-	session->shown_ms = clock_boot_ms();
-	session->shown->progress_done = done;
-	session->shown->progress_total = total;
+	session->own.progress_at_ms = clock_boot_ms();
 	if (session_begin(session, STORE_WRITE) == 0) {
-		store_save_lease(session->store, session->shown);
+		store_save_progress(session->store, session->own.token, done, total);
 		session_end(session, 0);
 	}
 	*session->err = kept;
@@ -43,11 +46,14 @@ static bool is_cancelled(void *data)
 	struct session *session = data;
 	char token[TOKEN_NAME_SIZE];
 
+	/* This is asked all through slow work, so a waiter that is only busy does not seem stopped.
+	 */
+	wakeup_acknowledge(session->own.wakeup);
 	if (session->uncancellable)
 		return false;
-	lock_name_token(session->token, token);
+	lock_name_token(session->own.token, token);
 	return observer_cancelled(&session->caller->observer) ||
-	       (session->token && lock_is_held(session->locks, LOCK_CANCEL, token));
+	       (session->own.token && lock_is_held(session->locks, LOCK_CANCEL, token));
 }
 
 int session_open(struct session *session, const struct caller *caller, bool config_is_optional,
@@ -60,8 +66,9 @@ int session_open(struct session *session, const struct caller *caller, bool conf
 		.config_read_us = clock_boot_us(),
 		.read_only = geteuid() != 0,
 		.locks = -1,
+		.own.wakeup = -1,
 	};
-	return config_load(caller->config_path, config_is_optional, &session->config, session->err);
+	return config_load(caller->config_path, config_is_optional, &session->config, err);
 }
 
 bool session_store_exists(const struct session *session)
@@ -72,22 +79,9 @@ bool session_store_exists(const struct session *session)
 	return access(path, F_OK) == 0;
 }
 
-int session_open_store(struct session *session)
+static int open_for_root(struct session *session)
 {
 	const struct config *config = session->config;
-
-	if (file_read_small("/proc/sys/kernel/random/boot_id", session->boot_id,
-			    sizeof(session->boot_id)) <= 0)
-		return error_set(session->err, FPGALEASE_IO,
-				 "cannot read the boot id: %m; mount /proc");
-	session->boot_id[strcspn(session->boot_id, "\n")] = '\0';
-	/* Before the store is read, so that the store can only be ahead of it. */
-	session->least_serial = serial_read(config->state_dir);
-	if (boots_check(config->state_dir, session->boot_id, session->err) < 0)
-		return -1;
-	if (session->read_only)
-		return store_open(config->state_dir, session->boot_id, true, &session->store,
-				  session->err);
 
 	if (hierarchy_find(config->cgroup_version, &session->hierarchy, session->err) < 0)
 		return -1;
@@ -98,40 +92,96 @@ int session_open_store(struct session *session)
 		return -1;
 	boots_record(config->state_dir, session->boot_id);
 	session->locks = locks_open(config->state_dir, session->err);
-	if (session->locks < 0)
+	return session->locks < 0 ? -1 : 0;
+}
+
+int session_open_store(struct session *session)
+{
+	const char *state_dir = session->config->state_dir;
+
+	if (file_read_small("/proc/sys/kernel/random/boot_id", session->boot_id,
+			    sizeof(session->boot_id)) <= 0)
+		return error_raise(session->err, REASON_FILE, "mount /proc",
+				   "cannot read the boot id: %m");
+	session->boot_id[strcspn(session->boot_id, "\n")] = '\0';
+	/* Before the store is read, so that the store can only be ahead of it. */
+	session->least_serial = serial_read(state_dir);
+	if (boots_check(state_dir, session->boot_id, session->err) < 0 ||
+	    (!session->read_only && open_for_root(session) < 0))
 		return -1;
-	if (session->will_survey)
-		vendor_warm(session->vendor);
-	return store_open(config->state_dir, session->boot_id, false, &session->store,
-			  session->err);
+	return store_open(state_dir, session->read_only, &session->store, session->err);
+}
+
+static void config_free_at(struct config **config)
+{
+	config_free(*config);
+}
+
+int session_reload(struct session *session)
+{
+	CLEANUP(config_free_at) struct config *config = NULL;
+	int64_t read_us = clock_boot_us();
+
+	if (config_load(session->caller->config_path, false, &config, session->err) < 0)
+		return -1;
+	if (config->stamp == session->config->stamp) {
+		session->config_read_us = read_us;
+		return 0;
+	}
+	if (!text_equal(config->state_dir, session->config->state_dir) ||
+	    config->cgroup_version != session->config->cgroup_version)
+		return error_raise(session->err, REASON_SETTING, "try again",
+				   "%s: state_dir or cgroup_version changed during this call",
+				   config->path);
+
+	struct vendor *vendor = vendor_new(config, &session->hierarchy, true, &session->observer);
+
+	if (!vendor)
+		return error_oom(session->err);
+	vendor_free(session->vendor);
+	images_drop(session);
+	discovery_forget(session);
+	config_free(session->config);
+	session->vendor = vendor;
+	session->config = TAKE(config);
+	session->config_read_us = read_us;
+	return 1;
 }
 
 void session_close(struct session *session)
 {
-	/* Before the locks go, since they say that nothing of ours touches the boards. */
+	struct unsaved_history *history = &session->history;
+	struct error kept = *session->err;
+
+	/* The workers end before the locks go, since a free lock says that nothing touches the
+	 * board. */
 	vendor_free(session->vendor);
-	if (session->store && !session->read_only)
-		session_flush(session);
+	if (session->store && !session->read_only &&
+	    (history->event_count || history->counters.count) &&
+	    session_begin(session, STORE_WRITE) == 0)
+		session_end(session, 0);
+	*session->err = kept;
 	store_close(session->store);
 	close_at(&session->locks);
-	supplies_drop(session);
-	survey_free(session->survey);
+	images_drop(session);
+	discovery_forget(session);
 	board_list_done(&session->boards);
-	free(session->openers.items);
-	free(session->events);
-	free(session->counters.items);
+	free(history->events);
+	free(history->counters.items);
 	config_free(session->config);
 }
 
 int session_begin(struct session *session, enum store_access access)
 {
-	if (store_begin(session->store, access, &session->changed, session->err) < 0)
+	if (store_begin(session->store, access, &session->transaction.others_wrote, session->err) <
+	    0)
 		return -1;
-	session->in_transaction = true;
-	session->events_before = session->event_count;
-	session->counters_before = session->counters.count;
-	session->writing = access != STORE_READ;
-	if (session->changed &&
+	session->transaction.open = true;
+	session->transaction.wakes_waiters = false;
+	session->transaction.writing = access != STORE_READ;
+	session->history.events_before = session->history.event_count;
+	session->history.counters_before = session->history.counters.count;
+	if (session->transaction.others_wrote &&
 	    (store_load_node(session->store, &session->node, session->err) < 0 ||
 	     store_load_boards(session->store, &session->boards, session->err) < 0))
 		return session_end(session, -1);
@@ -143,62 +193,44 @@ int session_begin(struct session *session, enum store_access access)
 	return 0;
 }
 
-static void log_events(struct session *session)
-{
-	for (size_t i = 0; i < session->event_count; i++) {
-		const struct event *event = &session->events[i];
-		bool grave = text_equal(event->event, "quarantined");
-
-		if (*event->board)
-			session_log(session, grave ? LOG_WARNING : LOG_INFO,
-				    "board %s: %s%s%s%s%s%s%s", event->board, event->event,
-				    *event->container ? ", container " : "", event->container,
-				    *event->ip ? ", IP " : "", event->ip,
-				    *event->detail ? ": " : "", event->detail);
-	}
-}
-
 int session_end(struct session *session, int result)
 {
-	bool flushing = result >= 0 && session->writing;
+	bool saving = result >= 0 && session->transaction.writing;
 
-	session->in_transaction = false;
-	if (flushing) {
-		store_add_events(session->store, session->events, session->event_count,
-				 session->config->history_size);
-		EACH (counter, session->counters)
-			store_add_to_counter(session->store, counter);
-	}
+	session->transaction.open = false;
+	if (saving)
+		history_write(session);
 	if (result < 0 || store_commit(session->store, session->err) < 0) {
 		store_rollback(session->store);
-		session->event_count = session->events_before;
-		session->counters.count = session->counters_before;
+		session->history.event_count = session->history.events_before;
+		session->history.counters.count = session->history.counters_before;
 		return -1;
 	}
-	if (flushing) {
-		log_events(session);
-		session->event_count = session->counters.count = 0;
-	}
+	if (saving)
+		history_was_saved(session);
+	if (session->transaction.wakes_waiters)
+		wakeup_send_all(session->config->state_dir);
 	return result;
 }
 
-void session_flush(struct session *session)
+int session_read(struct session *session)
 {
-	struct error kept = *session->err;
-
-	if ((session->event_count || session->counters.count) &&
-	    session_begin(session, STORE_WRITE) == 0)
-		session_end(session, 0);
-	*session->err = kept;
+	return session_begin(session, STORE_READ) < 0 ? -1 : session_end(session, 0);
 }
 
-int session_read_lease(struct session *session, const char *container, int64_t token,
-		       struct lease *ret)
+int session_read_lease(struct session *session, int64_t token, struct lease *ret)
 {
 	if (session_begin(session, STORE_READ) < 0)
 		return -1;
-	return session_end(session,
-			   store_load_lease(session->store, container, token, ret, session->err));
+	return session_end(session, store_load_lease(session->store, token, ret, session->err));
+}
+
+int session_read_live_leases(struct session *session, struct lease_list *ret)
+{
+	if (session_begin(session, STORE_READ) < 0)
+		return -1;
+	return session_end(session, store_load_leases(session->store, LEASE_WAITING,
+						      LEASE_RELEASING, ret, session->err));
 }
 
 struct board *session_board(const struct session *session, const char *id)
@@ -209,17 +241,30 @@ struct board *session_board(const struct session *session, const char *id)
 	return NULL;
 }
 
-bool session_has_boards_of(const struct session *session, int64_t token)
-{
-	EACH (board, session->boards)
-		if (board->lease == token)
-			return true;
-	return false;
-}
-
 const struct type_config *session_type_of(const struct session *session, const struct board *board)
 {
 	return config_find_type(session->config, board->type);
+}
+
+bool session_has_rebooted(const struct session *session)
+{
+	return !text_equal(session->node.boot_id, session->boot_id);
+}
+
+bool session_config_is_outdated(const struct session *session)
+{
+	return session->node.config_hash != (int64_t)session->config->stamp &&
+	       !session_has_rebooted(session) &&
+	       session->node.config_read_us > session->config_read_us;
+}
+
+int session_require_enabled(struct session *session)
+{
+	if (session->config->enabled)
+		return 0;
+	return error_raise(session->err, REASON_DISABLED,
+			   REMEDY("set enabled = true in [fpga] of %s", session->config->path),
+			   "FPGA boards are disabled on this node");
 }
 
 int session_check_cancel(struct session *session)
@@ -228,48 +273,38 @@ int session_check_cancel(struct session *session)
 		return 0;
 	if (observer_cancelled(&session->caller->observer))
 		return error_cancelled(session->err);
-	return error_set(session->err, FPGALEASE_CANCELLED,
-			 "cancelled by post-complete, teardown or a higher attempt");
+	return error_raise(session->err, REASON_ENDED, NULL,
+			   "cancelled by post-complete, teardown or a higher attempt");
+}
+
+int session_sleep(struct session *session, int64_t ms)
+{
+	struct pollfd awaited[] = { { session->own.wakeup, POLLIN },
+				    { session->caller->socket, POLLRDHUP } };
+	struct timespec limit = { ms / 1000, ms % 1000 * 1000000 };
+	sigset_t all, before;
+
+	/* Signals wait for ppoll(), so that one which cancels the call cannot come just before it.
+	 */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+
+	bool woken = ms > 0 && !observer_cancelled(&session->caller->observer) &&
+		     ppoll(awaited, COUNT_OF(awaited), &limit, &before) > 0;
+
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return session_check_cancel(session) < 0 ? -1 : woken;
 }
 
 int session_lock(struct session *session, enum lock_kind kind, const char *name, bool shared)
 {
 	while (!lock_try(session->locks, kind, name, shared)) {
 		if (errno != EAGAIN && errno != EACCES)
-			return error_set(session->err, FPGALEASE_IO, "cannot lock %s: %m", name);
+			return error_raise(session->err, REASON_STORE, NULL, "cannot lock %s: %m",
+					   name);
 		if (session_check_cancel(session) < 0)
 			return -1;
 		clock_sleep_ms(LOCK_POLL_MS);
 	}
 	return 0;
-}
-
-/* For want of memory an entry is lost, rather than the lease that it describes. */
-void session_note(struct session *session, const char *event, struct note note)
-{
-	struct event *added = APPEND(session->events, session->event_count);
-
-	if (!added)
-		return;
-	added->at = clock_wall_ms();
-	added->duration_ms = note.timed ? note.duration_ms : -1;
-	TEXT_COPY(added->event, event);
-	TEXT_COPY(added->container, note.lease ? note.lease->container : NULL);
-	TEXT_COPY(added->user, note.lease ? note.lease->user : NULL);
-	TEXT_COPY(added->board, note.board);
-	TEXT_COPY(added->ip, note.ip);
-	TEXT_COPY(added->detail, note.detail);
-}
-
-void session_count(struct session *session, const char *name, const char *type, const char *label,
-		   double amount)
-{
-	struct counter *added = APPEND(session->counters.items, session->counters.count);
-
-	if (!added)
-		return;
-	TEXT_COPY(added->name, name);
-	TEXT_COPY(added->type, type);
-	TEXT_COPY(added->label, label);
-	added->value = amount;
 }

@@ -9,9 +9,9 @@
 /* clang-format off */
 #define NODE_COLUMNS(X) \
 	X(struct node_record, boot_id, TEXT, boot_id) \
-	X(struct node_record, config_stamp, INT64, config_stamp) \
-	X(struct node_record, stamped_us, INT64, stamped_us) \
-	X(struct node_record, surveyed_us, INT64, surveyed_us) \
+	X(struct node_record, config_hash, INT64, config_hash) \
+	X(struct node_record, config_read_us, INT64, config_read_us) \
+	X(struct node_record, discovered_us, INT64, discovered_us) \
 	X(struct node_record, serial, INT64, serial) \
 	X(struct node_record, guards, TEXT, guards)
 
@@ -23,20 +23,13 @@
 	X(struct board, present, BOOL, hardware.present) \
 	X(struct board, offered, BOOL, hardware.offered) \
 	X(struct board, type, TEXT, type) \
+	X(struct board, card, TEXT, card) \
 	X(struct board, position, INT, position) \
-	X(struct board, frozen, BOOL, frozen) \
+	X(struct board, config_pinned, BOOL, config_pinned) \
 	X(struct board, drained, BOOL, drained) \
 	X(struct board, quarantined, BOOL, quarantined) \
 	X(struct board, reason, TEXT, reason) \
 	X(struct board, temperature, TEXT, temperature) \
-	X(struct board, lease, INT64, lease) \
-	X(struct board, container, TEXT, container) \
-	X(struct board, user, TEXT, user) \
-	X(struct board, wanted, TEXT, wanted) \
-	X(struct board, slot, INT, slot) \
-	X(struct board, programmable, BOOL, programmable) \
-	X(struct board, reprogrammed, BOOL, reprogrammed) \
-	X(struct board, phase, INT, phase) \
 	X(struct board, since_at, INT64, since_at) \
 	X(struct board, since_ms, INT64, since_ms) \
 	X(struct board, ip, TEXT, contents.ip) \
@@ -48,10 +41,29 @@
 	X(struct board, dirty, BOOL, contents.dirty) \
 	X(struct board, last_user, TEXT, contents.last_user) \
 	X(struct board, programmed_ms, INT64, contents.programmed_ms) \
-	X(struct board, strikes, INT, contents.strikes)
+	X(struct board, strikes, INT, contents.strikes) \
+	X(struct board, failed_sha256, TEXT, contents.failed_sha256) \
+	X(struct board, failure, TEXT, contents.failure)
+
+#define HOLDER_COLUMNS(X) \
+	X(struct board, lease, INT64, lease) \
+	X(struct board, state, INT, lease_state) \
+	X(struct board, container, TEXT, container) \
+	X(struct board, user, TEXT, user) \
+	X(struct board, wanted, TEXT, wanted) \
+	X(struct board, programmable, BOOL, programmable)
+
+/* A holding whose lease is lost still keeps its board, until recovery has looked into it. */
+#define SELECT_BOARDS \
+	"SELECT nodes" BOARD_COLUMNS(COLUMN_NAME) HOLDER_COLUMNS(COLUMN_NAME) " FROM boards " \
+	"LEFT JOIN(SELECT board,lease,wanted,programmable FROM holdings WHERE board<>'')ON board=id " \
+	"LEFT JOIN leases ON token=lease ORDER BY position"
 
 static const struct column node_columns[] = { NODE_COLUMNS(COLUMN_FIELD) { 0 } };
 static const struct column board_columns[] = { BOARD_COLUMNS(COLUMN_FIELD) { 0 } };
+static const struct column held_board_columns[] = {
+	BOARD_COLUMNS(COLUMN_FIELD) HOLDER_COLUMNS(COLUMN_FIELD) { 0 }
+};
 /* clang-format on */
 
 int store_load_node(struct store *store, struct node_record *ret, struct error *err)
@@ -60,7 +72,7 @@ int store_load_node(struct store *store, struct node_record *ret, struct error *
 		sql_query(store, "SELECT 0" NODE_COLUMNS(COLUMN_NAME) " FROM node", "");
 
 	ret->boot_id[0] = ret->guards[0] = '\0';
-	ret->config_stamp = ret->stamped_us = ret->surveyed_us = ret->serial = 0;
+	ret->config_hash = ret->config_read_us = ret->discovered_us = ret->serial = 0;
 	if (sql_next(store, query))
 		sql_read(query, node_columns, ret);
 	return sql_result(store, err);
@@ -69,8 +81,10 @@ int store_load_node(struct store *store, struct node_record *ret, struct error *
 void store_save_node(struct store *store, const struct node_record *node)
 {
 	store->saved_serial = node->serial;
-	sql_run(store, "REPLACE INTO node VALUES(1" NODE_COLUMNS(COLUMN_MARK) ")", "r",
-		node_columns, node);
+	sql_run(store,
+		"REPLACE INTO node(id" NODE_COLUMNS(COLUMN_NAME) ") VALUES(1" NODE_COLUMNS(
+			COLUMN_MARK) ")",
+		"r", node_columns, node);
 }
 
 static void decode_nodes(struct store *store, const char *text, struct hardware *hardware)
@@ -91,9 +105,7 @@ static void decode_nodes(struct store *store, const char *text, struct hardware 
 
 int store_load_boards(struct store *store, struct board_list *ret, struct error *err)
 {
-	sqlite3_stmt *query = sql_query(
-		store, "SELECT nodes" BOARD_COLUMNS(COLUMN_NAME) " FROM boards ORDER BY position",
-		"");
+	sqlite3_stmt *query = sql_query(store, SELECT_BOARDS, "");
 
 	board_list_done(ret);
 	while (sql_next(store, query)) {
@@ -103,7 +115,7 @@ int store_load_boards(struct store *store, struct board_list *ret, struct error 
 			sql_note_oom(store);
 			break;
 		}
-		sql_read(query, board_columns, board);
+		sql_read(query, held_board_columns, board);
 
 		const char *nodes = (const char *)sqlite3_column_text(query, 0);
 
@@ -159,7 +171,7 @@ ssize_t store_load_demand(struct store *store, const char *type, void *bytes, si
 
 void store_save_demand(struct store *store, const char *type, const void *bytes, size_t size)
 {
-	sql_run(store, "REPLACE INTO demand VALUES(?,?)", "sb", type, bytes, size);
+	sql_run(store, "REPLACE INTO demand(type,record) VALUES(?,?)", "sb", type, bytes, size);
 }
 
 void store_save_good_image(struct store *store, const char *type, const struct contents *contents)
@@ -168,8 +180,8 @@ void store_save_good_image(struct store *store, const char *type, const struct c
 		"DELETE FROM good_images WHERE type=? AND sha256=? OR "
 		"rowid<=(SELECT max(rowid) FROM good_images)-?",
 		"ssi", type, contents->sha256, (int64_t)GOOD_IMAGES_KEPT);
-	sql_run(store, "INSERT INTO good_images VALUES(?,?,?,?)", "ssss", type, contents->sha256,
-		contents->identity, contents->ip);
+	sql_run(store, "INSERT INTO good_images(type,sha256,identity,ip) VALUES(?,?,?,?)", "ssss",
+		type, contents->sha256, contents->identity, contents->ip);
 }
 
 int store_is_good_image(struct store *store, const char *type, const char *sha256,

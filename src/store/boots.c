@@ -54,10 +54,11 @@ int boots_check(const char *state_dir, const char *boot_id, struct error *err)
 	/* A boot never comes back after another. A host's name may change, so it needs more. */
 	if (strstr(list, boot_id) ||
 	    (!text_equal(latest_host, host.nodename) && is_on_network_file_system(state_dir)))
-		return error_set(err, FPGALEASE_CONFIG,
-				 "state_dir %s is in use by another node, %s; let this node's jobs "
-				 "end, and set state_dir to a directory on a local disk",
-				 state_dir, latest_host);
+		return error_raise(err, REASON_SHARED_STORE,
+				   "let this node's jobs end, and set state_dir to a directory on "
+				   "a local disk",
+				   "state_dir %s is in use by another node, %s", state_dir,
+				   latest_host);
 	return 0;
 }
 

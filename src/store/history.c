@@ -35,8 +35,10 @@ static const struct column counter_columns[] = { COUNTER_COLUMNS(COLUMN_FIELD) {
 void store_add_events(struct store *store, const struct event *events, size_t count, int64_t kept)
 {
 	for (size_t i = 0; i < count; i++) {
-		sql_run(store, "INSERT INTO events VALUES(NULL" EVENT_COLUMNS(COLUMN_MARK) ")", "r",
-			event_columns, &events[i]);
+		sql_run(store,
+			"INSERT INTO events(id" EVENT_COLUMNS(
+				COLUMN_NAME) ") VALUES(NULL" EVENT_COLUMNS(COLUMN_MARK) ")",
+			"r", event_columns, &events[i]);
 
 		int64_t id = sqlite3_last_insert_rowid(store->db);
 
@@ -64,7 +66,8 @@ int store_each_event(struct store *store, const struct history_filter *filter,
 void store_add_to_counter(struct store *store, const struct counter *counter)
 {
 	sql_run(store,
-		"INSERT INTO counters VALUES(?,?,?,?4) ON CONFLICT(name,type,label) "
+		"INSERT INTO counters(name,type,label,value) VALUES(?,?,?,?4) ON "
+		"CONFLICT(name,type,label) "
 		"DO UPDATE SET value=value+?4",
 		"r", counter_columns, counter);
 }

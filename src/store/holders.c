@@ -20,8 +20,8 @@ static void print_board(FILE *file, const struct board *board)
 	char line[NODE_LINE_SIZE];
 
 	fprintf(file, "board %s\ntype %s\nprogrammable %d\nwanted %s\nfrozen %d\ncut-off %d\n",
-		board->hardware.id, board->type, board->programmable, board->wanted, board->frozen,
-		board->contents.cut_off);
+		board->hardware.id, board->type, board->programmable, board->wanted,
+		board->config_pinned, board->contents.cut_off);
 	fprintf(file, "model %s\n", board->hardware.model);
 	for (size_t i = 0; i < board->hardware.node_count; i++) {
 		node_format(&board->hardware.nodes[i], line);
@@ -32,7 +32,7 @@ static void print_board(FILE *file, const struct board *board)
 static bool print_holder(FILE *file, const struct node_record *node, const struct lease *lease,
 			 const struct board_list *boards)
 {
-	fprintf(file, "boot %s\nfile %" PRId64 "\n", node->boot_id, node->config_stamp);
+	fprintf(file, "boot %s\nfile %" PRId64 "\n", node->boot_id, node->config_hash);
 	fprintf(file, "container %s\nuser %s\nowner %" PRId64 "\nattempt %d\n", lease->container,
 		lease->user, lease->owner, lease->attempt);
 	fprintf(file, "releasing %d\nreserved %d\ntimeout %" PRId64 "\nexpires %" PRId64 "\n",
@@ -67,8 +67,8 @@ int holder_write(const char *state_dir, const struct node_record *node, const st
 	path_of(state_dir, lease->token, path);
 	if (file && print_holder(file, node, lease, boards) && rename(draft, path) == 0)
 		return 0;
-	error_fill(err, FPGALEASE_IO,
-		   "cannot write %s: %m; check that its disk has room and can be written", path);
+	error_record(err, REASON_FILE, "check that its disk has room and can be written",
+		     "cannot write %s: %m", path);
 	unlink(draft);
 	return -1;
 }
@@ -87,7 +87,7 @@ int holder_remove(const char *state_dir, int64_t token, struct error *err)
 
 	path_of(state_dir, token, path);
 	if (unlink(path) < 0 && errno != ENOENT)
-		return error_set(err, FPGALEASE_IO, "cannot remove %s: %m", path);
+		return error_raise(err, REASON_FILE, NULL, "cannot remove %s: %m", path);
 	return 0;
 }
 
@@ -101,8 +101,9 @@ int holder_list(const char *state_dir, struct token_list *ret, struct error *err
 	AUTO_CLOSEDIR DIR *dir = opendir(path);
 
 	if (!dir)
-		return errno == ENOENT ? 0
-				       : error_set(err, FPGALEASE_IO, "cannot read %s: %m", path);
+		return errno == ENOENT
+			       ? 0
+			       : error_raise(err, REASON_FILE, NULL, "cannot read %s: %m", path);
 	for (struct dirent *entry; (entry = readdir(dir));) {
 		if (!text_to_unsigned(entry->d_name, INT64_MAX, &token) || token == 0)
 			continue;
@@ -122,7 +123,6 @@ static bool read_cgroup(char *value, struct lease *lease)
 
 	if (!cgroup)
 		return false;
-	cgroup->lease = lease->token;
 	cgroup->position = lease->cgroups.count;
 	cgroup->origin = strtoul(value, &value, 10);
 	cgroup->ref.inode = strtoull(value, &value, 10);
@@ -144,7 +144,7 @@ static bool read_board_line(const char *key, const char *value, struct board *bo
 	if (text_equal(key, "model"))
 		TEXT_COPY(board->hardware.model, value);
 	if (text_equal(key, "frozen"))
-		board->frozen = *value == '1';
+		board->config_pinned = *value == '1';
 	if (text_equal(key, "cut-off"))
 		board->contents.cut_off = *value == '1';
 	return !text_equal(key, "node") || !node_parse(value, strlen(value), &node) ||
@@ -195,7 +195,7 @@ int holder_read(const char *state_dir, const struct node_record *node, int64_t t
 	if (fd < 0 && errno == ENOENT)
 		return 1;
 	if (fd < 0 || file_read_all(fd, MAX_FILE_SIZE, &text) < 0)
-		return error_set(err, FPGALEASE_IO, "cannot read %s: %m", path);
+		return error_raise(err, REASON_FILE, NULL, "cannot read %s: %m", path);
 	lease->token = token;
 	lease->state = LEASE_RUNNING;
 	for (char *rest = text, *value; (value = strsep(&rest, "\n"));) {
@@ -204,11 +204,11 @@ int holder_read(const char *state_dir, const struct node_record *node, int64_t t
 		if (value && text_equal(key, "boot"))
 			this_boot = text_equal(value, node->boot_id);
 		else if (value && text_equal(key, "file"))
-			this_file = strtoll(value, NULL, 10) == node->config_stamp;
+			this_file = strtoll(value, NULL, 10) == node->config_hash;
 		else if (value && !read_line(key, value, lease, boards))
 			return error_oom(err);
 	}
 	EACH (board, *boards)
-		board->frozen |= !this_file;
+		board->config_pinned |= !this_file;
 	return this_boot && text_is_id(lease->container) ? 0 : 1;
 }

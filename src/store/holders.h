@@ -14,17 +14,12 @@ int holder_write(const char *state_dir, const struct node_record *node, const st
 bool holder_was_written(const char *state_dir);
 int holder_remove(const char *state_dir, int64_t token, struct error *err);
 
-struct token_list {
-	int64_t *items;
-	size_t count;
-};
-
-/* The caller frees ret->items. */
+/* Release *ret with token_list_done(). */
 int holder_list(const char *state_dir, struct token_list *ret, struct error *err);
 
 /*
  * Gives the lease, running or releasing, and of its boards the id, type, model, nodes, wanted IP,
- * and whether they are programmable and cut off. A board is frozen if the configuration has changed
+ * and whether they are programmable and cut off. A board is pinned if the configuration has changed
  * since it was leased. Returns 1 if there is no such record of this boot.
  */
 int holder_read(const char *state_dir, const struct node_record *node, int64_t token,

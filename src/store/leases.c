@@ -1,25 +1,27 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Leases, their cgroups, and the claims of those who wait for one. */
+/* Leases, with their holdings and cgroups. */
 #include "store/sql.h"
 
 /* A finished lease is kept for its attempt, so that a late call can be known as stale. */
 #define FINISHED_LEASES_KEPT 10000
-#define PRUNE_EVERY 1024
+#define PRUNE_ONE_IN 1021
 
 /* clang-format off */
 #define LEASE_COLUMNS(X) \
 	X(struct lease, container, TEXT, container) \
-	X(struct lease, serial, INT64, serial) \
-	X(struct lease, token, INT64, token) \
+	X(struct lease, user, TEXT, user) \
+	X(struct lease, image, TEXT, image) \
 	X(struct lease, state, INT, state) \
 	X(struct lease, attempt, INT, attempt) \
-	X(struct lease, user, TEXT, user) \
+	X(struct lease, serial, INT64, serial) \
 	X(struct lease, owner, INT64, owner) \
-	X(struct lease, image, TEXT, image) \
 	X(struct lease, by_reserve, BOOL, by_reserve) \
 	X(struct lease, unfenced, BOOL, unfenced) \
 	X(struct lease, named, BOOL, named) \
+	X(struct lease, held, BOOL, held) \
+	X(struct lease, load_only, BOOL, load_only) \
 	X(struct lease, reprogram, BOOL, reprogram) \
+	X(struct lease, parked, BOOL, parked) \
 	X(struct lease, created_at, INT64, created_at) \
 	X(struct lease, started_at, INT64, started_at) \
 	X(struct lease, finished_at, INT64, finished_at) \
@@ -29,83 +31,85 @@
 	X(struct lease, progress_done, INT64, progress_done) \
 	X(struct lease, progress_total, INT64, progress_total)
 
+#define HOLDING_COLUMNS(X) \
+	X(struct holding, position, INT, position) \
+	X(struct holding, type, TEXT, type) \
+	X(struct holding, selector, TEXT, selector) \
+	X(struct holding, wanted, TEXT, wanted) \
+	X(struct holding, board, TEXT, board) \
+	X(struct holding, programmable, BOOL, programmable) \
+	X(struct holding, reprogrammed, BOOL, reprogrammed)
+
 #define CGROUP_COLUMNS(X) \
-	X(struct lease_cgroup, lease, INT64, lease) \
 	X(struct lease_cgroup, path, TEXT, ref.path) \
 	X(struct lease_cgroup, inode, INT64, ref.inode) \
 	X(struct lease_cgroup, view, INT64, ref.view) \
 	X(struct lease_cgroup, origin, INT, origin) \
 	X(struct lease_cgroup, position, INT, position)
 
-#define CLAIM_COLUMNS(X) \
-	X(struct claim, serial, INT64, serial) \
-	X(struct claim, token, INT64, token) \
-	X(struct claim, container, TEXT, container) \
-	X(struct claim, user, TEXT, user) \
-	X(struct claim, owner, INT64, owner) \
-	X(struct claim, attempt, INT, attempt) \
-	X(struct claim, type, TEXT, type) \
-	X(struct claim, board, TEXT, board) \
-	X(struct claim, wanted, TEXT, wanted) \
-	X(struct claim, count, INT, count) \
-	X(struct claim, parked, BOOL, parked) \
-	X(struct claim, since_at, INT64, since_at)
-
 static const struct column lease_columns[] = { LEASE_COLUMNS(COLUMN_FIELD) { 0 } };
+static const struct column holding_columns[] = { HOLDING_COLUMNS(COLUMN_FIELD) { 0 } };
 static const struct column cgroup_columns[] = { CGROUP_COLUMNS(COLUMN_FIELD) { 0 } };
-static const struct column claim_columns[] = { CLAIM_COLUMNS(COLUMN_FIELD) { 0 } };
 
-#define SELECT_LEASES "SELECT 0" LEASE_COLUMNS(COLUMN_NAME) " FROM leases "
-#define SELECT_CGROUPS "SELECT 0" CGROUP_COLUMNS(COLUMN_NAME) " FROM cgroups "
-/* The lists above are in the order of the tables. */
-#define REPLACE_LEASE "REPLACE INTO leases VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
-#define REPLACE_CGROUP "REPLACE INTO cgroups VALUES(?,?,?,?,?,?)"
+#define SELECT_LEASES "SELECT token" LEASE_COLUMNS(COLUMN_NAME) " FROM leases "
+#define OF_LEASE(table, COLUMNS) \
+	"SELECT lease" COLUMNS(COLUMN_NAME) " FROM " table " WHERE lease=? ORDER BY position"
+#define INTO(table, key, COLUMNS) \
+	" INTO " table "(" key COLUMNS(COLUMN_NAME) ") VALUES(?" COLUMNS(COLUMN_MARK) ")"
 /* clang-format on */
 
-void lease_done(struct lease *lease)
+void token_list_done(struct token_list *list)
 {
-	free(TAKE(lease->cgroups.items));
-	lease->cgroups.count = 0;
-}
-
-void lease_list_done(struct lease_list *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		lease_done(&list->items[i]);
 	free(TAKE(list->items));
 	list->count = 0;
 }
 
+void lease_done(struct lease *lease)
+{
+	free(TAKE(lease->holdings.items));
+	free(TAKE(lease->cgroups.items));
+	lease->holdings.count = lease->cgroups.count = 0;
+}
+
+void lease_list_done(struct lease_list *list)
+{
+	EACH (lease, *list)
+		lease_done(lease);
+	free(TAKE(list->items));
+	list->count = 0;
+}
+
+/* Takes what APPEND() gave. */
+static void read_item(struct store *store, sqlite3_stmt *row, const struct column *columns,
+		      void *item)
+{
+	if (item)
+		sql_read(row, columns, item);
+	else
+		sql_note_oom(store);
+}
+
 static void read_lease(struct store *store, sqlite3_stmt *row, struct lease *lease)
 {
+	lease->token = sqlite3_column_int64(row, 0);
 	sql_read(row, lease_columns, lease);
 	if ((unsigned int)lease->state > LEASE_FAILED)
 		sql_note_damage(store, "a lease has an unknown state");
-	if (lease->state >= LEASE_RELEASED)
-		return;
 
-	sqlite3_stmt *query = sql_query(store, SELECT_CGROUPS "WHERE lease=? ORDER BY position",
-					"i", lease->token);
+	sqlite3_stmt *query =
+		sql_query(store, OF_LEASE("holdings", HOLDING_COLUMNS), "i", lease->token);
 
-	while (sql_next(store, query)) {
-		struct lease_cgroup *cgroup = APPEND(lease->cgroups.items, lease->cgroups.count);
-
-		if (cgroup)
-			sql_read(query, cgroup_columns, cgroup);
-		else
-			sql_note_oom(store);
-	}
+	while (sql_next(store, query))
+		read_item(store, query, holding_columns,
+			  APPEND(lease->holdings.items, lease->holdings.count));
+	query = sql_query(store, OF_LEASE("cgroups", CGROUP_COLUMNS), "i", lease->token);
+	while (sql_next(store, query))
+		read_item(store, query, cgroup_columns,
+			  APPEND(lease->cgroups.items, lease->cgroups.count));
 }
 
-/* One statement for both uses, since preparing one costs more than running it. */
-static int load_latest(struct store *store, const char *container, int64_t token, int64_t owner,
-		       struct lease *ret, struct error *err)
+static int read_one(struct store *store, sqlite3_stmt *query, struct lease *ret, struct error *err)
 {
-	sqlite3_stmt *query =
-		sql_query(store,
-			  SELECT_LEASES "WHERE container=?1 AND ?2 IN(0,token) AND(?3 IN(-1,owner) "
-					"OR NOT(owner AND finished_at)) ORDER BY serial DESC",
-			  "sii", container, token, owner);
 	bool found = sql_next(store, query);
 
 	if (found) {
@@ -115,20 +119,8 @@ static int load_latest(struct store *store, const char *container, int64_t token
 	return sql_result(store, err) < 0 ? -1 : !found;
 }
 
-int store_load_lease(struct store *store, const char *container, int64_t token, struct lease *ret,
-		     struct error *err)
-{
-	return load_latest(store, container, token, -1, ret, err);
-}
-
-int store_load_lease_for(struct store *store, const char *container, int64_t owner,
-			 struct lease *ret, struct error *err)
-{
-	return load_latest(store, container, 0, owner, ret, err);
-}
-
-static int read_leases(struct store *store, sqlite3_stmt *query, struct lease_list *ret,
-		       struct error *err)
+static int read_all(struct store *store, sqlite3_stmt *query, struct lease_list *ret,
+		    struct error *err)
 {
 	lease_list_done(ret);
 	while (sql_next(store, query)) {
@@ -142,86 +134,116 @@ static int read_leases(struct store *store, sqlite3_stmt *query, struct lease_li
 	return sql_result(store, err);
 }
 
-int store_load_live_leases(struct store *store, struct lease_list *ret, struct error *err)
+int store_load_lease(struct store *store, int64_t token, struct lease *ret, struct error *err)
 {
-	return read_leases(store,
-			   sql_query(store, SELECT_LEASES "WHERE state<? ORDER BY serial", "i",
-				     (int64_t)LEASE_RELEASED),
-			   ret, err);
+	return read_one(store, sql_query(store, SELECT_LEASES "WHERE token=?", "i", token), ret,
+			err);
 }
 
-int store_load_leases_in(struct store *store, const char *cgroup, struct lease_list *ret,
-			 struct error *err)
+int store_load_latest_lease(struct store *store, const char *container, int64_t owner,
+			    struct lease *ret, struct error *err)
 {
-	/* Nearly always there is none, and this much is cheap to find out. */
-	if (!sql_next(store, sql_query(store, "SELECT 1 FROM cgroups WHERE path=?", "s", cgroup))) {
-		lease_list_done(ret);
-		return sql_result(store, err);
-	}
-	return read_leases(store,
-			   sql_query(store,
-				     SELECT_LEASES
-				     "WHERE token IN(SELECT lease FROM cgroups WHERE path=?)",
-				     "s", cgroup),
-			   ret, err);
+	return read_one(store,
+			sql_query(store,
+				  SELECT_LEASES
+				  "WHERE container=? AND(owner IN(0,?) OR NOT finished_at) "
+				  "ORDER BY serial DESC",
+				  "si", container, owner),
+			ret, err);
 }
 
-void store_add_lease(struct store *store, const struct lease *lease)
+int store_load_leases(struct store *store, enum lease_state first, enum lease_state last,
+		      struct lease_list *ret, struct error *err)
 {
-	sql_run(store, "DELETE FROM leases WHERE container=? AND finished_at AND ? IN(0,owner)",
-		"si", lease->container, lease->owner);
-	/* A lease raises the serial number by up to four, so it may step over any one number. */
-	if (lease->serial % PRUNE_EVERY < 4)
-		sql_run(store,
-			"DELETE FROM leases WHERE finished_at AND finished_at<(SELECT finished_at "
-			"FROM leases ORDER BY 1 DESC LIMIT 1 OFFSET ?)",
-			"i", (int64_t)FINISHED_LEASES_KEPT);
-	store_save_lease(store, lease);
+	return read_all(store,
+			sql_query(store,
+				  SELECT_LEASES "WHERE state BETWEEN ? AND ? ORDER BY serial", "ii",
+				  (int64_t)first, (int64_t)last),
+			ret, err);
+}
+
+int store_load_leases_in(struct store *store, const struct cgroup_ref *cgroup,
+			 struct lease_list *ret, struct error *err)
+{
+	return read_all(store,
+			sql_query(store,
+				  SELECT_LEASES
+				  "WHERE token IN(SELECT lease FROM cgroups WHERE path=?1 "
+				  "AND(inode IN(0,?2) OR ?2=0))",
+				  "si", cgroup->path, (int64_t)cgroup->inode),
+			ret, err);
+}
+
+int store_load_waiters(struct store *store, int64_t before, int64_t limit, struct lease_list *ret,
+		       struct error *err)
+{
+	return read_all(
+		store,
+		sql_query(store, SELECT_LEASES "WHERE state=? AND serial<? ORDER BY serial LIMIT ?",
+			  "iii", (int64_t)LEASE_WAITING, before, limit),
+		ret, err);
+}
+
+int store_count_waiters_ahead(struct store *store, const struct lease *waiter, struct error *err)
+{
+	sqlite3_stmt *query = sql_query(
+		store,
+		"SELECT count(DISTINCT token) FROM leases JOIN holdings ON lease=token "
+		"WHERE state=? AND serial<? AND type IN(SELECT type FROM holdings WHERE lease=?)",
+		"iii", (int64_t)LEASE_WAITING, waiter->serial, waiter->token);
+
+	return sql_next(store, query) ? sqlite3_column_int(query, 0) : sql_result(store, err);
 }
 
 void store_save_lease(struct store *store, const struct lease *lease)
 {
-	sql_run(store, REPLACE_LEASE, "r", lease_columns, lease);
-	if (lease->state >= LEASE_RELEASED)
+	sql_run(store, "REPLACE" INTO("leases", "token", LEASE_COLUMNS), "ir", lease->token,
+		lease_columns, lease);
+	sql_run(store, "DELETE FROM holdings WHERE lease=?", "i", lease->token);
+	if (lease->state >= LEASE_RELEASED) {
 		sql_run(store, "DELETE FROM cgroups WHERE lease=?", "i", lease->token);
-}
-
-void store_save_cgroup(struct store *store, const struct lease_cgroup *cgroup)
-{
-	sql_run(store, REPLACE_CGROUP, "r", cgroup_columns, cgroup);
-}
-
-void store_delete_cgroup(struct store *store, const struct lease_cgroup *cgroup)
-{
-	sql_run(store, "DELETE FROM cgroups WHERE lease=? AND path=?", "is", cgroup->lease,
-		cgroup->ref.path);
-}
-
-int store_load_claims(struct store *store, struct claim_list *ret, struct error *err)
-{
-	sqlite3_stmt *query = sql_query(
-		store, "SELECT 0" CLAIM_COLUMNS(COLUMN_NAME) " FROM claims ORDER BY serial,id", "");
-
-	free(TAKE(ret->items));
-	ret->count = 0;
-	while (sql_next(store, query)) {
-		struct claim *claim = APPEND(ret->items, ret->count);
-
-		if (claim)
-			sql_read(query, claim_columns, claim);
-		else
-			sql_note_oom(store);
+		return;
 	}
-	return sql_result(store, err);
+	EACH (holding, lease->holdings)
+		sql_run(store, "INSERT" INTO("holdings", "lease", HOLDING_COLUMNS), "ir",
+			lease->token, holding_columns, holding);
 }
 
-void store_add_claim(struct store *store, const struct claim *claim)
+void store_save_progress(struct store *store, int64_t token, int64_t done, int64_t total)
 {
-	sql_run(store, "INSERT INTO claims VALUES(NULL" CLAIM_COLUMNS(COLUMN_MARK) ")", "r",
-		claim_columns, claim);
+	sql_run(store, "UPDATE leases SET progress_done=?,progress_total=? WHERE token=?", "iii",
+		done, total, token);
 }
 
-void store_delete_claims(struct store *store, int64_t token)
+void store_delete_lease(struct store *store, int64_t token)
 {
-	sql_run(store, "DELETE FROM claims WHERE token=?", "i", token);
+	sql_run(store, "DELETE FROM holdings WHERE lease=?", "i", token);
+	sql_run(store, "DELETE FROM leases WHERE token=?", "i", token);
+}
+
+void store_delete_holding(struct store *store, const char *board)
+{
+	sql_run(store, "DELETE FROM holdings WHERE board=?", "s", board);
+}
+
+void store_forget_finished(struct store *store, const struct lease *successor)
+{
+	sql_run(store, "DELETE FROM leases WHERE container=? AND finished_at AND ? IN(0,owner)",
+		"si", successor->container, successor->owner);
+	if (successor->token % PRUNE_ONE_IN == 0)
+		sql_run(store,
+			"DELETE FROM leases WHERE finished_at AND finished_at<(SELECT finished_at "
+			"FROM leases ORDER BY 1 DESC LIMIT 1 OFFSET ?)",
+			"i", (int64_t)FINISHED_LEASES_KEPT);
+}
+
+void store_save_cgroup(struct store *store, int64_t token, const struct lease_cgroup *cgroup)
+{
+	sql_run(store, "REPLACE" INTO("cgroups", "lease", CGROUP_COLUMNS), "ir", token,
+		cgroup_columns, cgroup);
+}
+
+void store_delete_cgroup(struct store *store, int64_t token, const char *path)
+{
+	sql_run(store, "DELETE FROM cgroups WHERE lease=? AND path=?", "is", token, path);
 }

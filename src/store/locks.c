@@ -16,9 +16,8 @@ int locks_prepare(const char *state_dir, struct error *err)
 	if (errno != ENOENT && errno != ENOTDIR)
 		return -1;
 	if (file_make_directories(state_dir, 0755) < 0)
-		return error_set(err, FPGALEASE_IO,
-				 "cannot make state_dir %s: %m; choose a writable place",
-				 state_dir);
+		return error_raise(err, REASON_FILE, "choose a writable place",
+				   "cannot make state_dir %s: %m", state_dir);
 	return trust_check(state_dir, "state_dir", err);
 }
 
@@ -31,10 +30,9 @@ int locks_open(const char *state_dir, struct error *err)
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 
 	if (fd < 0)
-		return error_set(
-			err, FPGALEASE_IO,
-			"cannot open %s: %m; check that its disk has room and can be written",
-			path);
+		return error_raise(err, REASON_FILE,
+				   "check that its disk has room and can be written",
+				   "cannot open %s: %m", path);
 	return fd;
 }
 

@@ -13,7 +13,6 @@ enum lock_kind {
 	LOCK_BOARD,     /* vendor calls may touch this board */
 	LOCK_TYPE,      /* shared by requests; exclusive while discovery may open boards */
 	LOCK_CANCEL,    /* shared; asks the call that works on this lease token to give up */
-	LOCK_WAITER,    /* the waiter with this token is alive */
 };
 
 /* Makes state_dir if need be, and refuses one that others can write. */
@@ -23,7 +22,7 @@ int locks_open(const char *state_dir, struct error *err);
 
 #define TOKEN_NAME_SIZE 24
 
-/* The name of a token, for LOCK_CANCEL and LOCK_WAITER. */
+/* The name of a token, for LOCK_CANCEL. */
 void lock_name_token(int64_t token, char name[TOKEN_NAME_SIZE]);
 
 /* Locks taken through one descriptor never exclude each other. */

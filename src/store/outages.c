@@ -73,9 +73,8 @@ int outage_save(const char *state_dir, const struct board *board, struct error *
 	if (board->drained || board->quarantined ? write_record(state_dir, path, name, board)
 						 : remove_record(path, name))
 		return 0;
-	return error_set(err, FPGALEASE_IO,
-			 "cannot change %s/%s: %m; check that its disk has room and can be written",
-			 path, name);
+	return error_raise(err, REASON_FILE, "check that its disk has room and can be written",
+			   "cannot change %s/%s: %m", path, name);
 }
 
 static void parse_record(char *text, struct board *board)
@@ -109,8 +108,8 @@ static int read_record(const char *dir, const char *name, struct board_list *lis
 		return 0;
 	TEXT_FORMAT(path, "%s/%s", dir, name);
 	if (file_read_small(path, text, sizeof(text)) < 0)
-		return error_set(err, FPGALEASE_IO,
-				 "cannot read %s: %m; remove it, and drain that board again", path);
+		return error_raise(err, REASON_FILE, "remove it, and drain that board again",
+				   "cannot read %s: %m", path);
 
 	struct board *board = APPEND(list->items, list->count);
 
@@ -123,8 +122,8 @@ static int read_record(const char *dir, const char *name, struct board_list *lis
 
 static int cannot_list(const char *path, struct error *err)
 {
-	return error_set(err, FPGALEASE_IO, "cannot read %s: %m; check its disk, and try again",
-			 path);
+	return error_raise(err, REASON_FILE, "check its disk, and try again", "cannot read %s: %m",
+			   path);
 }
 
 int outage_list(const char *state_dir, struct board_list *ret, struct error *err)

@@ -15,13 +15,14 @@
 
 /* These numbers are stored: never change them. */
 enum lease_state {
-	LEASE_RESERVED = 0,
-	LEASE_FETCHING = 1,
-	LEASE_PROGRAMMING = 2,
-	LEASE_RUNNING = 3,
-	LEASE_RELEASING = 4,
-	LEASE_RELEASED = 5,
-	LEASE_FAILED = 6,
+	LEASE_WAITING = 0,
+	LEASE_RESERVED = 1,
+	LEASE_FETCHING = 2,
+	LEASE_PROGRAMMING = 3,
+	LEASE_RUNNING = 4,
+	LEASE_RELEASING = 5,
+	LEASE_RELEASED = 6,
+	LEASE_FAILED = 7,
 };
 
 /* Who could have programmed a board since we last did. */
@@ -40,12 +41,12 @@ enum cgroup_origin {
 
 struct node_record {
 	char boot_id[BOOT_ID_SIZE];
-	int64_t config_stamp;
-	int64_t stamped_us;  /* when that file was read */
-	int64_t surveyed_us; /* when the discovery on record began; negated while fences lag behind
-				it */
-	int64_t serial;      /* orders leases and waiters */
-	char guards[8192];   /* the directories guarded, a line each */
+	int64_t config_hash;    /* of the file that the boards were last recorded under */
+	int64_t config_read_us; /* when that file was read */
+	/* When the discovery on record began. Negated while some fence has yet to follow it. */
+	int64_t discovered_us;
+	int64_t serial;    /* orders the leases; see also serial.h */
+	char guards[8192]; /* the directories guarded, a line each */
 };
 
 /* What is on a board. */
@@ -59,28 +60,31 @@ struct contents {
 	char last_user[ID_SIZE];
 	int64_t programmed_ms;
 	int strikes; /* failures in a row with images that load elsewhere */
+	/* An image that failed here. It becomes a strike if it loads on another board. */
+	char failed_sha256[SHA256_HEX_SIZE];
+	char failure[256]; /* why the last load failed; "" once one has succeeded */
 };
 
 struct board {
 	struct hardware hardware;
 	char type[TYPE_NAME_SIZE];
+	char card[BOARD_ID_SIZE]; /* the same for the regions of one card; "" for a whole card */
 	int position;
-	bool frozen; /* kept as it was leased, although the file has changed */
+	bool config_pinned; /* the file has changed, but it stays as it was leased; see
+			       node/pinned.h */
 
 	bool drained, quarantined;
 	char reason[256];
 	char temperature[24];
-
-	int64_t lease; /* its holder's token, or 0 */
-	char container[ID_SIZE], user[ID_SIZE];
-	char wanted[WANTED_SIZE]; /* IP, IP@sha256:HEX, WANTED_OWN_IMAGE, or "" */
-	int slot;                 /* its position in the lease */
-	bool programmable;        /* the holder has its programming nodes */
-	bool reprogrammed;
-	enum lease_state phase;     /* its holder's: reserved, running or releasing */
 	int64_t since_at, since_ms; /* the last change of hands */
 
 	struct contents contents;
+
+	/* Its holder. These are copies from the lease and its holding, and are saved with those. */
+	int64_t lease; /* the token, or 0 */
+	enum lease_state lease_state;
+	char container[ID_SIZE], user[ID_SIZE], wanted[WANTED_SIZE];
+	bool programmable;
 };
 
 #define WANTED_OWN_IMAGE "(own image)"
@@ -90,10 +94,10 @@ struct board_list {
 	size_t count;
 };
 
+/* A cgroup may belong to several leases. */
 struct lease_cgroup {
 	struct cgroup_ref ref;
 	enum cgroup_origin origin;
-	int64_t lease;
 	int position;
 };
 
@@ -102,10 +106,34 @@ struct lease_cgroup_list {
 	size_t count;
 };
 
+/* One board that a lease asks for, or has. */
+struct holding {
+	int position; /* in the request */
+	char type[TYPE_NAME_SIZE];
+	char selector[BOARD_ID_SIZE]; /* the id of the only board that will do; "" for any of the
+					 type */
+	char wanted[WANTED_SIZE];     /* IP, IP@sha256:HEX, WANTED_OWN_IMAGE, or "" */
+	char board[BOARD_ID_SIZE];    /* "" until one is granted */
+	bool programmable;            /* the holder has the board's programming nodes */
+	bool reprogrammed;
+
+	/* What the present call has to do with it. This is not stored. */
+	enum {
+		HOLDING_KEPT,      /* nothing */
+		HOLDING_REQUESTED, /* admit it, and get a board with the image on it */
+		HOLDING_PREPARED,
+	} progress;
+};
+
+struct holding_list {
+	struct holding *items;
+	size_t count;
+};
+
 struct lease {
-	char container[ID_SIZE];
-	int64_t serial;
 	int64_t token; /* random, never 0 */
+	char container[ID_SIZE];
+	int64_t serial; /* the order of arrival; 0 until the lease is in the store */
 	enum lease_state state;
 	int attempt;
 	char user[ID_SIZE];
@@ -114,12 +142,17 @@ struct lease {
 	bool by_reserve;  /* begun by `reserve` */
 	bool unfenced;    /* started with fence=later, and no cgroup has come since */
 	bool named;       /* the executor knows its boards, so they cannot be swapped */
+	bool held;        /* it lives on with no process in it */
+	bool load_only;   /* nobody waits to use its boards, so it ends once they are loaded */
 	bool reprogram;
+	/* It waits for a quota or a resume rather than a release, so later requests may pass it. */
+	bool parked;
 	int64_t created_at, started_at, finished_at;
 	int64_t start_timeout;
 	int64_t idle_until_ms; /* start_timeout after the last call's return */
 	int64_t expires_ms;    /* max_lease_time; 0 without one */
 	int64_t progress_done, progress_total;
+	struct holding_list holdings;     /* by position */
 	struct lease_cgroup_list cgroups; /* oldest first */
 };
 
@@ -128,20 +161,8 @@ struct lease_list {
 	size_t count;
 };
 
-/* One part of a waiting request: some boards of a type, or one named board. */
-struct claim {
-	int64_t serial, token;
-	char container[ID_SIZE], user[ID_SIZE];
-	int64_t owner;
-	int attempt;
-	char type[TYPE_NAME_SIZE], board[BOARD_ID_SIZE], wanted[WANTED_SIZE];
-	int count;
-	bool parked; /* no release of others' boards would serve it, so it holds nobody up */
-	int64_t since_at;
-};
-
-struct claim_list {
-	struct claim *items;
+struct token_list {
+	int64_t *items;
 	size_t count;
 };
 
@@ -164,5 +185,6 @@ struct counter_list {
 };
 
 void board_list_done(struct board_list *list);
+void token_list_done(struct token_list *list);
 void lease_done(struct lease *lease);
 void lease_list_done(struct lease_list *list);

@@ -30,9 +30,8 @@ int snapshot_open(struct store *store, struct error *err)
 	struct stat st;
 
 	if (stat(store->path, &st) < 0 ? errno == ENOENT : st.st_size == 0)
-		return error_set(err, FPGALEASE_UNAVAILABLE,
-				 "there is no store at %s yet; run fpgalease bootstrap as root",
-				 store->path);
+		return error_raise(err, REASON_NO_STORE, "run fpgalease bootstrap as root",
+				   "there is no store at %s yet", store->path);
 	for (int try = 0; try < SNAPSHOT_TRIES; try++) {
 		uint64_t before = fingerprint(store);
 		char log[PATH_MAX];
@@ -75,6 +74,6 @@ int snapshot_open(struct store *store, struct error *err)
 		store_migrate(store);
 		return sql_result(store, err);
 	}
-	return error_set(err, FPGALEASE_BUSY, "the store %s changes too fast to be read; try again",
-			 store->path);
+	return error_raise(err, REASON_IN_USE, "try again",
+			   "the store %s changes too fast to be read", store->path);
 }

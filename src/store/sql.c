@@ -13,8 +13,9 @@ void sql_note_oom(struct store *store)
 void sql_note_damage(struct store *store, const char *what)
 {
 	if (!store->failure.code)
-		error_fill(&store->failure, FPGALEASE_IO, "the store %s is damaged (%s); " WAY_BACK,
-			   store->path, what, store->path, store->path);
+		error_record(&store->failure, REASON_STORE,
+			     REMEDY(WAY_BACK, store->path, store->path),
+			     "the store %s is damaged (%s)", store->path, what);
 }
 
 void sql_note_failure(struct store *store)
@@ -36,17 +37,16 @@ void sql_note_failure(struct store *store)
 	case SQLITE_BUSY:
 	case SQLITE_LOCKED:
 	case SQLITE_PROTOCOL:
-		error_fill(&store->failure, FPGALEASE_IO,
-			   "another program has kept the store %s to itself for a minute; close it",
-			   store->path);
+		error_record(&store->failure, REASON_STORE, "close it",
+			     "another program has kept the store %s to itself for a minute",
+			     store->path);
 		break;
 	default:
-		error_fill(
-			&store->failure, FPGALEASE_IO,
-			"cannot use the store %s: %s%s%s; check that its disk has room and can be "
-			"written",
-			store->path, sqlite3_errmsg(store->db), cause ? ": " : "",
-			cause ? strerror(cause) : "");
+		error_record(&store->failure, REASON_STORE,
+			     "check that its disk has room and can be written",
+			     "cannot use the store %s: %s%s%s", store->path,
+			     sqlite3_errmsg(store->db), cause ? ": " : "",
+			     cause ? strerror(cause) : "");
 	}
 }
 

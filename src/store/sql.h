@@ -13,8 +13,7 @@
 struct store {
 	sqlite3 *db;
 	char *path;
-	const char *state_dir; /* borrowed */
-	char boot_id[BOOT_ID_SIZE];
+	char state_dir[PATH_MAX];
 	bool read_only;
 	int write_lock; /* a descriptor; see locks.h */
 	bool in_transaction, writing, durable;
@@ -82,7 +81,7 @@ void store_migrate(struct store *store);
 int snapshot_open(struct store *store, struct error *err);
 
 /* schema.c */
-#define STORE_VERSION 1
+#define STORE_VERSION 2
 int schema_version(struct store *store);
 /* Inside a transaction. */
 void schema_migrate(struct store *store, int from);

@@ -41,19 +41,18 @@ static void check_version(struct store *store, int version)
 	if (version < 0)
 		sql_note_damage(store, "it has no valid version");
 	if (version > STORE_VERSION && !store->failure.code)
-		error_fill(&store->failure, FPGALEASE_IO,
-			   "the store %s has format %d, which is newer than this fpgalease's %d; "
-			   "install the newer release again, or " WAY_BACK,
-			   store->path, version, STORE_VERSION, store->path, store->path);
+		error_record(&store->failure, REASON_STORE,
+			     REMEDY("install the newer release again, or " WAY_BACK, store->path,
+				    store->path),
+			     "the store %s has format %d, which is newer than this fpgalease's %d",
+			     store->path, version, STORE_VERSION);
 }
 
 static int lock_for_writing(struct store *store, struct error *err)
 {
 	if (lock_wait(store->write_lock, LOCK_STORE, "") < 0)
-		return error_set(err, FPGALEASE_IO,
-				 "cannot lock the store %s: %m; state_dir must be "
-				 "on a local file system",
-				 store->path);
+		return error_raise(err, REASON_STORE, "state_dir must be on a local file system",
+				   "cannot lock the store %s: %m", store->path);
 	return 0;
 }
 
@@ -81,6 +80,26 @@ static void note_files(struct store *store)
 	store->files.of[FILE_STORE] = opened;
 }
 
+static bool is_of_older_format(struct store *store)
+{
+	int version = schema_version(store);
+
+	return version > 0 && version < STORE_VERSION;
+}
+
+/*
+ * Calls of the older release may still be connected. They write nothing more once one of the
+ * store's files has been replaced, and the index can be replaced without loss.
+ */
+static int shut_out_older_calls(struct store *store, struct error *err)
+{
+	store_disconnect(store);
+	if (files_replace_index(store->path, err) < 0)
+		return -1;
+	store_connect(store, store->path, SQLITE_OPEN_READWRITE, NULL);
+	return 0;
+}
+
 static int open_for_writing(struct store *store, const char *state_dir, struct error *err)
 {
 	store->write_lock = locks_open(state_dir, err);
@@ -93,6 +112,8 @@ static int open_for_writing(struct store *store, const char *state_dir, struct e
 	if (files_provide(store->path, &store->files, err) < 0)
 		return -1;
 	store_connect(store, store->path, SQLITE_OPEN_READWRITE, NULL);
+	if (is_of_older_format(store) && shut_out_older_calls(store, err) < 0)
+		return -1;
 	store_migrate(store);
 	sql_script(store, "PRAGMA synchronous=NORMAL");
 	note_files(store);
@@ -100,8 +121,7 @@ static int open_for_writing(struct store *store, const char *state_dir, struct e
 	return sql_result(store, err);
 }
 
-int store_open(const char *state_dir, const char *boot_id, bool read_only, struct store **ret,
-	       struct error *err)
+int store_open(const char *state_dir, bool read_only, struct store **ret, struct error *err)
 {
 	struct store *store = calloc(1, sizeof(*store));
 
@@ -109,9 +129,8 @@ int store_open(const char *state_dir, const char *boot_id, bool read_only, struc
 		return error_oom(err);
 	store->write_lock = -1;
 	store->read_only = read_only;
-	store->state_dir = state_dir;
+	TEXT_COPY(store->state_dir, state_dir);
 	store->stale = true;
-	TEXT_COPY(store->boot_id, boot_id);
 	if (asprintf(&store->path, "%s/" STORE_FILE, state_dir) < 0) {
 		free(store);
 		return error_oom(err);
@@ -159,8 +178,8 @@ static void check_files(struct store *store)
 	files_look(store->path, &now);
 	if (files_are_same(&store->files, &now))
 		return;
-	error_fill(&store->failure, FPGALEASE_IO,
-		   "the store %s was replaced during this call; try again", store->path);
+	error_record(&store->failure, REASON_STORE, "try again",
+		     "the store %s was replaced during this call", store->path);
 }
 
 int store_begin(struct store *store, enum store_access access, bool *changed, struct error *err)
@@ -176,6 +195,7 @@ int store_begin(struct store *store, enum store_access access, bool *changed, st
 	if (store->durable)
 		sql_script(store, "PRAGMA synchronous=FULL");
 	sql_run(store, store->writing ? "BEGIN IMMEDIATE" : "BEGIN", "");
+	check_version(store, schema_version(store));
 
 	sqlite3_stmt *query = sql_query(store, "PRAGMA data_version", "");
 	unsigned int version = sql_next(store, query) ? sqlite3_column_int(query, 0) : 0;

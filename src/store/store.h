@@ -14,8 +14,7 @@ struct store;
  * nothing, needs no root, and fails with FPGALEASE_UNAVAILABLE if there is no store yet. Release it
  * with store_close().
  */
-int store_open(const char *state_dir, const char *boot_id, bool read_only, struct store **ret,
-	       struct error *err);
+int store_open(const char *state_dir, bool read_only, struct store **ret, struct error *err);
 void store_close(struct store *store);
 
 enum store_access {
@@ -58,32 +57,35 @@ int store_name_identity(struct store *store, const char *type, const char *ident
 
 /* ---- Leases ---- */
 
-/*
- * The container's lease with that token or, with 0, its latest, finished or not. Returns 1 if there
- * is none. *ret must be zeroed or hold a lease; release it with lease_done().
- */
-int store_load_lease(struct store *store, const char *container, int64_t token, struct lease *ret,
-		     struct error *err);
-/* Likewise its latest, passing over finished ones that are neither `owner`'s nor root's. */
-int store_load_lease_for(struct store *store, const char *container, int64_t owner,
-			 struct lease *ret, struct error *err);
-/* Oldest first. */
-int store_load_live_leases(struct store *store, struct lease_list *ret, struct error *err);
+/* Returns 1 if there is none. *ret must be zeroed or hold a lease; release it with lease_done(). */
+int store_load_lease(struct store *store, int64_t token, struct lease *ret, struct error *err);
+/* Likewise the container's latest, passing over finished ones that are not `owner`'s or root's. */
+int store_load_latest_lease(struct store *store, const char *container, int64_t owner,
+			    struct lease *ret, struct error *err);
+/* Those in a range of states, oldest first. */
+int store_load_leases(struct store *store, enum lease_state first, enum lease_state last,
+		      struct lease_list *ret, struct error *err);
 /* The live leases that have this cgroup. */
-int store_load_leases_in(struct store *store, const char *cgroup, struct lease_list *ret,
-			 struct error *err);
-/* Also forgets its owner's finished leases of the container, and the oldest finished ones of all.
+int store_load_leases_in(struct store *store, const struct cgroup_ref *cgroup,
+			 struct lease_list *ret, struct error *err);
+/* The first `limit` waiters whose serial is below `before`. */
+int store_load_waiters(struct store *store, int64_t before, int64_t limit, struct lease_list *ret,
+		       struct error *err);
+/* How many waiters came before this one and ask for one of its types. */
+int store_count_waiters_ahead(struct store *store, const struct lease *waiter, struct error *err);
+/*
+ * With its holdings, but not its cgroups. Both are dropped once it has finished. The commit fails
+ * if another lease has one of its boards.
  */
-void store_add_lease(struct store *store, const struct lease *lease);
-/* Leaves out its cgroups, but drops them once it has finished. */
 void store_save_lease(struct store *store, const struct lease *lease);
-void store_save_cgroup(struct store *store, const struct lease_cgroup *cgroup);
-void store_delete_cgroup(struct store *store, const struct lease_cgroup *cgroup);
-
-/* In order of arrival. The caller frees ret->items. */
-int store_load_claims(struct store *store, struct claim_list *ret, struct error *err);
-void store_add_claim(struct store *store, const struct claim *claim);
-void store_delete_claims(struct store *store, int64_t token);
+void store_save_progress(struct store *store, int64_t token, int64_t done, int64_t total);
+/* For one that has no cgroups. */
+void store_delete_lease(struct store *store, int64_t token);
+void store_delete_holding(struct store *store, const char *board);
+/* Drops the owner's finished leases of that container, and now and then the oldest of all. */
+void store_forget_finished(struct store *store, const struct lease *successor);
+void store_save_cgroup(struct store *store, int64_t token, const struct lease_cgroup *cgroup);
+void store_delete_cgroup(struct store *store, int64_t token, const char *path);
 
 /* ---- History ---- */
 

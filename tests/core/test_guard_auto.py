@@ -81,7 +81,7 @@ def test_the_first_call_after_an_upgrade_applies_it(node, login):
         stamp = (stamp ^ byte) * 0x100000001B3 % 2**64
     store = sqlite3.connect(node.state / "store.db")
     with store:
-        store.execute("UPDATE node SET config_stamp = ?", [stamp - (stamp >> 63 << 64)])
+        store.execute("UPDATE node SET config_hash = ?", [stamp - (stamp >> 63 << 64)])
     store.close()
     node.ok("status")
     assert (open_to(node, holder), open_to(node, shell)) == ([A], [])

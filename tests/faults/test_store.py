@@ -264,7 +264,7 @@ def test_teardown_sees_a_container_that_was_only_in_a_lost_log(node, world):
 
 
 @pytest.mark.parametrize("first", ["request", "bootstrap", "post-complete"])
-@pytest.mark.parametrize("table", ["boards", "leases", "cgroups"])
+@pytest.mark.parametrize("table", ["holdings", "leases", "cgroups"])
 def test_a_flipped_bit_in_a_token_neither_strands_nor_frees_a_board(node, table, first):
     rig = Rig(node, "A", start_timeout=0)
     tenant = node.start("c0", "--board", "A")

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The boards on record, held against those that the plugins find now. */
+#include "node/boards.h"
 #include "commands/describe.h"
 #include "commands/doctor/doctor.h"
-#include "node/lifecycle.h"
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -24,7 +24,7 @@ static bool node_is_there(const struct hardware *board)
 
 static const struct hardware *find_present(const struct doctor *doctor, const char *id)
 {
-	const struct sighting *seen = survey_find(doctor->session->survey, id);
+	const struct found_board *seen = discovery_find(doctor->session->discovery, id);
 
 	return seen && seen->hardware.present ? &seen->hardware : NULL;
 }
@@ -74,8 +74,8 @@ static void check_in_step(struct doctor *doctor, const struct hardware *seen)
 		const struct device *device = &seen->nodes[i].device;
 
 		if (seen->nodes[i].role == FPGALEASE_NODE_SHARED ||
-		    (board && !board->frozen ? hardware_has_device(&board->hardware, device)
-					     : is_recorded(doctor, device)))
+		    (board && !board->config_pinned ? hardware_has_device(&board->hardware, device)
+						    : is_recorded(doctor, device)))
 			continue;
 		/* The next request mends the record, but until then the fences are wrong. */
 		doctor_say(doctor, doctor->leases.count ? LEVEL_ERROR : LEVEL_WARNING,
@@ -101,7 +101,7 @@ static void check_against_store(struct doctor *doctor, const struct type_config 
 		offered++;
 		usable += check_recorded(doctor, board, type);
 	}
-	EACH (seen, *doctor->session->survey)
+	EACH (seen, *doctor->session->discovery)
 		if (seen->type == type && seen->hardware.present)
 			check_in_step(doctor, &seen->hardware);
 	if (usable || type->count == 0) {
@@ -119,11 +119,11 @@ static void check_unrecorded(struct doctor *doctor, const struct type_config *ty
 {
 	size_t present = 0, offered = 0;
 
-	EACH (seen, *doctor->session->survey) {
+	EACH (seen, *doctor->session->discovery) {
 		present += seen->type == type && seen->hardware.present;
 		offered += seen->type == type && seen->hardware.present && seen->hardware.offered;
 	}
-	EACH (seen, *doctor->session->survey)
+	EACH (seen, *doctor->session->discovery)
 		if (seen->type == type && seen->hardware.offered && !seen->hardware.present)
 			report_missing(doctor, present ? LEVEL_ERROR : LEVEL_WARNING,
 				       seen->hardware.id, type);
@@ -138,10 +138,10 @@ static void check_unrecorded(struct doctor *doctor, const struct type_config *ty
 
 void check_boards(struct doctor *doctor)
 {
-	const struct survey *survey = doctor->session->survey;
+	const struct discovery *discovery = doctor->session->discovery;
 
-	for (size_t i = 0; survey && i < doctor->config->type_count; i++) {
-		if (vendor_failed(&survey->calls[i]))
+	for (size_t i = 0; discovery && i < doctor->config->type_count; i++) {
+		if (vendor_failed(&discovery->calls[i]))
 			continue;
 		if (doctor->current)
 			check_against_store(doctor, &doctor->config->types[i]);

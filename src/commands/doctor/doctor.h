@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "node/survey.h"
+#include "node/discovery.h"
 
 #define RUN_BOOTSTRAP "run fpgalease bootstrap as root"
 

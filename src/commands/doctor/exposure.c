@@ -2,7 +2,7 @@
 /* What works as configured, but leaves a tenant's board or data open to others. */
 #include "commands/doctor/exposure.h"
 
-#include "node/fences.h"
+#include "node/guards.h"
 #include "util/file.h"
 
 #include <glob.h>
@@ -59,7 +59,7 @@ static bool keeps_its_leases(const struct doctor *doctor, const char *logins)
 	return !text_starts_with(rules, "a ") ||
 	       (cgroup_locate(&doctor->session->hierarchy, doctor->config->cgroup_parent, path,
 			      &ignored) == 0 &&
-		fences_guard_covers(doctor->session, path));
+		guards_cover(doctor->session, path));
 }
 
 /* Where logins have no cgroup that we know, any guard is taken to be theirs. */
@@ -82,9 +82,9 @@ static bool logins_are_guarded(const struct doctor *doctor, bool *share_a_v1_cgr
 				*share_a_v1_cgroup = false;
 	}
 	/* Once bootstrap has run, a guard that the kernel could not apply is not on record. */
-	return fences_guard_covers(doctor->session, dir) &&
+	return guards_cover(doctor->session, dir) &&
 	       (!doctor->current || doctor->config->auto_guard == AUTO_GUARD_OFF ||
-		fences_guard_is_on_record(doctor->session, dir));
+		guard_is_on_record(doctor->session, dir));
 }
 
 void check_logins(struct doctor *doctor)
@@ -96,8 +96,8 @@ void check_logins(struct doctor *doctor)
 	if (doctor->current) {
 		EACH (board, session->boards)
 			note_board(&open, &board->hardware);
-	} else if (session->survey) {
-		EACH (seen, *session->survey)
+	} else if (session->discovery) {
+		EACH (seen, *session->discovery)
 			note_board(&open, &seen->hardware);
 	}
 	if (!open.boards || (guarded && !shared))
@@ -143,9 +143,9 @@ static void check_paths(struct doctor *doctor, const struct type_config *type,
 	}
 }
 
-static bool is_listed(const struct survey *survey, const struct device *device)
+static bool is_listed(const struct discovery *discovery, const struct device *device)
 {
-	EACH (seen, *survey)
+	EACH (seen, *discovery)
 		for (size_t i = 0; i < seen->hardware.node_count; i++)
 			if (device_equal(&seen->hardware.nodes[i].device, device))
 				return true;
@@ -166,7 +166,7 @@ static void check_other_nodes(struct doctor *doctor, const struct hardware *boar
 
 		other.minor = *rest == ':' ? strtoul(rest + 1, NULL, 10) : 0;
 		if (hardware_device_behind(&other) != card ||
-		    is_listed(doctor->session->survey, &other))
+		    is_listed(doctor->session->discovery, &other))
 			continue;
 		doctor_say(doctor, LEVEL_WARNING,
 			   "the card of board %s has nodes that no fence covers, such as %u:%u",
@@ -185,8 +185,8 @@ void report_unfenced_nodes(struct doctor *doctor)
 		for (size_t j = 0; j < type->allowed_count; j++)
 			check_paths(doctor, type, &type->allowed[j]);
 	}
-	if (doctor->session->survey)
-		EACH (seen, *doctor->session->survey)
+	if (doctor->session->discovery)
+		EACH (seen, *doctor->session->discovery)
 			check_other_nodes(doctor, &seen->hardware);
 }
 

@@ -5,7 +5,6 @@
 #include "commands/doctor/doctor.h"
 #include "commands/doctor/exposure.h"
 #include "node/guards.h"
-#include "node/lifecycle.h"
 #include "util/clock.h"
 #include "vendor/place.h"
 
@@ -50,17 +49,6 @@ static void report_leak(struct doctor *doctor, const struct lease *lease, const 
 		      doctor->config->enabled ? "" : "set enabled = true and ");
 }
 
-/* As in fences.c, a later lease in the same cgroup has the say. */
-static bool is_taken_over(const struct doctor *doctor, const struct lease *lease, const char *path)
-{
-	EACH (other, doctor->leases)
-		EACH (cgroup, other->cgroups)
-			if (lease->state == LEASE_RELEASING && other->state == LEASE_RUNNING &&
-			    text_equal(cgroup->ref.path, path))
-				return true;
-	return false;
-}
-
 /* Returns whether there was a fence to ask about. */
 static bool verify_fence(struct doctor *doctor, const struct lease *lease,
 			 const struct lease_cgroup *cgroup)
@@ -71,7 +59,7 @@ static bool verify_fence(struct doctor *doctor, const struct lease *lease,
 	const char *path = cgroup->ref.path;
 	struct device leak = { 0 };
 
-	if (state == CGROUP_GONE || is_taken_over(doctor, lease, path))
+	if (state == CGROUP_GONE)
 		return false;
 	if (state == CGROUP_UNKNOWN) {
 		doctor_say(doctor, LEVEL_WARNING, "the cgroup %s of container %s is out of reach",
@@ -80,8 +68,7 @@ static bool verify_fence(struct doctor *doctor, const struct lease *lease,
 		return false;
 	}
 
-	int result = fences_plan(doctor->session, lease->state == LEASE_RUNNING ? lease->token : 0,
-				 cgroup, &fence);
+	int result = fence_expected(doctor->session, cgroup, &fence);
 
 	if (result == 0)
 		result = fence_verify(path, &fence, &leak, err);
@@ -182,7 +169,7 @@ static void verify_guard(struct doctor *doctor, const char *dir, const struct gu
 		doctor_advise(doctor, "correct `guard`; or, once it has been made, " RUN_BOOTSTRAP);
 		return;
 	}
-	if (!doctor->booted || !fences_guard_is_on_record(doctor->session, dir)) {
+	if (!doctor->booted || !guard_is_on_record(doctor->session, dir)) {
 		doctor_say(doctor, LEVEL_WARNING, "%s is not guarded yet", dir);
 		doctor_advise(doctor, RUN_BOOTSTRAP);
 		return;

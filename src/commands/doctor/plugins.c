@@ -73,11 +73,11 @@ void check_plugins(struct doctor *doctor)
 		doctor->out_of_memory = true;
 		return;
 	}
-	if (survey_take(session) < 0) {
+	if (discovery_ensure(session) < 0) {
 		doctor_relay(doctor, LEVEL_ERROR, session->err, "try again");
 		return;
 	}
 	vendor_rest(session->vendor);
 	for (size_t i = 0; i < doctor->config->type_count; i++)
-		check_type(doctor, &session->survey->calls[i]);
+		check_type(doctor, &session->discovery->calls[i]);
 }

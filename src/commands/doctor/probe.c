@@ -30,10 +30,9 @@ static int list_plugins(struct session *session, struct probe_result *ret)
 	AUTO_CLOSEDIR DIR *dir = opendir(plugin_dir);
 
 	if (!dir)
-		return error_set(session->err, FPGALEASE_CONFIG,
-				 "cannot list the plugins in %s: %m; install them, or correct "
-				 "plugin_dir",
-				 plugin_dir);
+		return error_raise(session->err, REASON_SETTING,
+				   "install them, or correct plugin_dir",
+				   "cannot list the plugins in %s: %m", plugin_dir);
 	for (struct dirent *file; (file = readdir(dir));) {
 		const char *suffix = strrchr(file->d_name, '.');
 

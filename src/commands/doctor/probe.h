@@ -21,6 +21,6 @@ struct probe_result {
 /* `store_is_known` says that state_dir is really the node's. Fills a zeroed result. */
 int probe_plugins(struct session *session, bool store_is_known, struct probe_result *ret);
 void probe_result_done(struct probe_result *result);
-/* The plugin's own sighting of a board that another has found; or NULL. */
+/* The plugin's own found of a board that another has found; or NULL. */
 const struct hardware *probe_find_same(const struct probed_plugin *plugin,
 				       const struct hardware *board);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The store, and the leases in it that should have ended. */
 #include "commands/doctor/doctor.h"
-#include "node/lifecycle.h"
+#include "node/leases.h"
+#include "node/reconcile.h"
 #include "store/boots.h"
 #include "store/holders.h"
 #include "util/clock.h"
@@ -18,8 +19,9 @@ static int read_copy(struct doctor *doctor)
 		return -1;
 	doctor->booted = text_equal(session->node.boot_id, session->boot_id);
 	return session_end(session, doctor->booted
-					    ? store_load_live_leases(session->store,
-								     &doctor->leases, session->err)
+					    ? store_load_leases(session->store, LEASE_RESERVED,
+								LEASE_RELEASING, &doctor->leases,
+								session->err)
 					    : 0);
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/order.h"
-#include "node/lifecycle.h"
+#include "node/leases.h"
 #include "support/unit.h"
 #include "util/builder.h"
 
@@ -11,7 +11,8 @@ START_TEST(a_lease_only_moves_forward_and_can_always_end)
 	for (enum lease_state from = 0; from <= LEASE_FAILED; from++) {
 		for (enum lease_state to = 0; to <= from; to++)
 			ck_assert(!lease_may_move(from, to));
-		ck_assert(lease_may_move(from, LEASE_RELEASING) == (from < LEASE_RELEASING));
+		ck_assert(lease_may_move(from, LEASE_RELEASING) ==
+			  (from > LEASE_WAITING && from < LEASE_RELEASING));
 		ck_assert(lease_may_move(from, LEASE_RELEASED) == (from == LEASE_RELEASING));
 	}
 	ck_assert(!lease_may_move(LEASE_RUNNING, LEASE_FAILED));

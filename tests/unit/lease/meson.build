@@ -1,5 +1,6 @@
 unit_tests += {
   'lease': {'sources': files('lease_test.c'), 'dependencies': [core]},
+  'next-step': {'sources': files('next_step_test.c'), 'dependencies': [core]},
   'library': {
     'sources': files('library_test.c'),
     'dependencies': [

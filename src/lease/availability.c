@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Whether there are boards for a request now, and if not, why. */
+#include "admission/admission.h"
+#include "lease/holdings.h"
+#include "lease/placement.h"
+#include "node/boards.h"
+#include "util/clock.h"
+
+#include <strings.h>
+
+/* How many holdings of earlier waiters ask for the type with that selector, which may be "". */
+static size_t count_waiting(const struct placing *placing, const char *type, const char *selector)
+{
+	size_t count = 0;
+
+	EACH (waiter, placing->ahead)
+		EACH (holding, waiter->holdings)
+			count += !waiter->parked && strcasecmp(holding->type, type) == 0 &&
+				 text_equal(holding->selector, selector);
+	return count;
+}
+
+static bool is_waited_for(const struct placing *placing, const struct board *board)
+{
+	return count_waiting(placing, board->type, board->hardware.id) > 0;
+}
+
+bool placement_offers(const struct placing *placing, const struct board *board)
+{
+	const struct search *search = &placing->task->search;
+
+	return board_is_free(board) && !is_waited_for(placing, board) &&
+	       openers_check(&search->openers, board, NULL) == 0 &&
+	       !text_list_has(&search->tried, board->hardware.id);
+}
+
+int64_t placement_rested_ms(const struct board *board)
+{
+	return board->contents.programmed_ms ? clock_boot_ms() - board->contents.programmed_ms
+					     : INT64_MAX;
+}
+
+bool placement_would_skip(const struct task *task, const struct board *board,
+			  const struct holding *holding)
+{
+	const struct session *session = task->session;
+	struct board_goal goal =
+		board_goal_of(session, &task->lease, holding_type(session, holding),
+			      holding_image(session, holding));
+
+	return goal.image &&
+	       !board_needs_load(&board->contents, &goal, &(struct board_progress){ 0 });
+}
+
+/* The boards of one holding's type. */
+struct tally {
+	const struct holding *holding;
+	const struct type_config *type;
+	const struct board *named; /* by its selector, or NULL */
+	size_t wanted, present, missing, usable, quarantined, free, held_by_user;
+};
+
+static struct tally count_boards(const struct placing *placing, const struct holding *holding)
+{
+	const struct session *session = placing->task->session;
+	const struct lease *lease = &placing->task->lease;
+	struct tally tally = { holding, holding_type(session, holding),
+			       session_board(session, holding->selector) };
+
+	EACH (other, lease->holdings)
+		tally.wanted += !*other->board && text_equal(other->type, holding->type);
+	EACH (board, session->boards) {
+		if (strcasecmp(board->type, holding->type) != 0)
+			continue;
+		tally.present += board->hardware.offered && board->hardware.present;
+		tally.missing += board->hardware.offered && !board->hardware.present;
+		tally.usable += board_is_usable(board);
+		tally.quarantined +=
+			board->hardware.offered && board->hardware.present && board->quarantined;
+		tally.free += placement_offers(placing, board);
+		tally.held_by_user += board->lease && text_equal(board->user, lease->user);
+	}
+	return tally;
+}
+
+static int check_existence(UNUSED const struct placing *placing, const struct tally *tally,
+			   struct error *err)
+{
+	const struct board *named = tally->named;
+
+	if (*tally->holding->selector &&
+	    (!named || !named->hardware.offered || !named->hardware.present))
+		return error_raise(err, REASON_MISSING, "check its seating, cable and driver",
+				   "board %s is missing", tally->holding->selector);
+	if (tally->wanted > tally->present && tally->missing)
+		return error_raise(
+			err, REASON_MISSING,
+			"see fpgalease status, and check seating, cable and driver",
+			"the request is for %zu of type %s, and %zu of its %zu %s missing",
+			tally->wanted, tally->type->name, tally->missing,
+			tally->present + tally->missing, tally->missing == 1 ? "is" : "are");
+	if (tally->wanted > tally->present)
+		return error_raise(err, REASON_NO_BOARD, "ask for fewer, or see fpgalease status",
+				   "the request is for %zu of type %s, and this node has %zu",
+				   tally->wanted, tally->type->name, tally->present);
+	return 0;
+}
+
+/* The obstacles that no release of other users' boards would remove. */
+static int check_service(const struct placing *placing, const struct tally *tally,
+			 struct error *err)
+{
+	const struct lease *lease = &placing->task->lease;
+	const struct board *named = tally->named;
+	struct admission admission = { .type = tally->type,
+				       .user = *lease->user ? lease->user : NULL,
+				       .count = tally->wanted,
+				       .held = tally->held_by_user };
+
+	if (lease->state == LEASE_WAITING && !lease->load_only &&
+	    admission_check_quota(&admission, err) < 0)
+		return -1;
+	if (named && !board_is_usable(named))
+		return error_raise(err, named->quarantined ? REASON_QUARANTINED : REASON_DRAINED,
+				   "an operator can resume it", "board %s is %s%s%s",
+				   named->hardware.id,
+				   named->quarantined ? "quarantined" : "drained",
+				   *named->reason ? ": " : "", named->reason);
+	if (tally->wanted > tally->usable)
+		return error_raise(
+			err, tally->quarantined ? REASON_QUARANTINED : REASON_DRAINED,
+			"see fpgalease status",
+			"no free board: the request is for %zu of type %s, and %zu of its %zu "
+			"are drained or quarantined",
+			tally->wanted, tally->type->name, tally->present - tally->usable,
+			tally->present);
+	return 0;
+}
+
+static int check_room(const struct placing *placing, const struct tally *tally, struct error *err)
+{
+	const struct task *task = placing->task;
+	const struct board *named = tally->named;
+	size_t waiting = count_waiting(placing, tally->type->name, "");
+
+	if (named && (!board_is_free(named) || is_waited_for(placing, named)))
+		return error_raise(err, REASON_NO_FREE_BOARD, "try later, or use --wait",
+				   "board %s is %s%s", named->hardware.id,
+				   named->lease ? "held by container " : "waited for",
+				   named->container);
+	EACH (board, task->session->boards) {
+		bool needed = named ? board == named
+				    : tally->wanted > tally->free &&
+					      strcasecmp(board->type, tally->type->name) == 0;
+
+		if (needed && openers_check(&task->search.openers, board, err) < 0)
+			return -1;
+	}
+	if (tally->wanted + waiting > tally->free)
+		return error_raise(err, REASON_NO_FREE_BOARD, "try later, or use --wait",
+				   "no free board: the request is for %zu of type %s, and %zu of "
+				   "%zu are free%s",
+				   tally->wanted, tally->type->name, tally->free, tally->present,
+				   waiting ? ", with earlier requests waiting" : "");
+	if (named && *tally->holding->wanted && !placement_would_skip(task, named, tally->holding))
+		return admission_check_interval(tally->type, named->hardware.id,
+						placement_rested_ms(named), err);
+	return 0;
+}
+
+typedef int check_fn(const struct placing *placing, const struct tally *tally, struct error *err);
+
+/* Holdings in a row that take any board of one type need only one check. */
+static int check_holdings(const struct placing *placing, check_fn *check)
+{
+	const struct holding *last = NULL;
+
+	EACH (holding, placing->task->lease.holdings) {
+		if (*holding->board || (last && !*last->selector && !*holding->selector &&
+					text_equal(last->type, holding->type)))
+			continue;
+
+		struct tally tally = count_boards(placing, holding);
+
+		if (check(placing, &tally, placing->task->session->err) < 0)
+			return -1;
+		last = holding;
+	}
+	return 0;
+}
+
+int placement_check(struct placing *placing)
+{
+	if (check_holdings(placing, check_existence) < 0)
+		return -1;
+	placing->parked = check_holdings(placing, check_service) < 0;
+	return placing->parked ? -1 : check_holdings(placing, check_room);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Brings the whole node into order: its boards, leases, fences and guards. */
+#pragma once
+
+#include "node/session.h"
+
+/*
+ * Whether containers get a fence: on an enabled node, and on a disabled one while a board is
+ * leased. The store must be open.
+ */
+bool node_is_fencing(const struct session *session);
+/* Opens the store if it is not open yet, and reads the node and its boards. */
+int node_open(struct session *session);
+/* After that. On a disabled node it keeps the leases and fences in order, and opens no free board.
+ */
+int bootstrap(struct session *session);
+/* Opens the store, and bootstraps if it is new, the node has rebooted or the file has changed. */
+int bootstrap_if_due(struct session *session);

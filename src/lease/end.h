@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Ending a lease. This is never cancelled, and any later call can finish what one has begun. */
+#pragma once
+
+#include "node/session.h"
+
+/*
+ * Ends a live lease, as just read from the store, whose container's lock the caller has. Returns 1
+ * if it stays releasing because processes are left. With `failed`, one that never started is
+ * recorded as failed.
+ */
+int lease_end(struct session *session, struct lease *lease, bool failed, const char *why);
+/* The same for a caller that has work of its own: it waits only briefly for processes to die. */
+int lease_end_in_passing(struct session *session, struct lease *lease, bool failed,
+			 const char *why);

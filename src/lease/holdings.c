@@ -1,0 +1,274 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "lease/holdings.h"
+
+#include "node/discovery.h"
+
+#include <strings.h>
+
+bool holdings_are_requested(const struct lease *lease)
+{
+	EACH (holding, lease->holdings)
+		if (holding->progress == HOLDING_REQUESTED)
+			return true;
+	return false;
+}
+
+bool holdings_lack_boards(const struct lease *lease)
+{
+	EACH (holding, lease->holdings)
+		if (!*holding->board)
+			return true;
+	return false;
+}
+
+const struct type_config *holding_type(const struct session *session, const struct holding *holding)
+{
+	return config_find_type(session->config, holding->type);
+}
+
+struct needed_image *holding_image(const struct session *session, const struct holding *holding)
+{
+	return images_find(session, holding_type(session, holding), holding->wanted);
+}
+
+int holdings_refuse_type(struct session *session, const char *name)
+{
+	char known[400] = "";
+
+	for (size_t i = 0; i < session->config->type_count; i++)
+		TEXT_APPEND(known, "%s%s", i ? ", " : "", session->config->types[i].name);
+	return error_raise(session->err, REASON_NO_TYPE,
+			   REMEDY("its types are: %s", *known ? known : "none"),
+			   "this node has no boards of type %s", name);
+}
+
+static const char *default_wanted(const struct order *order)
+{
+	return *order->image ? WANTED_OWN_IMAGE : order->ip;
+}
+
+static struct holding *add_holding(struct session *session, struct holding_list *list,
+				   const struct type_config *type, const char *wanted)
+{
+	struct holding *holding = APPEND(list->items, list->count);
+
+	if (!holding) {
+		error_oom(session->err);
+		return NULL;
+	}
+	holding->position = list->count - 1;
+	holding->progress = HOLDING_REQUESTED;
+	TEXT_COPY(holding->type, type->name);
+	TEXT_COPY(holding->wanted, wanted);
+	return holding;
+}
+
+static int add_ask(struct task *task, const struct ask *ask, struct holding_list *list)
+{
+	struct session *session = task->session;
+	const struct type_config *type = config_find_type(session->config, ask->type);
+
+	if (!type)
+		return ask->count ? holdings_refuse_type(session, ask->type) : 0;
+	if (ask->count > CONFIG_MAX_BOARDS - list->count)
+		return error_raise(session->err, REASON_NO_BOARD, "ask for fewer",
+				   "%zu boards of type %s are more than this node has", ask->count,
+				   type->name);
+	for (size_t i = 0; i < ask->count; i++)
+		if (!add_holding(session, list, type,
+				 *ask->ip ? ask->ip : default_wanted(task->order)))
+			return -1;
+	return 0;
+}
+
+/* A named board is one of the first `asked` holdings, if its type is among those at all. */
+static int add_named(struct task *task, const char *name, size_t asked, struct holding_list *list)
+{
+	struct session *session = task->session;
+	const struct found_board *found = discovery_find(session->discovery, name);
+	struct holding *place = NULL;
+	bool type_asked = false;
+
+	if (!found && discovery_check(session, NULL) < 0)
+		return -1;
+	if (!found || (!found->hardware.offered && !task->lease.serial))
+		return error_raise(session->err, REASON_NO_BOARD, "see fpgalease status",
+				   "this node offers no board %s", name);
+	EACH (holding, *list) {
+		if (text_equal(holding->selector, found->hardware.id))
+			return error_raise(session->err, REASON_ARGUMENT, "name it once",
+					   "board %s is named twice", found->hardware.id);
+		if ((size_t)holding->position < asked &&
+		    holding_type(session, holding) == found->type) {
+			type_asked = true;
+			if (!place && !*holding->selector)
+				place = holding;
+		}
+	}
+	if (type_asked && !place)
+		return error_raise(session->err, REASON_ARGUMENT, NULL,
+				   "--board names more boards of type %s than --request asks for",
+				   found->type->name);
+	if (!place &&
+	    !(place = add_holding(session, list, found->type, default_wanted(task->order))))
+		return -1;
+	TEXT_COPY(place->selector, found->hardware.id);
+	return 0;
+}
+
+static int parse_order(struct task *task, struct holding_list *ret)
+{
+	struct session *session = task->session;
+
+	EACH (ask, task->order->asks)
+		if (add_ask(task, ask, ret) < 0)
+			return -1;
+
+	size_t asked = ret->count;
+
+	if (task->order->boards.count &&
+	    (discovery_await_idle(session, NULL) < 0 || discovery_ensure(session) < 0))
+		return -1;
+	EACH (name, task->order->boards)
+		if (add_named(task, *name, asked, ret) < 0)
+			return -1;
+	return 0;
+}
+
+int holdings_from_order(struct task *task)
+{
+	task->lease.reprogram = task->order->reprogram;
+	return parse_order(task, &task->lease.holdings);
+}
+
+/* A reservation and the call that completes it may each leave the IP to the other. */
+static bool fits(const struct lease *lease, const struct holding *asked, const struct holding *held,
+		 bool exactly)
+{
+	if (strcasecmp(asked->type, held->type) != 0 ||
+	    (*asked->selector && !text_equal(asked->selector, held->board)))
+		return false;
+	if (text_equal(asked->wanted, held->wanted))
+		return true;
+	return !exactly && lease->by_reserve &&
+	       (!*asked->wanted || (!*held->wanted && !lease->started_at));
+}
+
+static struct holding *find_by_board(const struct holding_list *list, const char *board)
+{
+	EACH (holding, *list)
+		if (text_equal(holding->board, board))
+			return holding;
+	return NULL;
+}
+
+/* Gives each asked holding one of the lease's boards: named ones first, then exact matches. */
+static bool pair_up(const struct lease *lease, struct holding_list *asked)
+{
+	for (int round = 0; round < 3; round++)
+		EACH (ask, *asked)
+			EACH (held, lease->holdings)
+				if (!*ask->board && (round > 0 || *ask->selector) &&
+				    fits(lease, ask, held, round == 1) &&
+				    !find_by_board(asked, held->board))
+					TEXT_COPY(ask->board, held->board);
+	return asked->count == lease->holdings.count && !find_by_board(asked, "");
+}
+
+/* An order without boards stands for the lease's own only where it takes two calls to start one. */
+static bool silence_fits(const struct lease *lease, const char *wanted)
+{
+	bool fitting = !*wanted || lease->holdings.count == 0;
+
+	EACH (held, lease->holdings)
+		fitting |=
+			text_equal(held->wanted, wanted) || (!*held->wanted && !lease->started_at);
+	return fitting && (lease->by_reserve || lease->unfenced || lease->holdings.count == 0);
+}
+
+static bool contradicts(const struct order *order, const struct lease *lease)
+{
+	if (order->user &&
+	    (*lease->user ? !text_equal(order->user, lease->user) : lease->started_at != 0))
+		return true;
+	return *order->image && *lease->image && !text_equal(order->image, lease->image);
+}
+
+static int refuse_other_request(struct task *task)
+{
+	const struct lease *lease = &task->lease;
+	char held[300] = "";
+
+	EACH (holding, lease->holdings)
+		TEXT_APPEND(held, "%s%s=1%s%s", *held ? "," : "", holding->type,
+			    *holding->wanted ? ":" : "", holding->wanted);
+	return error_raise(task->session->err, REASON_CONFLICT,
+			   "end it with post-complete first, or give a higher --attempt",
+			   "container %s already has a lease for another request (%s%s%s)",
+			   lease->container, *held ? held : "no boards",
+			   *lease->user ? ", user " : "", lease->user);
+}
+
+/* A load that failed may have left a running lease's board without the IP that was asked for. */
+static bool lacks_image(const struct session *session, const struct holding *holding)
+{
+	const struct board *board = session_board(session, holding->board);
+	struct image_name name = wanted_image(holding->wanted);
+
+	return *holding->wanted && board &&
+	       (board->contents.cut_off || (*name.ip && !text_equal(name.ip, board->contents.ip)));
+}
+
+static void holding_list_done(struct holding_list *list)
+{
+	free(list->items);
+}
+
+int holdings_match_order(struct task *task)
+{
+	CLEANUP(holding_list_done) struct holding_list asked = { 0 };
+	struct session *session = task->session;
+	const struct order *order = task->order;
+	struct lease *lease = &task->lease;
+	bool silent = !order->asks.count && !order->boards.count;
+
+	if (parse_order(task, &asked) < 0)
+		return -1;
+	if (contradicts(order, lease) ||
+	    !(silent ? silence_fits(lease, default_wanted(order)) : pair_up(lease, &asked)))
+		return refuse_other_request(task);
+	if (order->user)
+		TEXT_COPY(lease->user, order->user);
+	if (*order->image)
+		TEXT_COPY(lease->image, order->image);
+	lease->reprogram |= order->reprogram && !lease->started_at;
+	EACH (holding, lease->holdings) {
+		if (!*holding->wanted && !lease->started_at)
+			TEXT_COPY(holding->wanted,
+				  silent ? default_wanted(order)
+					 : find_by_board(&asked, holding->board)->wanted);
+		if (!lease->started_at || lacks_image(session, holding))
+			holding->progress = HOLDING_REQUESTED;
+	}
+	if (holdings_are_requested(lease) && session_require_enabled(session) < 0)
+		return -1;
+	task->ends_on_failure = !lease->started_at;
+	return 0;
+}
+
+int holdings_load(struct task *task)
+{
+	struct lease *lease = &task->lease;
+
+	if (lease->holdings.count == 0)
+		return error_raise(task->session->err, REASON_NO_LEASE, NULL,
+				   "container %s has no boards to load", lease->container);
+	if (*task->order->image)
+		TEXT_COPY(lease->image, task->order->image);
+	lease->reprogram = task->order->reprogram;
+	EACH (holding, lease->holdings) {
+		TEXT_COPY(holding->wanted, default_wanted(task->order));
+		holding->progress = HOLDING_REQUESTED;
+	}
+	return 0;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* From an order's words to the lease's holdings, of which there is one for each board. */
+#pragma once
+
+#include "lease/task.h"
+
+/* For a new lease. */
+int holdings_from_order(struct task *task);
+/* Fails unless the order is the existing lease's. Requests the holdings that are not yet ready. */
+int holdings_match_order(struct task *task);
+/* Requests the order's image on all of a running lease's boards. */
+int holdings_load(struct task *task);
+
+bool holdings_are_requested(const struct lease *lease);
+bool holdings_lack_boards(const struct lease *lease);
+/* NULL if the file no longer has it. */
+const struct type_config *holding_type(const struct session *session,
+				       const struct holding *holding);
+/* NULL if it wants none, or before lease_admit(). */
+struct needed_image *holding_image(const struct session *session, const struct holding *holding);
+/* Fails, and lists the types that there are. */
+int holdings_refuse_type(struct session *session, const char *name);

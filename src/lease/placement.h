@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Which boards a lease gets. All of this happens in a transaction. */
+#pragma once
+
+#include "lease/task.h"
+
+/* The holdings of task->lease that have no board, set against the node and the queue. */
+struct placing {
+	struct task *task;
+	struct lease_list ahead; /* the waiters that came earlier */
+	bool parked;             /* set by placement_check(); see struct lease */
+};
+
+/* availability.c */
+
+/* Fails with FPGALEASE_BUSY, and says why, if they cannot all have a board now. */
+int placement_check(struct placing *placing);
+/* Free, and neither open in some process, nor waited for by name, nor failed for this request. */
+bool placement_offers(const struct placing *placing, const struct board *board);
+/* Whether the board could be used for that holding without a load, going by its record. */
+bool placement_would_skip(const struct task *task, const struct board *board,
+			  const struct holding *holding);
+/* How long ago it was programmed; very long if it never was. */
+int64_t placement_rested_ms(const struct board *board);
+
+/* placement.c */
+
+/* After placement_check(). `ret` gets a board for each holding, by its index. Changes nothing. */
+int placement_choose(const struct placing *placing, struct board **ret);
+/* Tells the forecast of demand about a lease that has just got its boards. */
+int placement_record_demand(struct task *task);

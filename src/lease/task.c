@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Settles which lease a call is about. */
+#include "lease/task.h"
+
+#include "lease/caller.h"
+#include "lease/container_lock.h"
+#include "lease/end.h"
+#include "node/leases.h"
+
+/* Returns 1 if the container has a live lease, which is then task->lease. */
+static int find(struct task *task)
+{
+	const struct order *order = task->order;
+	int none = container_lock(task->session, order->container, order->attempt,
+				  LOCK_AFTER_OTHERS, &task->lease);
+
+	return none < 0 ? -1 : !none && lease_is_live(&task->lease);
+}
+
+static int begin_work(struct task *task)
+{
+	task->session->own.token = task->lease.token;
+	task->jobs = (struct job_list){ .session = task->session, .lease = &task->lease };
+	if (task->order->start_timeout_ms >= 0)
+		task->lease.start_timeout = task->order->start_timeout_ms;
+	return 0;
+}
+
+static int draft(struct task *task)
+{
+	const struct order *order = task->order;
+	struct lease *lease = &task->lease;
+	int attempt_on_record = lease->token ? lease->attempt : 1;
+
+	lease_done(lease);
+	*lease = (struct lease){
+		.token = lease_new_token(),
+		.attempt = order->attempt == NO_ATTEMPT ? attempt_on_record : order->attempt,
+		.owner = caller_uid(task->session),
+		.by_reserve = task->only_reserves,
+		.named = task->only_reserves || order->boards.count > 0,
+		.unfenced = order->fence_later,
+		.start_timeout = task->session->config->start_timeout_ms,
+	};
+	TEXT_COPY(lease->container, order->container);
+	TEXT_COPY(lease->user, order->user);
+	TEXT_COPY(lease->image, order->image);
+	task->ends_on_failure = true;
+	return begin_work(task);
+}
+
+int task_find_or_draft(struct task *task)
+{
+	struct session *session = task->session;
+	const struct order *order = task->order;
+	struct lease *lease = &task->lease;
+	int live = find(task);
+
+	if (live <= 0)
+		return live < 0 ? -1 : draft(task);
+
+	bool superseded = order->attempt > lease->attempt;
+
+	if (superseded || lease_is_dead(lease)) {
+		const char *why = superseded ? "superseded by a higher attempt"
+					     : "reclaimed: its container is gone or never started";
+
+		return lease_end(session, lease, false, why) < 0 ? -1 : draft(task);
+	}
+	if (order->only_new)
+		return error_raise(session->err, REASON_CONFLICT, "choose another id",
+				   "container %s has a lease already", order->container);
+	return begin_work(task);
+}
+
+static int require_running(struct task *task, bool live)
+{
+	if (live && task->lease.state == LEASE_RUNNING)
+		return begin_work(task);
+	return error_raise(task->session->err, REASON_NO_LEASE, "start one with pre-start",
+			   "container %s has no running lease%s%s", task->order->container,
+			   live ? ": it is " : "", live ? lease_state_name(task->lease.state) : "");
+}
+
+int task_find_running(struct task *task)
+{
+	int live = find(task);
+
+	return live < 0 ? -1 : require_running(task, live);
+}
+
+int task_find_alive(struct task *task)
+{
+	struct lease *lease = &task->lease;
+	int live = find(task);
+
+	if (live < 0)
+		return -1;
+	if (live && lease->state != LEASE_RELEASING && lease_is_dead(lease)) {
+		if (lease_end(task->session, lease, false, "its container is gone") < 0)
+			return -1;
+		live = false;
+	}
+	if (live && lease->state == LEASE_RESERVED && lease->by_reserve)
+		return begin_work(task);
+	return require_running(task, live);
+}
+
+void task_done(struct task *task)
+{
+	lease_done(&task->lease);
+	jobs_done(&task->jobs);
+	opener_list_done(&task->search.openers);
+	text_list_done(&task->search.tried);
+	text_list_done(&task->env);
+}

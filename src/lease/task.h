@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * One call's work on one lease. A command finds or drafts the lease, marks the holdings that it
+ * requests, and calls lease_advance(). docs/architecture.md follows one call from start to end.
+ */
+#pragma once
+
+#include "board/jobs.h"
+#include "board/openers.h"
+#include "lease/order.h"
+
+/* The cgroup that this call puts the fence on. */
+struct target {
+	enum {
+		TARGET_NONE,
+		TARGET_KNOWN, /* the lease has it already */
+		TARGET_NEW,
+	} kind;
+	struct lease_cgroup cgroup;
+	bool joining; /* the order's process is to move there */
+	bool fenced;  /* its rules may have been touched, and that is not yet committed */
+};
+
+/* What a call that asks for boards knows, besides what the store says. */
+struct search {
+	int64_t deadline_ms;        /* 0 until the first try has failed */
+	int64_t queued_us;          /* when it joined the queue; 0 while it is not in it */
+	struct opener_list openers; /* of the free boards */
+	struct text_list tried;     /* boards that have failed this request */
+	struct error failure;       /* of the last of those */
+};
+
+struct task {
+	struct session *session;
+	const struct order *order;
+	struct lease lease;
+	struct target target;
+
+	bool only_reserves;   /* a lease that has not started is neither prepared nor started */
+	bool renews_fences;   /* all of the lease's fences are applied again */
+	bool ends_on_failure; /* a failure of this call is the end of the lease */
+
+	struct {
+		bool admitted, cgroup_made, fetched, committed;
+	} done;
+	struct search search;
+	struct job_list jobs;
+	struct text_list env; /* the plugins' part of the program's environment, once committed */
+};
+
+/* task.c. Each of these first takes the container's lock. */
+
+/* The container's live lease, or else the draft of a new one, whose serial is 0. */
+int task_find_or_draft(struct task *task);
+int task_find_running(struct task *task);
+/* Ends the lease if it is dead, and also accepts a reservation. */
+int task_find_alive(struct task *task);
+void task_done(struct task *task);
+
+/* advance.c */
+
+/* Takes the lease's next step, under the file as it is then, until no step is left. */
+int lease_advance(struct task *task);
+/* After any failure, also one that follows lease_advance(): takes back what this call did. */
+void lease_undo(struct task *task);

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A lease's states, its record, and when it is dead. */
+#pragma once
+
+#include "node/session.h"
+
+int64_t lease_new_token(void);
+const char *lease_state_name(enum lease_state state);
+bool lease_may_move(enum lease_state from, enum lease_state to);
+/* Gives it a later state and notes the event. The caller saves it. */
+int lease_move(struct session *session, struct lease *lease, enum lease_state to,
+	       const char *detail);
+
+static inline bool lease_is_live(const struct lease *lease)
+{
+	return lease->state < LEASE_RELEASED;
+}
+
+/* In a write transaction. Saves it with its holdings, and updates session->boards to match. */
+void lease_save(struct session *session, struct lease *lease);
+/* In a write transaction. A waiter that never got its boards leaves no record. */
+void lease_forget_waiter(struct session *session, const struct lease *waiter);
+/* Writes its recovery file. */
+int lease_record_holder(struct session *session, const struct lease *lease);
+/* Whether any of session->boards is held with that token, or with 0 is free of holders. */
+bool lease_has_boards(const struct session *session, int64_t token);
+struct lease_cgroup *lease_find_cgroup(const struct lease *lease, const char *path);
+
+/* Whether some call has its container's lock. Without root that cannot be told, and is true. */
+bool lease_is_attended(const struct session *session, const struct lease *lease);
+/* By its cgroups and start_timeout. This means nothing while a call is working on the lease. */
+bool lease_is_dead(const struct lease *lease);
+bool lease_is_overdue(const struct lease *lease);
+/* Starts start_timeout again. */
+void lease_touch(struct lease *lease);
