@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "oci/own_cgroup.h"
 
+#include "util/process.h"
 #include "util/text.h"
 
 #include <linux/magic.h>
@@ -9,42 +10,6 @@
 
 /* The only place where runc and crun look. */
 #define CGROUP_MOUNT "/sys/fs/cgroup"
-
-static bool has_controller(char *controllers, const char *wanted)
-{
-	for (const char *one; (one = strsep(&controllers, ","));)
-		if (text_equal(one, wanted))
-			return true;
-	return false;
-}
-
-bool own_cgroup_parse(FILE *file, const char *controller, char ret[PATH_MAX])
-{
-	AUTO_FREE char *line = NULL;
-	size_t room = 0;
-
-	/* Whole lines: a tenant chooses names, and the end of a long one could pass for a line. */
-	while (getline(&line, &room, file) > 0) {
-		char *rest = line;
-
-		line[strcspn(line, "\n")] = '\0';
-		strsep(&rest, ":");
-		if (has_controller(strsep(&rest, ":"), controller) && rest)
-			return *rest == '/' && text_copy(ret, PATH_MAX, rest);
-	}
-	return false;
-}
-
-static bool read_membership(pid_t pid, const char *controller, char ret[PATH_MAX])
-{
-	char path[40];
-
-	TEXT_FORMAT(path, "/proc/%d/cgroup", pid);
-
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-
-	return file && own_cgroup_parse(file, controller, ret);
-}
 
 static bool lists_process(const char *cgroup, pid_t pid)
 {
@@ -81,8 +46,8 @@ int own_cgroup_find(pid_t pid, char path[PATH_MAX], struct error *err)
 	bool v2 = statfs(CGROUP_MOUNT, &fs) == 0 && fs.f_type == CGROUP2_SUPER_MAGIC;
 	const char *controller = v2 ? "" : "devices";
 
-	if (!read_membership(pid, controller, theirs) ||
-	    !read_membership(getpid(), controller, ours) || contains(theirs, ours))
+	if (process_cgroup(pid, controller, theirs) < 0 ||
+	    process_cgroup(0, controller, ours) < 0 || contains(theirs, ours))
 		return own_cgroup_missing(err);
 	/* Inside another container, what is mounted may be only a lower part of the hierarchy. */
 	for (const char *tail = theirs; tail; tail = strchr(tail + 1, '/'))

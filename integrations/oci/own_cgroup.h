@@ -10,6 +10,3 @@
 /* Fails if the process shares its cgroup with the runtime, as a fence there would hit the host. */
 int own_cgroup_find(pid_t pid, char path[PATH_MAX], struct error *err);
 int own_cgroup_missing(struct error *err);
-
-/* From /proc/PID/cgroup, the path in the hierarchy of `controller`; "" is v2. */
-bool own_cgroup_parse(FILE *file, const char *controller, char ret[PATH_MAX]);

@@ -1,32 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "slurm/job_cgroup.h"
 
-#include "util/file.h"
+#include "util/process.h"
 #include "util/text.h"
 
 #include <fcntl.h>
 #include <mntent.h>
 #include <string.h>
 
-#define MAX_TEXT (1 << 20)
-
-/* The path in a line of NUMBER:CONTROLLERS:PATH, if it is the line for devices. */
-static char *devices_path(char *line, bool v1)
-{
-	strsep(&line, ":");
-
-	char *controllers = strsep(&line, ":");
-
-	if (!line || !v1)
-		return line && !*controllers ? line : NULL;
-	while (controllers)
-		if (text_equal(strsep(&controllers, ","), "devices"))
-			return line;
-	return NULL;
-}
-
 /* A job's cgroup is job_ID, but Slurm 26.05 names it by another id on v2. Steps are step_ID. */
-static bool cut_at_job(char *path, uint32_t job)
+bool job_cgroup_cut(char *path, uint32_t job)
 {
 	char *step = NULL, name[24];
 
@@ -40,19 +23,6 @@ static bool cut_at_job(char *path, uint32_t job)
 	const char *last = strrchr(path, '/');
 
 	return !text_starts_with(last, "/job_") || text_equal(last, name);
-}
-
-bool job_cgroup_parse(const char *text, bool v1, uint32_t job, char ret[PATH_MAX])
-{
-	AUTO_FREE char *copy = strdup(text);
-
-	for (char *rest = copy; rest;) {
-		char *path = devices_path(strsep(&rest, "\n"), v1);
-
-		if (path)
-			return cut_at_job(path, job) && text_copy(ret, PATH_MAX, path);
-	}
-	return false;
 }
 
 /* In a container, a mount may show only the end of the path. */
@@ -83,17 +53,13 @@ static bool find_directory(const char *path, bool v1, char ret[PATH_MAX])
 
 int job_cgroup_find(pid_t in_step, bool v1, uint32_t job, char ret[PATH_MAX], struct error *err)
 {
-	AUTO_FREE char *text = NULL;
-	char file[40], path[PATH_MAX];
+	char path[PATH_MAX];
+	int missing = process_cgroup(in_step, v1 ? "devices" : "", path);
 
-	TEXT_FORMAT(file, "/proc/%d/cgroup", in_step);
-
-	AUTO_CLOSE int fd = open(file, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0 || file_read_all(fd, MAX_TEXT, &text) < 0)
-		return error_raise(err, REASON_FILE, "submit the job again", "cannot read %s: %m",
-				   file);
-	if (!job_cgroup_parse(text, v1, job, path))
+	if (missing && errno != ENODATA)
+		return error_raise(err, REASON_FILE, "submit the job again",
+				   "cannot read /proc/%d/cgroup: %m", in_step);
+	if (missing || !job_cgroup_cut(path, job))
 		return error_raise(err, REASON_SETTING,
 				   "set ProctrackType=proctrack/cgroup and TaskPlugin=task/cgroup "
 				   "in slurm.conf, and ConstrainDevices=yes in cgroup.conf",

@@ -7,12 +7,9 @@
 #include <limits.h>
 #include <sys/types.h>
 
-/*
- * The job's path within the hierarchy that controls devices, from the text of /proc/PID/cgroup for
- * a process in one of its steps. False if that process is in no step of the job there.
- */
-bool job_cgroup_parse(const char *text, bool v1, uint32_t job, char ret[PATH_MAX]);
-/* The same as a directory. */
+/* Cuts the cgroup path of a process down to its job's. False if it is in no step of that job. */
+bool job_cgroup_cut(char *path, uint32_t job);
+/* Finds the job's directory in the hierarchy that controls devices, from a process in a step. */
 int job_cgroup_find(pid_t in_step, bool v1, uint32_t job, char ret[PATH_MAX], struct error *err);
 /* Whether one of its steps lasts as long as the job. If not, Slurm removes it between steps. */
 bool job_cgroup_is_lasting(const char *cgroup);

@@ -8,13 +8,13 @@ struct rule {
 	rule_function *check;
 };
 
-/* Those that read only the file come first. */
+/* The rules that need no look-up of the user come first. */
 static const struct rule request_rules[] = {
 	{ "user_images", rule_user_images },
 	{ "allow_images", rule_allow_images },
 	{ "allow_users", rule_allow_users },
 	{ "allow_groups", rule_allow_groups },
-	/* Last, so that nobody who will never be admitted is told "busy". */
+	/* Last, so that a user whom another rule refuses is not told "busy". */
 	{ "max_boards_per_user", rule_request_size },
 };
 

@@ -86,7 +86,7 @@ int rule_allow_groups(struct applicant *applicant, struct error *err)
 		      applicant->known ? "in no listed group" : "unknown on this node");
 }
 
-/* Decided before the request can join a queue, which it would never leave. */
+/* A request that exceeds the quota by itself is refused at once, since waiting cannot help it. */
 int rule_request_size(struct applicant *applicant, struct error *err)
 {
 	const struct admission *request = applicant->request;

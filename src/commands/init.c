@@ -21,7 +21,10 @@ struct draft {
 	size_t type_count;
 };
 
-/* Keeps to plain ASCII, so that no text of a board's can end the line or join it to the next. */
+/*
+ * Writes only plain ASCII, so that text from a plugin cannot end the comment or continue it on the
+ * next line.
+ */
 PRINTF_LIKE(2, 3)
 static void comment(struct draft *draft, const char *format, ...)
 {
@@ -69,7 +72,9 @@ static void write_unless(struct draft *draft, const char *key, char *value, cons
 		write_list(draft, key, &value, 1);
 }
 
-/* The present file's places are kept, and with its repositories what protects them. */
+/*
+ * Keeps the present file's directories, cgroups and repositories, with their keys and credentials.
+ */
 static void write_places(struct draft *draft)
 {
 	const struct config *config = draft->session->config;
@@ -251,7 +256,9 @@ static void write_types(struct draft *draft, const struct probed_plugin *plugin)
 {
 	const struct vendor_call *discovery = &plugin->discovery;
 
-	/* One that only lacks its keys, as `command` does, has nothing to find. */
+	/*
+	 * A plugin that fails only for lack of settings, as `command` does, is not worth a comment.
+	 */
 	if (vendor_failed(discovery) && discovery->error.reason != REASON_SETTING) {
 		fputc('\n', draft->out);
 		comment(draft, "The plugin %s failed: %s", plugin->name, discovery->error.message);

@@ -94,7 +94,10 @@ static int read_path(const struct value *value, char *path, struct error *err)
 	return value_check_glob(value, path, err);
 }
 
-/* As an id, each of these would be a board with no node, while the real nodes stayed open. */
+/*
+ * These are typing mistakes. Taken as an id, each would make a board with no device node, and leave
+ * the real nodes unfenced.
+ */
 static bool is_mistaken_for_id(const char *word)
 {
 	return text_starts_with(word, "dev/") || strstr(word, "..") ||
@@ -164,7 +167,10 @@ static int check_entry(const struct value *value, const struct allowed_entry *en
 		if (syntax_compare(text, "auto") == 0)
 			return place_error(&value->at, err, "keep one or the other",
 					   "auto cannot be mixed with boards");
-		/* Longer numbers are serials, and beside a path a short one is a tool's index. */
+		/*
+		 * A larger number is a serial number, and a small one joined to a path is a tool's
+		 * index for the board.
+		 */
 		if (!has_path && text_to_unsigned(text, MAX_MAJOR, &major))
 			return place_error(&value->at, err, "write major:minor, such as 244:0",
 					   "%s is half a device number", SHOW(text));

@@ -290,7 +290,7 @@ static int add_line(struct pass *pass, char *line, unsigned int number, struct e
 
 	line += indent;
 
-	bool continues = continues_value(pass, line, indent);
+	bool continues = pass->entry && continues_value(pass, line, indent);
 
 	if (!continues && end_value(pass, err) < 0)
 		return -1;

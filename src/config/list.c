@@ -7,7 +7,10 @@
 
 #define SEPARATORS BLANKS ","
 
-/* Quotes may enclose one item or the whole list. What splits within them tells the two apart. */
+/*
+ * Quotes may enclose one item or a whole list, so each kind of list says where quoted text is
+ * split.
+ */
 enum quoted {
 	SPLIT_ALWAYS,
 	SPLIT_AT_COMMAS,
@@ -32,7 +35,7 @@ static bool may_list_more(const char *word, const char *marker)
 		return *rest != '\0';
 	if (*marker == '#')
 		return false;
-	/* After a name, nothing tells prose from more names. */
+	/* After a name, a comment's words look just like more names. */
 	return !syntax_starts_with_item(word) ||
 	       (rest == marker + 1 && !syntax_among(*word, DIGITS));
 }
@@ -225,7 +228,7 @@ static int add_repository(const struct value *value, char *item, struct text_lis
 	return keep(list, item, err);
 }
 
-/* Asked of the whole value, before a password's own punctuation can split it into items. */
+/* Looks at the whole value, because a comma or space in a password would split it into items. */
 static bool has_credentials(const char *text)
 {
 	for (const char *host = text; (host = strstr(host, "://"));) {

@@ -99,7 +99,7 @@ void lookalike_replace(char *line)
 		rest = in + (one ? strlen(one->first) : 1);
 		context.starts_word = out == line || syntax_among(out[-1], BEFORE_WORD);
 		if (one && !stands_for_plain(one, in, &context)) {
-			/* All of the gap, so that a long one is looked through only once. */
+			/* Copy the whole run of blanks, so that a long one is scanned only once. */
 			if (!c || c == ' ')
 				rest = skip_gap(in, &(bool){ false });
 			out = (char *)memmove(out, in, rest - in) + (rest - in);

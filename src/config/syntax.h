@@ -20,7 +20,7 @@ int syntax_compare(const char *a, const char *b);
 
 /* If `at`, somewhere in `text`, opens a quotation, the quote that closes it; else NULL. */
 char *syntax_closing_quote(const char *text, const char *at);
-/* The first ; or # from `from` on that no quotes enclose, or NULL. */
+/* The first comment marker (; or #) at or after `from` that is outside quotes, or NULL. */
 char *syntax_find_marker(const char *text, const char *from);
 /* Removes quotes that enclose all of `text`, in place. */
 char *syntax_unquote(char *text);

@@ -4,12 +4,12 @@
 #include "paths.h"
 
 /* clang-format off */
-#define FIELD(owner, field) offsetof(owner, field), _Generic(((owner *)0)->field, \
+#define FIELD(owner, field) offsetof(owner, field), .kind = _Generic(((owner *)0)->field, \
 	bool: FIELD_SWITCH, char *: FIELD_TEXT, struct text_list: FIELD_LIST, default: FIELD_OTHER)
 /* clang-format on */
 #define OF_NODE(field) FIELD(struct config, field)
 #define OF_TYPE(field) FIELD(struct type_config, field)
-#define SEVERAL_FIELDS 0, FIELD_OTHER /* the reader is given the whole struct */
+#define SEVERAL_FIELDS 0, .kind = FIELD_OTHER /* the reader is given the whole struct */
 
 const struct key fpga_keys[] = {
 	{ "enabled", value_boolean, OF_NODE(enabled),

@@ -21,11 +21,11 @@ struct key {
 	const char *name;
 	value_reader *read; /* checks the value, and stores it in the field */
 	size_t offset;      /* of the field, in struct config or struct type_config */
+	bool in_settings;   /* hooks need it, and every user may see it */
 	enum field_kind kind;
 	const char *meaning; /* for the manual, in Markdown */
 	const char *initial; /* the default, as a file would write it; without one the field is 0 */
 	const char *documented; /* the default for the manual, where that is not just `initial` */
-	bool in_settings;       /* hooks need it, and every user may see it */
 };
 
 struct key_section {

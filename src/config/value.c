@@ -198,7 +198,7 @@ static int store(const char *text, void *field, struct error *err)
 	return 0;
 }
 
-/* Whether a marker that touches the text before it is followed as a comment's would be. */
+/* Whether a ; or # with no blank before it still starts a comment, judging by what follows. */
 static bool opens_comment(const char *marker)
 {
 	return syntax_among(marker[1], BLANKS) || (*marker == ';' && !marker[1]);
@@ -244,7 +244,10 @@ int value_proxy(struct value *value, void *field, struct error *err)
 	host += syntax_scheme_length(host);
 
 	const char *colon = *host == '[' ? NULL : strchr(host, ':');
-	/* What follows the colon is no port where a " #" in the password has cut off the rest. */
+	/*
+	 * A " #" in a password cuts off the @ as a comment, so also refuse a colon that no port
+	 * follows.
+	 */
 	bool has_secret = strchr(host, '@') ||
 			  (colon && !strchr("/\"';#,", colon[1 + strspn(colon + 1, DIGITS)]));
 

@@ -59,7 +59,7 @@ int config_write(const char *path, const char *text, struct error *err)
 	errno = ENAMETOOLONG;
 	if (!TEXT_COPY(directory, path) || file_make_directories(dirname(directory), 0755) < 0)
 		return cannot_write(path, err);
-	/* In a place that others can change, no call would accept the file. */
+	/* Every later call would refuse a file in a directory that others can change. */
 	if ((trust_check(path, "the configuration file", err) < 0 && errno != ENOENT) ||
 	    config_check_unedited(path, err) < 0)
 		return -1;

@@ -256,9 +256,9 @@ static int verify_v1(const struct cgroup_dir *dir, const struct guard *guard, st
 	if (all_devices(guard, &devices) < 0 || sort_by_standing(&way, &off, &others, &others) < 0)
 		return error_oom(err);
 	if (rules_access(dir, &off, &open) < 0)
-		return error_raise(
-			err, REASON_GUARD, "that needs root with CAP_MKNOD, and Linux 5.2",
-			"cannot try the devices from inside the cgroup %s: %m", dir->path);
+		return error_raise(err, REASON_GUARD, "that needs root with CAP_MKNOD",
+				   "cannot try the devices from inside the cgroup %s: %m",
+				   dir->path);
 	return open.count > 0;
 }
 

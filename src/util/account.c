@@ -24,7 +24,7 @@ static int add_groups(struct account *account, struct error *err)
 	}
 }
 
-/* By `uid` where there is no name. Leaves out the groups. */
+/* Looks up `name`, or `uid` if that is NULL. Leaves out the groups. */
 static int look_up(const char *name, uid_t uid, struct account *ret, struct error *err)
 {
 	char buffer[16384];

@@ -17,7 +17,7 @@ struct error {
 	char remedy[512];     /* or "" */
 	double retry_after_s; /* 0 where not known */
 	char rule[32];        /* the admission rule that refused, or "" */
-	/* What every user may read, where `message` quotes a vendor's tool; otherwise "". */
+	/* If `message` quotes a vendor's tool, a version that every user may read; else "". */
 	char redacted[512];
 	bool blameless; /* a vendor call failed for a reason that says nothing about the board */
 };

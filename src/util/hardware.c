@@ -179,7 +179,9 @@ bool hardware_is_same_card(const struct hardware *known, const struct hardware *
 
 bool hardware_is_other_card(const struct hardware *known, const struct hardware *seen)
 {
-	/* Only a plugin gives a model, and another plugin might give the same card another id. */
+	/*
+	 * Ids can be compared only if one plugin gave both, and an equal model is the sign of that.
+	 */
 	return seen->discovered && *known->model && text_equal(known->model, seen->model) &&
 	       !text_equal(known->id, seen->id);
 }

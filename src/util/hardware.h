@@ -26,12 +26,12 @@ struct hardware_list {
 
 /* 1 to 127 of A-Z a-z 0-9 _ . + - : / @ */
 bool hardware_is_id(const char *text);
-/* Whether a device rule and a line of the store can hold it. It may be any bytes. */
+/* Whether the node is valid for a device rule and for a line of the store. Safe on corrupt data. */
 bool hardware_is_node(const struct node *node);
 
 /* Those that return bool give false when out of memory. */
 bool hardware_copy(struct hardware *to, const struct hardware *from);
-/* A device that the board has already keeps its role. */
+/* If the board has that device already, the device keeps its present role. */
 bool hardware_add_node(struct hardware *hardware, const struct node *node);
 /* Adds the other's nodes, as nodes that no container may open. */
 bool hardware_absorb(struct hardware *hardware, const struct hardware *other);
@@ -48,9 +48,12 @@ bool hardware_answers_to(const struct hardware *hardware, const char *name);
 uint64_t hardware_device_behind(const struct device *node);
 
 bool hardware_same_nodes(const struct hardware *a, const struct hardware *b);
-/* Whether only the kernel can have changed the numbers, and not a file that gives them outright. */
+/*
+ * Whether any change of device numbers came from the kernel, and not from an edit of numbers in
+ * `allowed`.
+ */
 bool hardware_is_renumbered(const struct hardware *before, const struct hardware *now);
-/* Each is true only where that is certain. */
+/* Both are false where we cannot tell whether it is the same card. */
 bool hardware_is_same_card(const struct hardware *known, const struct hardware *seen);
 bool hardware_is_other_card(const struct hardware *known, const struct hardware *seen);
 

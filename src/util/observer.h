@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* How long work tells its caller what it does, and learns that it should stop. */
+/* Callbacks by which a long operation reports progress, and learns that it was cancelled. */
 #pragma once
 
 #include "util/base.h"

@@ -85,8 +85,9 @@ def test_a_tool_runs_free_of_its_callers_soft_limits(node, limit, verb):
 
 def test_a_hard_limit_that_cannot_be_lifted_blames_no_board(node):
     rig = rig_that_first_runs(node, LIMITS["file-size"][2], "scrub")
-    done = subprocess.run(["prlimit", f"--fsize={8 * MB}", "setpriv", "--bounding-set=-sys_resource",
-                           *node.argv(*trigger("scrub"))], capture_output=True, text=True)
+    done = subprocess.run(["prlimit", f"--fsize={8 * MB}", "setpriv",
+                           "--bounding-set=-sys_resource", *node.argv(*trigger("scrub"))],
+                          capture_output=True, text=True)
     assert done.returncode != 0 and "hard ulimit" in done.stderr
     assert_in_service_and_scrubbed_later(rig)
 

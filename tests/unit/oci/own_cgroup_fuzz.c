@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The input is /proc/PID/cgroup. A '*' stands for a long run of a name that a tenant chose. */
-#include "oci/own_cgroup.h"
 #include "support/fuzz.h"
+#include "util/process.h"
 #include "util/text.h"
 
 #include <assert.h>
@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; used && i < COUNT_OF(controllers); i++) {
 		AUTO_FCLOSE FILE *file = fmemopen(text, used, "r");
 
-		if (own_cgroup_parse(file, controllers[i], path))
+		if (process_cgroup_parse(file, controllers[i], path) == 0)
 			assert(*path == '/' && has_line(text, controllers[i], path));
 	}
 	return 0;

@@ -41,8 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		}
 		require_id_or_nothing(ip);
 	}
-	for (int v1 = 0; v1 < 2; v1++)
-		if (job_cgroup_parse(text, v1, 7, path) && (path[0] != '/' || !path[1]))
-			abort();
+	if (TEXT_COPY(path, text) && job_cgroup_cut(path, 7) && (path[0] != '/' || !path[1]))
+		abort();
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include "slurm/ip_choice.h"
 #include "slurm/job_cgroup.h"
 #include "support/unit.h"
+#include "util/process.h"
 
 #include <string.h>
 
@@ -146,7 +147,9 @@ static const struct {
 START_TEST(job_cgroups)
 {
 	char path[PATH_MAX];
-	bool found = job_cgroup_parse(cgroups[_i].text, cgroups[_i].v1, 7, path);
+	AUTO_FCLOSE FILE *file = fmemopen((char *)cgroups[_i].text, strlen(cgroups[_i].text), "r");
+	bool found = process_cgroup_parse(file, cgroups[_i].v1 ? "devices" : "", path) == 0 &&
+		     job_cgroup_cut(path, 7);
 
 	ck_assert_pstr_eq(found ? path : NULL, cgroups[_i].job);
 }
