@@ -46,6 +46,11 @@ static int reclaim_locked(struct session *session, int64_t token, bool thoroughl
 	if (recover_cgroups(session, &lease) < 0)
 		return -1;
 
+	/* A script that has ended its own lease may go on, but not past max_lease_time. */
+	EACH (cgroup, lease.cgroups)
+		if (cgroup_awaits_caller(&cgroup->ref) && !lease_is_overdue(&lease))
+			return 0;
+
 	bool dead = lease_is_dead(&lease);
 
 	if (dead ? !thoroughly && awaits_executor(&lease) : !thoroughly || !may_end_overdue(&lease))

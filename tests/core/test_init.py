@@ -163,7 +163,7 @@ def test_write_needs_root_also_through_the_helper(shared_node):
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     with ours, theirs:
         subprocess.run([HELPER, "init", "write=true"], stdin=theirs, **as_user("executor"))
-        assert b"needs root" in ours.recv(4096)
+        assert b" privilege " in ours.recv(4096)
     assert node.config.read_bytes() == SAMPLE
     node.configure("")
 

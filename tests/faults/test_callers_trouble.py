@@ -212,3 +212,22 @@ def test_a_release_spares_the_script_that_asks_for_it(node):
     script.communicate("\n")
     assert script.returncode == 0
     assert rig.cycle("--board", "A")["id"] == "A"
+
+
+def test_the_board_changes_hands_only_once_that_script_has_ended(node):
+    rig = Rig(node, "A")
+    script = script_that_releases_itself(node)
+    node.ok("bootstrap")
+    node.fails("busy", "pre-start", "--container", "next", "--board", "A")
+    assert states(node) == {"A": "releasing"}
+    script.communicate("\n")
+    assert script.returncode == 0 and rig.cycle("--board", "A")["id"] == "A"
+
+
+@pytest.mark.parametrize("how", ["post-complete", "max_lease_time"])
+def test_that_script_can_still_be_ended(node, how):
+    Rig(node, "A", "max_lease_time = 1" if how == "max_lease_time" else "")
+    script = script_that_releases_itself(node)
+    ending = ["post-complete", "--container", "c0"] if how == "post-complete" else ["bootstrap"]
+    wait_until(lambda: node.ok(*ending) and states(node) == {"A": "free"}, "the end", 10)
+    assert script.wait() == -signal.SIGKILL
