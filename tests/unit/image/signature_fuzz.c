@@ -25,7 +25,7 @@ static enum fpgalease_code verify(const char *sums, const void *keys, size_t key
 			     &(struct blob){ (char *)signature, signature_size }, "here", signer,
 			     &err) < 0)
 		return err.code;
-	assert(signature_still_trusted(&config, signer));
+	assert(signer_is_trusted(&config, signer));
 	return FPGALEASE_OK;
 }
 
