@@ -22,7 +22,7 @@
 #define EXTENSION_SIZE 32
 #define IMAGE_NAME_SIZE (SHA256_HEX_SIZE + EXTENSION_SIZE)
 
-/* An empty path, which nothing opens, if it is too long. */
+/* Gives "", which cannot be opened, if the path would be too long. */
 void cache_path(const struct config *config, const char *area, const char *name,
 		char path[PATH_MAX]);
 int cache_prepare(const struct config *config, struct error *err);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * A repository's directory, held for writing. Files appear in it whole or not at all. Its own
+ * A repository's directory, locked for writing. Files appear in it whole or not at all. Its own
  * files have fixed hidden names, so the next writer clears away what a killed one left.
  */
 #pragma once

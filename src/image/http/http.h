@@ -10,9 +10,9 @@ struct http_request {
 	const char *address;
 	bool head;        /* HEAD, not GET */
 	const char *etag; /* makes it conditional; or NULL */
-	const char
-		*etag_redirect; /* as in the reply that gave the ETag: no other address gets it */
-	char range[48];         /* as in "100-"; or "" */
+	/* `redirect` of the reply that gave the ETag. Only the same address is sent the ETag. */
+	const char *etag_redirect;
+	char range[48]; /* as in "100-"; or "" */
 	char if_range[ETAG_SIZE];
 	bool impatient; /* gives a server that has not begun to answer only a few seconds */
 	bool any_age;   /* a digest will check the answer, so a cache on the way may give it */

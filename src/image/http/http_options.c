@@ -102,7 +102,7 @@ void http_options_for_request(struct http_options *options, const struct http_re
 		sign_for_s3(options, credential);
 	}
 	HTTP_SET(options, CURLOPT_NOBODY, (long)request->head);
-	/* Never If-Modified-Since, to which an older file put in the place of ours is unchanged. */
+	/* If-Modified-Since is not used: it misses a file that was replaced by an older one. */
 	if (hop->conditional)
 		add_header(options, "If-None-Match: ", request->etag);
 	add_header(options, "Range: bytes=", request->range);

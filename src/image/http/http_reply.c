@@ -13,7 +13,7 @@ static int64_t number(const char *text)
 	return text && text_to_unsigned(text, INT64_MAX, &value) ? (int64_t)value : -1;
 }
 
-/* It will be stored, and sent back in a header. */
+/* Keeps only printable ASCII values, because they are stored and sent back in a header. */
 static void keep(char *to, size_t size, const char *value)
 {
 	bool plain = true;
@@ -47,7 +47,7 @@ static void read_range(struct http_reply *reply, char *value)
 	reply->total = number(rest);
 }
 
-/* Object stores repeat whatever an upload gave as the coding, and the last two change no byte. */
+/* Object stores repeat the coding that an upload named. aws-chunked and utf-8 change no byte. */
 static bool is_encoding(const char *value)
 {
 	return *value && strcasecmp(value, "identity") != 0 &&

@@ -33,7 +33,7 @@ static int check_file(struct other_sums *search, enum kind kind, const char *fil
 	    (sums_count(&sums, &entries, err) < 0 ||
 	     sums_count(&(struct sums){ sums.where, sums.bytes, sums.size }, &all, err) < 0))
 		return -1;
-	/* As while sha256sum is still working: whom they will bind cannot be told. */
+	/* sha256sum may still be writing the file, and may yet list this image. */
 	if (!all)
 		return error_raise(err, REASON_CHECKSUM,
 				   "write it again with sha256sum, or remove it",

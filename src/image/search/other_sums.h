@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Where an image has no SHA256SUMS beside it, its digest may still be published: at the top of the
- * repository, or in a file of another name. Whatever is found there binds too.
+ * repository, or in a file of another name. The image must match all of those.
  */
 #pragma once
 
@@ -10,8 +10,7 @@
 struct other_sums {
 	const char *directory; /* the type's, or "" for an image at the top */
 	const char *name;      /* of the image */
-	/* Reads a file of the repository into `where` and `sums`, which stays NULL if it is absent.
-	 */
+	/* Sets `where`, and reads that file of the repository into `sums` if it exists. */
 	int (*read)(const void *data, const char *directory, const char *name,
 		    struct sums_files *ret, struct error *err);
 	const void *data;
@@ -20,7 +19,7 @@ struct other_sums {
 };
 
 /*
- * Fails unless all of them accept `sha256`, or with NULL, list the image. Passes on any result of
- * read() other than 0.
+ * Fails unless every such file accepts `sha256`. With NULL, they only have to list the image. If
+ * read() gives anything but 0, that is returned.
  */
 int other_sums_check(struct other_sums *search, const char *sha256, struct error *err);

@@ -103,8 +103,8 @@ static int ask_place(struct search *search, const char *repository, struct image
 }
 
 /*
- * A place that is down may have the IP, so a later one stands in for it only with bytes that are
- * known to be right: those that the request pins, or those that the first place had last.
+ * A place that is down may have the IP. So a later place serves instead only if its image is known
+ * to be the right one: it has the digest that the request names, or that the first place last had.
  */
 static int ask_in_order(struct search *search, struct image *ret, struct error *err)
 {

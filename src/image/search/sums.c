@@ -18,7 +18,7 @@
 #define HEX "0123456789abcdefABCDEF"
 #define SLASHES "/\\"
 #define SEPARATORS " \t,;\"'"
-/* A comment to every other reader. */
+/* ip add marks the old digest with this, which other tools take for a comment. */
 #define REPLACED_MARK "# replacing "
 
 struct entry {
@@ -127,7 +127,7 @@ static char *labelled(char *line, const char *label)
 	return words_trim(strchr(rest, ':') + 1);
 }
 
-/* True if the line completes an entry. `entry` comes with the line's place. */
+/* True if the line completes an entry. The caller sets its start, end and line. */
 static bool read_line(struct reader *reader, char *line, struct entry *entry)
 {
 	struct entry *half = &reader->half;
@@ -251,7 +251,7 @@ static int not_listed(const struct sums *sums, const char *text, const char *fil
 			   strstr(text, "...\n") ? " (PowerShell has cut long paths short)" : "");
 }
 
-/* Without a byte-order mark, which sha256sum would not take in what ip add writes back. */
+/* Drops a byte-order mark, because ip add writes the text back and sha256sum rejects one. */
 static int decode(const struct sums *sums, char **ret, struct error *err)
 {
 	size_t mark = sums->size >= 3 && memcmp(sums->bytes, "\ufeff", 3) == 0 ? 3 : 0;

@@ -40,7 +40,7 @@ static bool is_on_own_disk(int fd)
 
 /*
  * The kernel grants a read lease (see fcntl(2)) only on a file that nobody has open for writing. A
- * writer that comes while we hold it raises a signal, so that is made one which does no harm.
+ * writer that comes while we hold it raises a signal, so we choose one that is ignored.
  */
 static enum writers find_writers(int fd)
 {

@@ -11,8 +11,8 @@ struct writers_watch {
 	const char *path; /* for messages */
 	int fd;           /* open for reading only */
 	/*
-	 * Somebody has just named the file, and so says that it is ready. Only a writer that is
-	 * certain to exist is waited for, and not one that may be on another machine.
+	 * A user gave the file on the command line, so it is taken to be ready unless a process on
+	 * this machine is seen to write it.
 	 */
 	bool named;
 };
