@@ -30,7 +30,7 @@ enum {
  */
 int download_check(const struct download *download, const struct record *held, struct error *err);
 /*
- * An image, into `intake`, which it finishes. With `conditional` it may give UNCHANGED for the
+ * An image, into `incoming`, which it finishes. With `conditional` it may give UNCHANGED for the
  * version in `record`; else it replaces that. If it fails after the server has shown another
  * version, it clears the record's image, and does not give DOWN.
  */
