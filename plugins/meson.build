@@ -4,7 +4,7 @@ subdir('common')
 
 # Each directory adds NAME: {'sources': [...], 'dependencies': [...]}.
 plugins = {}
-foreach name : ['sim', 'command', 'dfl', 'aocl', 'xrt', 'openfpgaloader', 'fpga-manager']
+foreach name : ['sim', 'command', 'dfl', 'aocl', 'xrt', 'openfpgaloader', 'fpga-manager', 'aws']
   subdir(name)
 endforeach
 

@@ -8,7 +8,7 @@ test_programs = {} # built as NAME
 test_modules = {}  # built as NAME.so
 foreach dir : ['support', 'unit/util', 'unit/config', 'unit/placement', 'unit/admission',
                'unit/cgroup', 'unit/image', 'unit/store', 'unit/vendor', 'unit/lease', 'unit/cli',
-               'unit/oci', 'unit/slurm', 'unit/plugins', 'unit/dfl', 'unit/aocl', 'unit/xrt',
+               'unit/oci', 'unit/slurm', 'unit/plugins', 'unit/dfl', 'unit/aocl', 'unit/aws', 'unit/xrt',
                'unit/openfpgaloader', 'plugins', 'compat', 'core', 'supply', 'vendors/dfl', 'vendors/aocl',
                'vendors/xrt', 'vendors/openfpgaloader', 'vendors/fpga_manager', 'runtimes',
                'slurm', 'faults', 'bench']

@@ -1,0 +1,1 @@
+fuzzers += {'aws': {'sources': files('aws_fuzz.c') + aws_sources, 'dependencies': [fake_host]}}
