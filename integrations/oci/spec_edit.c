@@ -162,6 +162,24 @@ static int grant_device(json_object *spec, const struct fpgalease_result *device
 	return builder.failed ? error_oom(err) : 0;
 }
 
+/*
+ * Makes a node of the holder's board that the holder may not open, with no rule that allows it.
+ * OPAE and oneAPI ignore a card whose management node is missing.
+ */
+static int show_device(json_object *spec, const struct fpgalease_result *device, struct error *err)
+{
+	json_object *nodes =
+		ensure(ensure(spec, "linux", json_type_object), "devices", json_type_array);
+	const char *path = text_or(device, "path", "");
+	struct builder builder = { 0 };
+
+	if (!*path || (has_user_namespace(spec) && access(path, F_OK) < 0))
+		return 0;
+	remove_items(nodes, is_at, path);
+	put_node(&builder, nodes, spec, path, device);
+	return builder.failed ? error_oom(err) : 0;
+}
+
 static bool sets_variable(json_object *item, const void *name)
 {
 	const char *entry = document_as_string(item);
@@ -209,10 +227,14 @@ static int set_environment(json_object *spec, const struct fpgalease_result *lea
 
 int spec_grant(json_object *spec, const struct fpgalease_result *lease, struct error *err)
 {
-	FOR_EACH (board, lease, "boards")
+	FOR_EACH (board, lease, "boards") {
+		FOR_EACH (device, board, "management_devices")
+			if (show_device(spec, device, err) < 0)
+				return -1;
 		FOR_EACH (device, board, "devices")
 			if (grant_device(spec, device, err) < 0)
 				return -1;
+	}
 	return set_environment(spec, lease, err);
 }
 
