@@ -80,7 +80,10 @@ static int aocl_discover(const struct fpgalease_host *host, void *state, bool id
 			host->log(host, LOG_WARNING,
 				  "%s diagnose could not list the boards; run fpgalease doctor",
 				  aocl->sdk.tool);
-		/* The last list is better than none: its boards stay fenced. */
+		/*
+		 * If aocl fails now, use the last list that it gave, so that those boards stay
+		 * fenced.
+		 */
 		if (inventory->list.count)
 			status = FPGALEASE_PLUGIN_OK;
 	}
@@ -151,7 +154,7 @@ static int aocl_check(const struct fpgalease_host *host, void *state,
 	return status ? status : check_fit(host, state, &target, board->id, image->ip, image->path);
 }
 
-/* For a tool that exited with 0: its last words. */
+/* Fails with the end of the output of a tool that exited with 0 although it did not succeed. */
 static int tool_failed(const struct fpgalease_host *host, const char *verb, const char *alias,
 		       const char *output, const char *errors)
 {
@@ -174,7 +177,10 @@ static int run_program(const struct fpgalease_host *host, const struct aocl *aoc
 
 	if (sdk_run(host, &aocl->sdk, "program", alias, path, &output, &errors) != 0)
 		return FPGALEASE_PLUGIN_FAILED;
-	/* Nothing can be read back, and wrapper scripts lose exit statuses. */
+	/*
+	 * Require the success message: the image cannot be read back, and the scripts around aocl
+	 * lose its exit status.
+	 */
 	if (!strcasestr(output, "program succe") && !strcasestr(output, "programming succe"))
 		return tool_failed(host, "program", alias, output, errors);
 	return FPGALEASE_PLUGIN_OK;
@@ -186,7 +192,7 @@ static int load(const struct fpgalease_host *host, const struct aocl *aocl, stru
 	char alias[16];
 	int status = check_fit(host, aocl, target, board, ip, path);
 
-	/* The board package programs a port even while it is open. */
+	/* The board package would program a port that is still open, so check that first. */
 	if (!status && target->dfl)
 		status = ports_make_ready(host, &target->card);
 	if (!status)
@@ -243,11 +249,14 @@ static int aocl_health(const struct fpgalease_host *host, void *state,
 
 	if (status)
 		return status;
-	/* sysfs tells more, at once, and also of a card that awaits its first image. */
+	/* For a DFL card, sysfs is quicker than aocl and also works before its first image. */
 	if (target.dfl)
 		return card_health(host, &target.card);
 
-	/* That another board has come or gone is no fault of this one. */
+	/*
+	 * If another board has come or gone, the aliases are stale and the check cannot run. That
+	 * must not quarantine this board.
+	 */
 	if (inventory_find(target.inventory, target.name) &&
 	    !inventory_is_current(host, &aocl->roots, target.inventory))
 		return FPGALEASE_PLUGIN_UNSUPPORTED;

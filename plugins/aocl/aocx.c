@@ -87,14 +87,20 @@ int aocx_parse(const struct fpgalease_host *host, const char *name, struct bytes
 	*ret = (struct aocx){ 0 };
 	if (!is_elf(file))
 		return FPGALEASE_PLUGIN_UNSUPPORTED;
-	/* The table comes last, so there is no telling what a cut-off ELF file was. */
+	/*
+	 * The table of sections is at the end of the file, so a cut-off ELF file does not show
+	 * what it was. It is taken for a damaged .aocx.
+	 */
 	if (!elf_open(file, &elf))
 		return damaged(host, name, "it is cut off");
 	if (!elf_find(&elf, ".acl.board", &section))
 		return FPGALEASE_PLUGIN_UNSUPPORTED;
 	if (!bytes_text(section, ret->variant, sizeof(ret->variant)) || !*ret->variant)
 		return damaged(host, name, "the name of its board is empty or too long");
-	/* The runtime knows an image by the first; early compilers wrote only the second. */
+	/*
+	 * The runtime identifies an image by .acl.rand_hash. Early compilers wrote only the other
+	 * hash.
+	 */
 	if ((elf_find(&elf, ".acl.rand_hash", &section) || elf_find(&elf, ".acl.hash", &section)) &&
 	    !bytes_text(section, ret->identity, sizeof(ret->identity)))
 		return damaged(host, name, "its hash is too long");

@@ -13,7 +13,7 @@
 struct parser {
 	struct board_list *list;
 	struct listed_board *board; /* that the lines now describe, or NULL */
-	int alias;                  /* of this block, until a board takes it */
+	int alias;                  /* of the current block of output, until a row uses it */
 	char package[256];
 	bool package_follows;
 };
@@ -71,7 +71,10 @@ static bool read_row(const char *line, struct listed_board *ret)
 		    !STRING_FORMAT(ret->name, "%.*s", (int)(joined ? word - length : word), line))
 			continue;
 
-		/* For the other statuses this column holds advice. */
+		/*
+		 * This column holds the model only for these statuses. For the others it holds
+		 * advice.
+		 */
 		const char *suffix = strstr(rest, " (");
 		for (const char *later = suffix; later; later = strstr(later + 1, " ("))
 			suffix = later;
@@ -124,7 +127,10 @@ static void read_line(struct parser *parser, const char *line)
 	} else if (read_alias(line, &parser->alias)) {
 		parser->board = NULL;
 	} else if (read_row(line, &board)) {
-		/* A second row under one alias is some other board, and its address with it. */
+		/*
+		 * A second row under one alias describes another board, so the address that follows
+		 * is ignored too.
+		 */
 		parser->board = NULL;
 		parser->alias = NO_ALIAS;
 		if (board.alias == NO_ALIAS || !board_list_admits(list, &board))

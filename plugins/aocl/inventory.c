@@ -166,7 +166,10 @@ static void locate_dfl(const struct listing *ports, struct listed_board *board)
 	}
 }
 
-/* aocl prints no PCI domain. Where several have that address, the board goes by its name. */
+/*
+ * aocl prints addresses without their PCI domain. If several domains have that address, the board
+ * is identified by its name instead.
+ */
 static void complete_address(const struct roots *roots, struct listed_board *board)
 {
 	SCOPED(listing_done) struct listing found = { 0 };

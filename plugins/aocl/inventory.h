@@ -26,8 +26,8 @@ int inventory_add_boards(const struct fpgalease_host *host, const struct roots *
 /* By physical name, which is a board's handle; NULL if it is not listed. */
 const struct listed_board *inventory_find(const struct inventory *inventory, const char *name);
 /*
- * False if a board has come or gone since the list was made. Aliases count the boards that are
- * present, so each might be another tenant's board by now.
+ * False if a board has come or gone since the list was made. aocl numbers the boards that are
+ * present, so any alias in the list could now mean another tenant's board.
  */
 bool inventory_is_current(const struct fpgalease_host *host, const struct roots *roots,
 			  const struct inventory *inventory);

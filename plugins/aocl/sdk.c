@@ -111,7 +111,10 @@ int sdk_run(const struct fpgalease_host *host, const struct sdk *sdk, const char
 			 errors);
 }
 
-/* An attribute of the first such element, which in a package's files comes early. */
+/*
+ * Reads an attribute of the first XML element of that name. Only the start of the file is searched,
+ * since board packages put it there.
+ */
 static bool read_attribute(const char *dir, const char *file, const char *element,
 			   const char *attribute, char *ret, size_t size)
 {

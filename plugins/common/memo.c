@@ -30,7 +30,10 @@ bool memo_read(const struct fpgalease_host *host, const char *name, char *text, 
 	return whole;
 }
 
-/* Writers take turns on one draft, so that those that are killed leave no litter to collect. */
+/*
+ * Writers share one temporary file under a lock, so a writer that is killed leaves no file to clean
+ * up.
+ */
 static bool replace(const char *directory, const char *path, const char *text)
 {
 	SCOPED_FD int dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -97,7 +97,10 @@ int node_open(const struct fpgalease_node *node, int flags)
 {
 	struct stat st;
 
-	/* Checked first, since closing the wrong board could reset it. */
+	/*
+	 * Check the numbers before opening, since closing another board's node could reset that
+	 * board.
+	 */
 	if (node->path && stat(node->path, &st) < 0)
 		return -1;
 	if (!node->path || kind_of(&st) != node->kind ||

@@ -54,8 +54,8 @@ static int add_function(struct listing *to, const struct listing *others, const 
 }
 
 /*
- * A hypervisor may put unrelated devices in one slot, so a neighbour counts only with the card's
- * own ids. Those of a virtual function are one higher.
+ * A hypervisor may put unrelated devices in one PCI slot, so a function belongs to the card only if
+ * it has the card's vendor and device ids. A virtual function's device id is one higher.
  */
 static bool is_sibling(const struct pci_function *card, const char *dir)
 {
@@ -111,7 +111,9 @@ int card_list(const struct fpgalease_host *host, const struct roots *roots, stru
 		if (add_function(found, NULL, engines.paths[i]) < 0)
 			return unreadable(host, engines.paths[i]);
 
-	/* A port on no card's functions is a card too: its engine is outside this machine. */
+	/*
+	 * A port without a management engine, as in a virtual machine, counts as a card of its own.
+	 */
 	for (size_t i = 0; i < ports.count; i++) {
 		if (pci_function_of(ports.paths[i], &pci) < 0 || listed(found, pci.address))
 			continue;

@@ -8,8 +8,8 @@
 
 #define MAX_DEPTH 12
 
-/* Large directories that hold no node. Discovery runs before each fence. */
-static bool is_barren(const char *name)
+/* Large directories that hold no node are skipped, because discovery runs before each fence. */
+static bool holds_no_nodes(const char *name)
 {
 	static const char *const names[] = { "power",      "errors", "hwmon", "net",
 					     "statistics", "iperf",  "dperf" };
@@ -27,8 +27,8 @@ static void close_directory(DIR **dir)
 }
 
 /*
- * Each release of the drivers hangs other things beneath a card (flash, the board controller, UIO
- * windows, serial ports), so all that is there is fenced, known or not. Links are not followed.
+ * Adds every node beneath `path`, without following links. Driver releases differ in what they put
+ * there (flash, the board controller, UIO windows, serial ports), so unknown nodes are fenced too.
  */
 static int add_beneath(const struct fpgalease_host *host, const struct roots *roots,
 		       const char *path, enum fpgalease_node_role role, int depth)
@@ -42,7 +42,8 @@ static int add_beneath(const struct fpgalease_host *host, const struct roots *ro
 		if (depth && entry->d_type == DT_REG && strcmp(entry->d_name, "dev") == 0 &&
 		    node_add_sysfs(host, roots, path, NULL, role) < 0)
 			return -1;
-		if (entry->d_type == DT_DIR && depth < MAX_DEPTH && !is_barren(entry->d_name) &&
+		if (entry->d_type == DT_DIR && depth < MAX_DEPTH &&
+		    !holds_no_nodes(entry->d_name) &&
 		    (!STRING_FORMAT(child, "%s/%s", path, entry->d_name) ||
 		     add_beneath(host, roots, child, role, depth + 1) < 0))
 			return -1;

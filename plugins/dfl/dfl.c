@@ -54,7 +54,10 @@ static int dfl_discover(const struct fpgalease_host *host, void *state, IGNORED 
 	return status;
 }
 
-/* While this memo exists, the card's afu_id proves nothing: half an image may show any id. */
+/*
+ * A memo that exists from the start of a load until its success. While it does, afu_id is not
+ * trusted, because a half-loaded image may show any id.
+ */
 struct doubt {
 	char name[160];
 };
@@ -171,7 +174,9 @@ static int dfl_program(const struct fpgalease_host *host, void *state,
 	status = ports_load(host, &job.card, job.gbs.payload);
 	if (!status)
 		return memo_remove(host, doubt.name);
-	/* Should this fail too, that is the graver news, and replaces the reason. */
+	/*
+	 * If the recovery fails too, its error replaces that of the load, since it is more serious.
+	 */
 	ports_recover(host, &job.card);
 	return status;
 }

@@ -55,7 +55,7 @@ static int check_engine(const struct fpgalease_host *host, const struct card *ca
 	return FPGALEASE_PLUGIN_OK;
 }
 
-/* A port's error register is left out: tenants' designs set it, and a scrub clears it. */
+/* A port's error register is not checked: tenants' designs set it, and the next load clears it. */
 static int check_port(const struct fpgalease_host *host, const struct card *card, const char *port)
 {
 	uint64_t power = number(port, "power_state");
@@ -90,7 +90,10 @@ static bool is_on_card(const struct card *card, const char *function)
 	return false;
 }
 
-/* A group's node opens every device in it. */
+/*
+ * A VFIO group's node gives access to every device in the group, so all of them must be on this
+ * card.
+ */
 static int check_group(const struct fpgalease_host *host, const struct card *card,
 		       const char *function)
 {

@@ -63,8 +63,8 @@ static int ports_check_unused(const struct fpgalease_host *host, const struct ca
 }
 
 /*
- * The driver counts how often a port was disabled, and a failed load never counts back. From then
- * on resets and loads report success while the port stays in reset.
+ * The driver counts how often a port was disabled, and a failed load does not undo its increment.
+ * From then on resets and loads report success while the port stays in reset.
  */
 static bool ports_are_stuck(const struct card *card)
 {
@@ -118,7 +118,10 @@ int ports_make_ready(const struct fpgalease_host *host, struct card *card)
 	return status ? status : ports_check_unused(host, card);
 }
 
-/* Writing the value back clears it. Errors that stay do not keep the port from working. */
+/*
+ * Writing the error register's value back clears it. A failure is not fatal, since the port works
+ * with errors set.
+ */
 static void clear_errors(const struct fpgalease_host *host, const struct card *card,
 			 const char *port)
 {
@@ -162,7 +165,10 @@ static int load_slot(const struct fpgalease_host *host, const struct card *card,
 	if (sysfs_read_number(dir, "id", &id) < 0)
 		return failed(host, "cannot read %s/id: %m; load the dfl-afu driver", dir);
 
-	/* Held throughout: the kernel would reprogram a port under its user. */
+	/*
+	 * The port is held open during the load, because the kernel would reprogram it even while a
+	 * process uses it.
+	 */
 	SCOPED_FD int port = -1;
 	int status = take(host, card, dir, "", O_EXCL, &port);
 	if (status)

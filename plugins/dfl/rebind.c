@@ -93,7 +93,10 @@ static int make_plan(const struct fpgalease_host *host, const struct card *card,
 	if (sysfs_link_name(card->pci.dir, "driver", ret->driver, sizeof(ret->driver)) < 0)
 		return failed(host, "cannot tell the driver of card %s: %m; rebind it by hand",
 			      card->pci.address);
-	/* A rebind would not release the port again, and the function would be useless. */
+	/*
+	 * The port has been released to a virtual function. A rebind would not release it again,
+	 * which would leave that function without a port.
+	 */
 	if (!string_after(card->ports.paths[0], card->pci.dir))
 		return failed(host,
 			      "the port of card %s is stuck in reset, and released to a virtual "
@@ -131,7 +134,7 @@ int rebind(const struct fpgalease_host *host, const struct card *card)
 	    restore(&card->roots, address, &plan) < 0)
 		status = failed(host, "cannot rebind %s to card %s: %m; see dmesg", plan.driver,
 				address);
-	/* After a failure the next discovery has one more try. */
+	/* After a failure the memo stays, so that the next discovery tries once more. */
 	return status ? status : memo_remove(host, name);
 }
 
@@ -144,7 +147,10 @@ int rebind_finish_pending(const struct fpgalease_host *host, const struct roots 
 	    !pending.count)
 		return status;
 
-	/* Waiting for a rebind under way keeps its card from being missed, and so left unfenced. */
+	/*
+	 * Wait for a rebind that is under way. Otherwise discovery would miss its card, and leave
+	 * it unfenced.
+	 */
 	SCOPED_FD int held = lock(host);
 	for (size_t i = 0; held >= 0 && !status && i < pending.count; i++) {
 		const char *name = path_name(pending.paths[i]);

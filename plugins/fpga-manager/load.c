@@ -137,7 +137,10 @@ static int plan(const struct stage *stage, const char *ip, struct overlay *ret)
 		     : FPGALEASE_PLUGIN_OK;
 }
 
-/* Drivers must let go of the old design's devices before these vanish, or the bus hangs. */
+/*
+ * The old overlay is removed before a load, because a driver that touches a device of a vanished
+ * design hangs the bus.
+ */
 static int remove_overlay(const struct stage *stage)
 {
 	if (rmdir(stage->applied) < 0 && errno != ENOENT)
@@ -200,7 +203,9 @@ static int follow(const struct stage *stage, const char *route)
 		status = check_region_free(stage);
 	if (status)
 		return status;
-	/* Where it exists it overrides the overlay, and keeps "partial" from whoever set it last.
+	/*
+	 * Reset `flags` where the kernel has it: it overrides the overlay, and may still say
+	 * "partial" from another program's load.
 	 */
 	if (sysfs_write(dir, "flags", "0") < 0 && sysfs_has(dir, "flags"))
 		return load_failed(stage, strerror(errno));

@@ -32,7 +32,10 @@ const char *overlay_adopt(struct bytes file, const char *firmware, struct overla
 	    fdt_open_into(tree, tree, (int)(file.size + ROOM)) != 0)
 		return "it is not a compiled overlay, or is damaged";
 
-	/* Deeper down the property is some device's own firmware. */
+	/*
+	 * Look only at each fragment's top node. Deeper down, firmware-name names some other
+	 * device's firmware.
+	 */
 	fdt_for_each_subnode(fragment, tree, 0)
 	{
 		int body = fdt_subnode_offset(tree, fragment, "__overlay__");

@@ -65,7 +65,7 @@ static int ask_tool(const struct fpgalease_host *host, const struct loader *load
 	return status;
 }
 
-/* The memo is the settings that it answers, then "BY_BOARD USB_ID NAME". */
+/* The memo has a line with the settings that it was made for, and then "BY_BOARD USB_ID NAME". */
 static bool recall(const struct fpgalease_host *host, const char *settings, struct cable *ret)
 {
 	char text[512], by_board, usb_id[16];
@@ -110,7 +110,10 @@ static uint32_t settled(uint32_t usb_id)
 bool cable_of_device(const struct cable *configured, uint32_t usb_id, const char *manufacturer,
 		     struct cable *ret)
 {
-	/* A bare FTDI chip may as well be a console or a power switch. */
+	/*
+	 * Probes that need no configuration. Any other FTDI chip could be a console or a power
+	 * switch.
+	 */
 	static const struct {
 		struct cable cable;
 		const char *manufacturer;
@@ -137,7 +140,9 @@ static bool is_named(const struct cable *cable, const char *pattern)
 	return fnmatch(pattern, cable->name, FNM_EXTMATCH) == 0;
 }
 
-/* That is, built on an FTDI chip and driven as one. */
+/*
+ * The tool can select a probe by its USB address only with its FTDI driver, which these cables use.
+ */
 bool cable_is_addressable(const struct cable *cable)
 {
 	return is_named(cable,

@@ -38,7 +38,10 @@ static int setting_name(const struct fpgalease_host *host, const char *key, cons
 	return FPGALEASE_PLUGIN_OK;
 }
 
-/* The tool takes no host names. The id is spelled one way, so that a repeat shows. */
+/*
+ * The tool takes no host names. The port is rewritten in plain decimal, so that a repeated server
+ * is noticed.
+ */
 static bool xvc_parse(const char *word, size_t length, char id[XVC_ID_SIZE])
 {
 	char text[XVC_ID_SIZE];

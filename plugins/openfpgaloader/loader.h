@@ -27,5 +27,7 @@ struct loader {
 int loader_configure(const struct fpgalease_host *host, struct loader *ret);
 /* From "0403:6010", with or without 0x. */
 bool usb_id_parse(const char *text, uint32_t *ret);
-/* Of a board or a cable: nothing that the tool could take for an option. */
+/*
+ * Whether the text can name a board or a cable. The tool must not be able to take it for an option.
+ */
 bool loader_is_name(const char *text);

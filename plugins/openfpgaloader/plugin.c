@@ -29,7 +29,10 @@ static int discover(const struct fpgalease_host *host, void *state, bool idle IG
 	return loader->xvc_count ? FPGALEASE_PLUGIN_OK : usb_discover(host, loader);
 }
 
-/* Loading repeats the check, so that no caller and no swapped cable can lead to flash. */
+/*
+ * Loading repeats the check, so that flash is not written even if the host skipped it or the cable
+ * has been moved to another board.
+ */
 static int check_and_load(const struct fpgalease_host *host, const struct loader *loader,
 			  const char *board, const char *path, bool load)
 {

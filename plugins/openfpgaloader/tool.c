@@ -177,12 +177,18 @@ int tool_clear(const struct tool *tool)
 	uint8_t dummy_words[256];
 	const char *output;
 
-	/* --reset exits 0 and does nothing, in 0.10 on all these parts and since then on some. */
+	/*
+	 * The tool's --reset exits with 0 and does nothing on Lattice parts: on all of them in
+	 * 0.10, and on some in later releases.
+	 */
 	if (strcmp(tool->fpga.maker, "lattice") == 0 || !tool_has_sram_route(tool))
 		return FPGALEASE_PLUGIN_UNSUPPORTED;
 	if (strcmp(tool->fpga.maker, "xilinx") != 0)
 		return run(tool, (const char *[]){ "--reset", NULL }, NULL, NULL);
-	/* It refuses --reset on a Zynq, but every load begins by clearing the fabric. */
+	/*
+	 * The tool refuses --reset on a Zynq. Every load begins by clearing the fabric, so load an
+	 * image of dummy words.
+	 */
 	memset(dummy_words, 0xff, sizeof(dummy_words));
 	return send_image(tool,
 			  &(struct bitstream){ .maker = MAKER_XILINX,

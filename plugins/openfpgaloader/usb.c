@@ -44,7 +44,7 @@ static bool read_probe(const char *dir, const struct loader *loader, const struc
 		return false;
 	sysfs_read(dir, "product", ret->product, sizeof(ret->product));
 	ret->wanted = !loader->usb_product || fnmatch(loader->usb_product, ret->product, 0) == 0;
-	/* It is the device's own word, and a holder of the JTAG node can rewrite it. */
+	/* The serial is not trusted: a holder of the JTAG node can rewrite it. */
 	sysfs_read(dir, "serial", ret->serial, sizeof(ret->serial));
 	if (!loader_is_name(ret->serial) || looks_like_port(ret->serial))
 		*ret->serial = '\0';
@@ -71,9 +71,10 @@ static int memo_set(const struct fpgalease_host *host, const char *kind, const c
 }
 
 /*
- * A board is named by its serial, which follows it to another port, unless that is shared. If a
- * twin's coming or going renamed a leased board, it would be leased twice; so "home" remembers
- * which port had the serial for its name, and "twin" which ports did not.
+ * A board's id is its serial, which follows it to another port. If two probes share a serial, the
+ * id is the port. An id must not change when such a twin comes or goes, or a leased board could be
+ * leased again. So the memo "home" records the port of the probe that a serial names, and the memo
+ * "twin" each port whose probe goes by its port.
  */
 static int name_probe(const struct fpgalease_host *host, const struct probes *all,
 		      struct probe *probe)

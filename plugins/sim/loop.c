@@ -56,7 +56,7 @@ static void record_name(char name[32], unsigned int slot)
 	snprintf(name, 32, RECORD_PREFIX "%u", slot);
 }
 
-/* A record that is absent or damaged claims nothing: the number is then 0. */
+/* If the record is absent or damaged, the slot has no device and the number is 0. */
 static bool claim_read(const struct fpgalease_host *host, unsigned int slot, struct claim *claim)
 {
 	char name[32], line[128], *rest;
@@ -197,7 +197,10 @@ static bool make_ready(const struct fpgalease_host *host, unsigned int slot, str
 	enum standing standing = standing_of(&claim, node);
 
 	if (standing == READY) {
-		/* A container's /dev may hide it for good, and the fence needs only its numbers. */
+		/*
+		 * The node may be impossible to make in a container's /dev. That is no failure,
+		 * since the fence needs only its numbers.
+		 */
 		make_node(node);
 		return true;
 	}
@@ -259,7 +262,9 @@ static bool unbind_device(const struct loop_node *node)
 
 static bool remove_device(unsigned int number, const struct loop_node *node)
 {
-	/* First, since opening a node that outlived its device would add the device again. */
+	/*
+	 * Remove the node first: opening a node whose device is gone would create the device again.
+	 */
 	if (node_is_there(node) && unlink(node->path) < 0)
 		return false;
 	/* udev opens a device for a moment whenever it changes. */

@@ -57,7 +57,10 @@ static int sim_discover(const struct fpgalease_host *host, void *state, bool idl
 
 	if (!host->state_dir)
 		return FPGALEASE_PLUGIN_OK;
-	/* `boards` may have been lowered. What cannot go now is tried again by teardown. */
+	/*
+	 * `boards` may have been lowered. Devices that cannot be removed now are removed by
+	 * teardown.
+	 */
 	if (idle && loop_remove_from(host, sim->boards))
 		host->log(host, LOG_WARNING, "type %s keeps a loop device that it no longer needs",
 			  host->type);
@@ -84,7 +87,9 @@ static void contents_name(char name[NAME_MAX], const struct fpgalease_board *boa
 		*slash = '%';
 }
 
-/* Not a memo: boards that load together would queue for the disk, and cut short it is just empty.
+/*
+ * Writes the file directly. memo_write() would make boards that load together wait for the disk in
+ * turn, and a file that is cut short only reads as an empty board.
  */
 static int set_contents(const struct fpgalease_host *host, const struct fpgalease_board *board,
 			const char *ip)

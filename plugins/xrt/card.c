@@ -11,7 +11,10 @@
 #define ANY_FUNCTION "/*:*:*.[0-7]"
 #define F2_MANAGEMENT_DEVICE 0x9248
 
-/* The others, such as the mailbox and the primary DRM node, reach past the holder's design. */
+/*
+ * Only these nodes go to the holder. The others, such as the mailbox and the primary DRM node,
+ * control the card itself.
+ */
 static bool is_for_tenants(const char *name)
 {
 	static const char *const starts[] = {
@@ -104,7 +107,10 @@ static bool manages_f2(const char *dir)
 	       sysfs_read_number(dir, "vendor", &vendor) == 0 && vendor == VENDOR_AMAZON;
 }
 
-/* Its user function may be a virtual machine's, but the flash must still be fenced. */
+/*
+ * Adds a card of which only the management function is here. Its user function may belong to a
+ * virtual machine, but its flash must still be fenced.
+ */
 static void add_board_of_manager(const struct fpgalease_host *host, const char *dir)
 {
 	char id[32];

@@ -30,7 +30,7 @@ int card_wait_online(const struct fpgalease_host *host, const struct card *card)
 int card_check_shell(const struct fpgalease_host *host, const struct card *card);
 /* What a design has done to the card that only a reset undoes, or NULL. */
 const char *card_fault(const struct card *card);
-/* A reset of one of its FPGAs ends the other's work too. */
+/* Whether the card has two FPGAs that are reset together, as the U30 does. */
 bool card_shares_reset(const struct card *card);
 
 /* BAD_IMAGE if the image was built for another shell. */

@@ -37,7 +37,10 @@ static void read_shell(const struct card *card, struct shell *ret)
 	}
 }
 
-/* Names start VENDOR_CARD_, and go on differently for a shell and the platform built on it. */
+/*
+ * Compares only the card's name. Shell and platform names both start with VENDOR_CARD_, and differ
+ * after that even when they match.
+ */
 static bool names_other_card(const char *platform, const char *shell)
 {
 	const char *card = strchr(shell, '_'), *end = card ? strchr(card + 1, '_') : NULL;

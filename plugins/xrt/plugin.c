@@ -70,7 +70,7 @@ static int identify(const struct fpgalease_host *host, const char *path)
 	return FPGALEASE_PLUGIN_OK;
 }
 
-/* The last holder may have begun a reset on the way out. */
+/* Finds the card, and waits for any reset that its last holder began. */
 static int find_online(const struct fpgalease_host *host, const struct xrt *xrt,
 		       const struct fpgalease_board *board, struct card *ret)
 {
@@ -115,7 +115,7 @@ static int reset(const struct fpgalease_host *host, const struct xrt *xrt, const
 	return status;
 }
 
-/* A tenant's design can hang the card, and must not take it out of service. */
+/* Resets a card that a design has hung, so that a tenant cannot take it out of service. */
 static int recover(const struct fpgalease_host *host, const struct xrt *xrt,
 		   const struct card *card)
 {

@@ -63,7 +63,10 @@ bool runtime_is_self_contained(const struct runtime *runtime)
 	return strcmp(runtime->lib, MULTIARCH_LIB) != 0;
 }
 
-/* Several boards' children may do this at once, and an older link may lead elsewhere. */
+/*
+ * Makes the link, or replaces one that leads elsewhere. Other boards' processes may be doing the
+ * same.
+ */
 static bool put_link(const char *dir, const char *name, const char *target)
 {
 	char path[PATH_MAX], present[PATH_MAX] = "";
@@ -111,10 +114,9 @@ static int prepare(const struct fpgalease_host *host, struct job *job)
 }
 
 /*
- * Left alone, the library reads an xrt.ini from the working directory, which may be a tenant's,
- * and takes a load of the UUID that the board has for done, whatever the file holds. From 2.25
- * on it ignores XRT_INI_PATH for root, but a variable that is named like the key overrides any
- * file.
+ * Forces every load. By default the library reads an xrt.ini from the working directory, which may
+ * be a tenant's, and skips the load of an image whose UUID the board already shows. From 2.25 on it
+ * ignores XRT_INI_PATH for root, but a variable that is named like the key overrides any file.
  */
 static bool configure(const struct job *job)
 {
@@ -128,7 +130,7 @@ static bool configure(const struct job *job)
 	       setenv("XILINX_XRT", job->root, 1) == 0;
 }
 
-/* For the child, which it ends if the function is not there. */
+/* Runs in the child process, and ends it if the library lacks the function. */
 static void *function_of(const char *library, const char *name)
 {
 	void *handle = dlopen(library, RTLD_NOW | RTLD_GLOBAL);
@@ -181,7 +183,7 @@ static _Noreturn void serve(const struct job *job, pid_t parent, int transcript,
 	_exit(EXIT_SUCCESS);
 }
 
-/* The library gives its reasons by printing them. */
+/* Keeps the end of what the library printed, which is where it explains a failure. */
 static void take_last_words(int transcript, struct outcome *outcome)
 {
 	off_t size = lseek(transcript, 0, SEEK_END), room = sizeof(outcome->said) - 1;

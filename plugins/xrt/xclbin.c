@@ -31,7 +31,7 @@ enum section_kind {
 
 #define damaged(host, what) bad_image(host, "the xclbin has " what "; build it again")
 
-/* Its place was checked against the file's length before. */
+/* Reads a field whose place the caller has already checked against the file's length. */
 static uint64_t field(struct bytes from, uint64_t offset, size_t width)
 {
 	uint64_t value = 0;
