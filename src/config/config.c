@@ -109,7 +109,7 @@ static int parse(const char *path, const char *bytes, size_t size, const struct 
 		return -1;
 	config->is_public = !file || (file->st_mode & S_IROTH);
 	/* Another release may have other defaults, and so read the same text differently. */
-	config->stamp = ini.stamp ^ text_hash(VERSION);
+	config->hash = ini.hash ^ text_hash(VERSION);
 	if (keys_read(config, directory, &ini, err) < 0)
 		return -1;
 	for (size_t i = 0; i < config->type_count; i++)

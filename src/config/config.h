@@ -77,7 +77,7 @@ struct type_config {
 
 struct config {
 	char *path;
-	uint64_t stamp; /* changes with the file's contents, and with the release that reads them */
+	uint64_t hash; /* changes with the file's contents, and with the release that reads them */
 	bool is_public; /* every user can read the file */
 	bool enabled;
 	char *state_dir, *plugin_dir; /* absolute */

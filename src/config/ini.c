@@ -86,7 +86,7 @@ int ini_read(const char *path, const char *bytes, size_t size, const struct ini_
 	if (ini_decode(path, bytes, size, &ini->text, err) < 0)
 		return -1;
 	ini->size = strlen(ini->text);
-	ini->stamp = text_hash(ini->text);
+	ini->hash = text_hash(ini->text);
 
 	FILE *out = open_memstream(&lines, &lines_size);
 

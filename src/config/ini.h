@@ -41,7 +41,7 @@ struct ini_section {
 struct ini {
 	char *text; /* every name and value points into it */
 	size_t size;
-	uint64_t stamp;
+	uint64_t hash;
 	struct ini_section *sections;
 	size_t section_count;
 };

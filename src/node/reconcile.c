@@ -30,7 +30,7 @@ static bool was_set_back(const struct session *session)
 bool reconcile_is_due(const struct session *session)
 {
 	return session_has_rebooted(session) || was_set_back(session) ||
-	       (session->node.config_hash != (int64_t)session->config->stamp &&
+	       (session->node.config_hash != (int64_t)session->config->hash &&
 		!session_config_is_outdated(session));
 }
 
@@ -281,7 +281,7 @@ static int reconcile(struct session *session, bool renew)
 {
 	struct node_record *node = &session->node;
 	struct reconciliation pass = { session,
-				       node->config_hash != (int64_t)session->config->stamp };
+				       node->config_hash != (int64_t)session->config->hash };
 	CLEANUP(device_list_done) struct device_list before = { 0 };
 	bool due = reconcile_is_due(session), recovered = false, is_new = !*node->boot_id;
 	bool lagging = node->discovered_us < 0;
@@ -301,7 +301,7 @@ static int reconcile(struct session *session, bool renew)
 		if (due)
 			node->config_read_us = session->config_read_us;
 		TEXT_COPY(node->boot_id, session->boot_id);
-		node->config_hash = session->config->stamp;
+		node->config_hash = session->config->hash;
 		node->discovered_us = session->discovery->began_us;
 		store_save_node(session->store, node);
 	}

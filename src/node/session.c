@@ -124,7 +124,7 @@ int session_reload(struct session *session)
 
 	if (config_load(session->caller->config_path, false, &config, session->err) < 0)
 		return -1;
-	if (config->stamp == session->config->stamp) {
+	if (config->hash == session->config->hash) {
 		session->config_read_us = read_us;
 		return 0;
 	}
@@ -253,7 +253,7 @@ bool session_has_rebooted(const struct session *session)
 
 bool session_config_is_outdated(const struct session *session)
 {
-	return session->node.config_hash != (int64_t)session->config->stamp &&
+	return session->node.config_hash != (int64_t)session->config->hash &&
 	       !session_has_rebooted(session) &&
 	       session->node.config_read_us > session->config_read_us;
 }

@@ -94,33 +94,7 @@ void error_record(struct error *err, enum reason reason, const char *remedy, con
 	errno = made.errno_value;
 }
 
-void error_fill(struct error *err, enum fpgalease_code code, const char *format, ...)
-{
-	char message[sizeof(err->message)];
-	int saved = errno;
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
-
-	char *end = NULL;
-
-	for (char *at = message; (at = strstr(at, "; ")); at++)
-		end = at;
-	if (end)
-		*end = '\0';
-	compose(err, message, end ? end + 2 : "");
-	err->code = code;
-	err->reason = REASON_NONE;
-	err->errno_value = saved;
-	err->retry_after_s = 0;
-	err->rule[0] = err->redacted[0] = '\0';
-	err->blameless = false;
-	errno = saved;
-}
-
-void error_fill_prefix(struct error *err, const char *format, ...)
+void error_add_prefix(struct error *err, const char *format, ...)
 {
 	char context[sizeof(err->message)], text[sizeof(err->message)];
 	int saved = errno;

@@ -42,13 +42,8 @@ enum reason reason_of_word(const char *word);
 	error_format_remedy((char[sizeof(((struct error *)0)->remedy)]){ 0 }, __VA_ARGS__)
 const char *error_format_remedy(char *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/*
- * Both keep errno, and may be given err->message itself. error_fill() gives no reason, and takes
- * what follows its last "; " for the remedy; delete it with its last caller.
- */
-void error_fill(struct error *err, enum fpgalease_code code, const char *format, ...)
-	PRINTF_LIKE(3, 4);
-void error_fill_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Puts "context: " before the message, and keeps errno. */
+void error_add_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* For the history and all else that is kept in the store, which every user can read. */
 static inline const char *error_for_everyone(const struct error *err)
@@ -68,9 +63,7 @@ static inline int error_failed(void)
 
 /* Macros, so that compilers and analysers see the -1. */
 #define error_raise(err, ...) (error_record(err, __VA_ARGS__), error_failed())
-#define error_set(err, code, ...) (error_fill(err, code, __VA_ARGS__), error_failed())
-/* Puts "context: " before the message. */
-#define error_prefix(err, ...) (error_fill_prefix(err, __VA_ARGS__), error_failed())
+#define error_prefix(err, ...) (error_add_prefix(err, __VA_ARGS__), error_failed())
 #define error_oom(err)                                                                             \
 	error_raise(err, REASON_RESOURCES, "free some and try again", "out of memory")
 #define error_cancelled(err) error_raise(err, REASON_INTERRUPTED, NULL, "cancelled")

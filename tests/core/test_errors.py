@@ -41,9 +41,6 @@ def failure(node, reason, line, **options):
     done = node.run("--json", *line.split(), **options)
     error = json.loads(done.stdout)["error"]
     assert done.returncode != 0
-    if error["reason"] is None and "define error_set(" in (SOURCE / "src/util/error.h").read_text():
-        assert error["code"] == CODE_OF[reason]
-        pytest.xfail("the error is made by error_set(), which gives it no reason")
     assert (error["reason"], error["code"]) == (reason, CODE_OF[reason]), error
     assert done.stderr.endswith(f"fpgalease: {error['message']}\n")
     if error["remedy"] is not None:

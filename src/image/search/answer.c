@@ -109,7 +109,7 @@ static int renew(struct question *question, ask_fn *ask, struct image *copy, str
 	if (copy->pin < 0 || !*record->image)
 		return DOWN;
 	if (!may_stand_in(record)) {
-		error_fill_prefix(err,
+		error_add_prefix(err,
 				  "the cached copy of %s was not confirmed within the last day",
 				  search->query->ip);
 		return DOWN;

@@ -39,7 +39,7 @@ static void assert_load_fails(bool optional, const char *part)
 	ck_assert_msg(strstr(err.message, NAME) && strstr(err.message, part), "%s", err.message);
 }
 
-static uint64_t stamp_of(const char *text)
+static uint64_t hash_of(const char *text)
 {
 	struct config *config;
 	struct error err;
@@ -47,10 +47,10 @@ static uint64_t stamp_of(const char *text)
 	write_file(text);
 	ck_assert_msg(config_load(NAME, false, &config, &err) == 0, "%s", err.message);
 
-	uint64_t stamp = config->stamp;
+	uint64_t hash = config->hash;
 
 	config_free(config);
-	return stamp;
+	return hash;
 }
 
 START_TEST(only_an_optional_file_may_be_missing)
@@ -86,18 +86,18 @@ START_TEST(a_file_may_reach_the_size_limit)
 	static char comment[CONFIG_MAX_FILE_SIZE + 1];
 
 	enter_directory();
-	ck_assert(stamp_of(memset(comment, ';', CONFIG_MAX_FILE_SIZE)) != 0);
+	ck_assert(hash_of(memset(comment, ';', CONFIG_MAX_FILE_SIZE)) != 0);
 	ck_assert_int_eq(truncate(NAME, (off_t)1 << 34), 0);
 	assert_load_fails(false, "larger than 1 MiB");
 	leave_directory();
 }
 END_TEST
 
-START_TEST(the_stamp_follows_the_contents)
+START_TEST(the_hash_follows_the_contents)
 {
 	enter_directory();
-	ck_assert(stamp_of(TYPE "count = 1") == stamp_of(TYPE "count = 1"));
-	ck_assert(stamp_of(TYPE "count = 1") != stamp_of(TYPE "count = 2"));
+	ck_assert(hash_of(TYPE "count = 1") == hash_of(TYPE "count = 1"));
+	ck_assert(hash_of(TYPE "count = 1") != hash_of(TYPE "count = 2"));
 	leave_directory();
 }
 END_TEST
@@ -121,7 +121,7 @@ END_TEST
 START_TEST(a_path_and_its_number_are_one_board)
 {
 	enter_directory();
-	ck_assert(stamp_of(TYPE "allowed = /dev/null+1:3, /dev/zero") != 0);
+	ck_assert(hash_of(TYPE "allowed = /dev/null+1:3, /dev/zero") != 0);
 	write_file(TYPE "allowed = /dev/null, 1:3");
 	assert_load_fails(false, ":3: allowed: \"1:3\" is listed twice");
 	write_file(TYPE "allowed = /dev/null, /dev/../dev/null");
@@ -135,7 +135,7 @@ void add_load_tests(TCase *tests)
 	tcase_add_test(tests, only_an_optional_file_may_be_missing);
 	tcase_add_test(tests, only_a_trusted_regular_file_is_read);
 	tcase_add_test(tests, a_file_may_reach_the_size_limit);
-	tcase_add_test(tests, the_stamp_follows_the_contents);
+	tcase_add_test(tests, the_hash_follows_the_contents);
 	tcase_add_test(tests, relative_names_start_beside_the_file);
 	tcase_add_test(tests, a_path_and_its_number_are_one_board);
 }
