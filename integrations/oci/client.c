@@ -174,7 +174,7 @@ void client_release(struct client *client)
 	struct error kept = client->err;
 
 	if (client_ask(client, "post-complete", client_request(client), NULL) < 0) {
-		error_fill_prefix(&client->err, "cannot release %s yet", client->lease);
+		error_add_prefix(&client->err, "cannot release %s yet", client->lease);
 		report_log(NULL, LOG_WARNING, client->err.message);
 	}
 	client->err = kept;

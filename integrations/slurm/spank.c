@@ -148,7 +148,7 @@ static void cancel_job(void)
 {
 	struct error err;
 
-	error_fill_prefix(&failure, "fpgalease: cancelling job %u, since it cannot be fenced",
+	error_add_prefix(&failure, "fpgalease: cancelling job %u, since it cannot be fenced",
 			  step.job);
 	slurm_error("%s", failure.message);
 	if (controller_cancel_job(step.job, failure.message, &err) < 0)
