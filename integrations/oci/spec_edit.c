@@ -203,8 +203,8 @@ static void put_variable(struct builder *builder, json_object *env, const char *
 static int set_environment(json_object *spec, const struct fpgalease_result *lease,
 			   struct error *err)
 {
-	static const char *const ours[] = { "FPGALEASE_BOARDS", "FPGALEASE_DEVICES",
-					    "FPGALEASE_IP" };
+	static const char *const ours[] = { "FPGALEASE_BOARDS", "FPGALEASE_DEVICES", "FPGALEASE_IP",
+					    "FPGALEASE_IP_SHA256" };
 	const struct fpgalease_result *env = fpgalease_result_field(lease, "env");
 	json_object *process = json_object_object_get(spec, "process");
 	struct builder builder = { 0 };

@@ -76,6 +76,7 @@ void job_note(struct job_list *jobs, const struct job *job, const char *event,
 		     (struct note){ .lease = jobs->lease,
 				    .board = job->hardware.id,
 				    .ip = call->image.ip,
+				    .sha256 = call->image.sha256,
 				    .detail = vendor_failed(call) ? error_for_everyone(&call->error)
 								  : call->identity,
 				    .timed = true,

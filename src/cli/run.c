@@ -235,6 +235,10 @@ static int release(const struct run *run)
 	}
 	if (*run->report.cgroup)
 		fpgalease_request_add(request, "cgroup", run->report.cgroup);
+	if (run->report.leased)
+		add_number(request, "exit-status", call->exit_status);
+	if (run->overdue)
+		fpgalease_request_add(request, "overdue", "true");
 
 	enum fpgalease_code code = fpgalease_post_complete(call->handle, request, NULL);
 

@@ -68,6 +68,7 @@ void describe_board(struct builder *builder, json_object *object, const struct s
 	if (board->hardware.offered || board->lease)
 		put_text(builder, object, "state", board_state_name(board));
 	put_text(builder, object, "ip", board->contents.ip);
+	put_text(builder, object, "sha256", board->contents.sha256);
 	put_text(builder, object, "container", board->container);
 	add_devices(builder, object, &shown);
 	put_text(builder, object, "model", board->hardware.model);
@@ -84,8 +85,14 @@ void describe_board(struct builder *builder, json_object *object, const struct s
 enum variable {
 	VARIABLE_BOARDS,
 	VARIABLE_DEVICES,
-	VARIABLE_IP
+	VARIABLE_IP,
+	VARIABLE_SHA256
 };
+
+static const char *image_text(const struct board *board, enum variable variable)
+{
+	return variable == VARIABLE_IP ? board->contents.ip : board->contents.sha256;
+}
 
 static void print_devices(FILE *out, const struct board *board, const char **comma)
 {
@@ -108,21 +115,22 @@ static void print_variable(FILE *out, const struct session *session, const struc
 {
 	const struct board *first = NULL;
 	const char *comma = "";
-	bool one_ip = true;
+	bool all_alike = true;
 
 	EACH (holding, lease->holdings) {
 		const struct board *board = session_board(session, holding->board);
 
 		first = first ?: board;
-		one_ip &= text_equal(board->contents.ip, first->contents.ip);
+		all_alike &= text_equal(image_text(board, variable), image_text(first, variable));
 	}
 	EACH (holding, lease->holdings) {
 		const struct board *board = session_board(session, holding->board);
 
 		if (variable == VARIABLE_BOARDS)
 			fprintf(out, "%s%s", board == first ? "" : ",", board->hardware.id);
-		if (variable == VARIABLE_IP && (board == first || !one_ip))
-			fprintf(out, "%s%s", board == first ? "" : ",", board->contents.ip);
+		if (variable >= VARIABLE_IP && (board == first || !all_alike))
+			fprintf(out, "%s%s", board == first ? "" : ",",
+				image_text(board, variable));
 		if (variable == VARIABLE_DEVICES)
 			print_devices(out, board, &comma);
 	}
@@ -132,7 +140,7 @@ static void add_environment(struct builder *builder, const struct session *sessi
 			    const struct lease *lease, const struct text_list *env)
 {
 	static const char *const names[] = { "FPGALEASE_BOARDS", "FPGALEASE_DEVICES",
-					     "FPGALEASE_IP" };
+					     "FPGALEASE_IP", "FPGALEASE_IP_SHA256" };
 	json_object *object = put_object(builder, builder->root, "env");
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -161,11 +169,18 @@ static void add_lease_fields(struct builder *builder, json_object *object,
 			     const struct lease *lease)
 {
 	const struct lease_cgroup_list *cgroups = &lease->cgroups;
+	char uid[24];
 
+	TEXT_FORMAT(uid, "%lld", (long long)lease->owner);
 	put_text(builder, object, "container", lease->container);
 	put_text(builder, object, "state", lease_state_name(lease->state));
 	put_int(builder, object, "attempt", lease->attempt);
 	put_text(builder, object, "user", lease->user);
+	put_text(builder, object, "owner",
+		 !lease->owner        ? "root"
+		 : *lease->owner_name ? lease->owner_name
+				      : uid);
+	put_tags(builder, object, lease->tags);
 	put_text(builder, object, "cgroup",
 		 cgroups->count ? cgroups->items[cgroups->count - 1].ref.path : NULL);
 }
@@ -262,6 +277,7 @@ static void add_waiters(struct builder *builder, const struct session *session,
 		format_request(&waiter->holdings, request, sizeof(request));
 		put_text(builder, object, "container", waiter->container);
 		put_text(builder, object, "user", waiter->user);
+		put_tags(builder, object, waiter->tags);
 		put_text(builder, object, "request", request);
 		put_time(builder, object, "since", waiter->created_at);
 	}

@@ -44,6 +44,7 @@ static int leave_untouched(struct task *task, json_object **ret)
 
 	TEXT_COPY(lease.container, order->container);
 	TEXT_COPY(lease.user, order->user);
+	TEXT_COPY(lease.tags, order->tags);
 	return describe_lease(task->session, &lease, NULL, ret);
 }
 

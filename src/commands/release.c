@@ -39,7 +39,49 @@ static int record_attempt(struct session *session, const struct order *order)
 	return session_end(session, 0);
 }
 
-static int complete(struct session *session, const struct order *order)
+/* What the caller knows of the lease's end. Only `run` knows how a program ended. */
+struct outcome {
+	enum end_reason reason;
+	struct program_exit exit;
+};
+
+static int read_outcome(const struct fpgalease_request *request, struct outcome *ret,
+			struct error *err)
+{
+	int64_t status = -1;
+	bool overdue = false;
+
+	if (request_number(request, "exit-status", 0, UINT8_MAX, &status, err) < 0 ||
+	    request_switch(request, "overdue", &overdue, err) < 0)
+		return -1;
+	*ret = (struct outcome){ END_COMPLETED };
+	if (status >= 0)
+		*ret = (struct outcome){ overdue ? END_TIME_LIMIT : END_EXITED, { true, status } };
+	return 0;
+}
+
+/*
+ * Once the program of `run` has ended, another call may end the lease before `run` does, and
+ * without knowing how the program ended. This adds that to the record.
+ */
+static int correct_end(struct session *session, struct lease *lease, const struct outcome *outcome)
+{
+	if (!outcome->exit.known || !lease->end_reason || lease->exit.known)
+		return 0;
+	if (session_begin(session, STORE_WRITE) < 0)
+		return -1;
+	if (lease->end_reason == END_ABANDONED)
+		lease->end_reason = outcome->reason;
+	lease->exit = outcome->exit;
+	lease_save(session, lease);
+	if (!lease_is_live(lease))
+		store_correct_end(session->store, lease->container,
+				  end_reason_word(lease->end_reason), lease->exit.status);
+	return session_end(session, 0);
+}
+
+static int complete(struct session *session, const struct order *order,
+		    const struct outcome *outcome)
 {
 	CLEANUP(lease_done) struct lease lease = { 0 };
 
@@ -57,26 +99,33 @@ static int complete(struct session *session, const struct order *order)
 	bool higher = order->attempt != NO_ATTEMPT && (none || order->attempt > lease.attempt);
 
 	if (none || !lease_is_live(&lease))
-		return higher ? record_attempt(session, order) : 0;
+		return higher ? record_attempt(session, order)
+			      : correct_end(session, &lease, outcome);
 	if (order->cgroup && !lease_find_cgroup(&lease, order->cgroup))
 		return error_raise(session->err, REASON_SUPERSEDED, "nothing was changed",
 				   "container %s has a later lease, without the cgroup %s",
 				   order->container, order->cgroup);
 	if (higher)
 		lease.attempt = order->attempt;
-	return lease_end(session, &lease, false, NULL);
+	if (correct_end(session, &lease, outcome) < 0)
+		session_log(session, LOG_WARNING, "%s", session->err->message);
+	if (outcome->exit.known)
+		lease.exit = outcome->exit;
+	return lease_end(session, &lease, outcome->reason, NULL);
 }
 
 int op_post_complete(struct session *session, const struct fpgalease_request *request,
 		     json_object **ret)
 {
 	CLEANUP(order_done) struct order order;
+	struct outcome outcome;
 	struct builder builder;
 
-	if (order_parse(request, &order, session->err) < 0)
+	if (order_parse(request, &order, session->err) < 0 ||
+	    read_outcome(request, &outcome, session->err) < 0)
 		return -1;
 
-	int left = complete(session, &order);
+	int left = complete(session, &order, &outcome);
 
 	if (left < 0)
 		return -1;
@@ -116,7 +165,7 @@ static int end_container(struct session *session, const char *container, int64_t
 	if (result >= 0)
 		result = session_read_lease(session, token, &lease);
 	if (result == 0 && lease_is_live(&lease))
-		result = lease_end(session, &lease, false, "teardown");
+		result = lease_end(session, &lease, END_TEARDOWN, "teardown");
 	else if (result > 0)
 		result = 0;
 	container_unlock(session);

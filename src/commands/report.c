@@ -6,6 +6,7 @@
 #include "lease/bootstrap.h"
 #include "lease/reclaim.h"
 #include "node/recover.h"
+#include "node/wanted.h"
 
 /* Leaves session->store NULL on a node that is disabled and has none. */
 static int open_to_read(struct session *session)
@@ -98,17 +99,41 @@ static void add_event(void *data, const struct event *event)
 	else
 		put_null(builder, object, "duration_ms");
 	put_text(builder, object, "detail", event->detail);
+	put_text(builder, object, "sha256", event->sha256);
+	put_tags(builder, object, event->tags);
+	put_text(builder, object, "reason", event->reason);
+	if (event->exit.known)
+		put_int(builder, object, "exit_status", event->exit.status);
+	else
+		put_null(builder, object, "exit_status");
+}
+
+/* A user's own image is in the history as "user:" and digits, which no request can name. */
+static int read_ip(const char *text, struct image_name *ret, struct error *err)
+{
+	if (text_starts_with(text, "user:") && TEXT_COPY(ret->ip, text))
+		return 0;
+	return image_name_parse(text, ret->ip, ret->sha256, err);
 }
 
 int op_history(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
 	struct history_filter filter = { .board = request_text(request, "board"),
 					 .until_at = INT64_MAX,
-					 .limit = INT64_MAX,
+					 .limit = -1,
 					 .kept = session->config->history_size };
 	struct error *err = session->err;
 	struct listing listing;
+	struct image_name image = { 0 };
+	const char *tag, *ip = request_text(request, "ip");
 
+	for (size_t at = 0; (tag = request_next(request, "tag", &at));)
+		if (tags_add(filter.tags, tag, err) < 0)
+			return -1;
+	if (ip && read_ip(ip, &image, err) < 0)
+		return -1;
+	filter.ip = ip ? image.ip : NULL;
+	TEXT_COPY(filter.sha256, image.sha256);
 	if (request_id(request, "container", &filter.container, err) < 0 ||
 	    request_label(request, "user", &filter.user, err) < 0 ||
 	    request_seconds(request, "since", &filter.since_at, err) < 0 ||

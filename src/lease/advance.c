@@ -14,7 +14,8 @@ typedef int step_fn(struct task *task);
 
 static int end_after_loading(struct task *task)
 {
-	return lease_end(task->session, &task->lease, false, "loaded ahead of demand") < 0 ? -1 : 0;
+	return lease_end(task->session, &task->lease, END_LOADED, "loaded ahead of demand") < 0 ? -1
+												: 0;
 }
 
 /* NULL when nothing is left to do. */
@@ -59,12 +60,21 @@ int lease_advance(struct task *task)
 	return 0;
 }
 
+static enum end_reason end_reason_of(const struct error *why)
+{
+	if (*why->rule || why->code == FPGALEASE_BUSY)
+		return END_REFUSED;
+	return why->code == FPGALEASE_CANCELLED ? END_CANCELLED : END_FAILED;
+}
+
 /* The failure of a lease that is in the store is noted when that lease ends. */
 static void note_refusal(struct task *task, const struct error *why, bool in_store)
 {
 	struct note note = { .lease = &task->lease, .detail = error_for_everyone(why) };
 
-	if (*why->rule || why->code == FPGALEASE_BUSY) {
+	if (!in_store)
+		note.reason = end_reason_word(end_reason_of(why));
+	if (end_reason_of(why) == END_REFUSED) {
 		history_note(task->session, "refused", note);
 		history_count(task->session, "refusals", "",
 			      *why->rule ? why->rule : "no_free_board", 1);
@@ -95,7 +105,7 @@ static void undo(struct task *task, const struct error *why)
 
 	note_refusal(task, why, in_store);
 	if (in_store && task->ends_on_failure && lease_is_live(&stored) &&
-	    lease_end(session, &stored, true, error_for_everyone(why)) < 0)
+	    lease_end(session, &stored, end_reason_of(why), error_for_everyone(why)) < 0)
 		session_log(session, LOG_WARNING, "the next call will reclaim the boards: %s",
 			    session->err->message);
 }

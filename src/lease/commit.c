@@ -92,7 +92,11 @@ static int hand_boards_over(struct task *task, bool starting)
 			return error_raise(session->err, REASON_MISSING, "see fpgalease status",
 					   "board %s went missing while it was being prepared",
 					   holding->board);
-		if (!lease->load_only && holding->progress == HOLDING_PREPARED)
+		if (holding->progress != HOLDING_PREPARED)
+			continue;
+		TEXT_COPY(holding->ip, board->contents.ip);
+		TEXT_COPY(holding->sha256, board->contents.sha256);
+		if (!lease->load_only)
 			board_hand_over(session, board, lease, holding);
 	}
 	return 0;

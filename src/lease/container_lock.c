@@ -91,7 +91,7 @@ int container_lock(struct session *session, const char *container, int64_t attem
 
 	/* A waiter has the lock for as long as it lives, so this one has died. */
 	if (none == 0 && ret->state == LEASE_WAITING)
-		none = lease_end(session, ret, true, NULL) < 0
+		none = lease_end(session, ret, END_ABANDONED, NULL) < 0
 			       ? -1
 			       : read_latest(session, container, ret);
 	if (none > 0 || (none == 0 && ret->state != LEASE_RUNNING)) {

@@ -17,7 +17,7 @@
 struct ending {
 	struct session *session;
 	struct lease *lease;
-	bool failed;
+	enum end_reason reason;
 	const char *why;
 	int64_t patience_ms;
 };
@@ -180,11 +180,21 @@ static void end_vendor_tools(struct ending *ending)
 			session_log(session, LOG_WARNING, "%s", why.message);
 }
 
+/* A reservation that nobody took up has not failed. */
+static bool failed_to_start(const struct lease *lease)
+{
+	enum end_reason reason = lease->end_reason;
+
+	return !lease->started_at &&
+	       (reason == END_FAILED || reason == END_CANCELLED || reason == END_REFUSED ||
+		(reason == END_ABANDONED && !lease->by_reserve));
+}
+
 static int give_boards_back(struct ending *ending)
 {
 	struct session *session = ending->session;
 	struct lease *lease = ending->lease;
-	bool failed = ending->failed && !lease->started_at;
+	bool failed = failed_to_start(lease);
 	bool held = holds_boards(ending);
 
 	if (!failed && lease->state != LEASE_RELEASING &&
@@ -253,6 +263,7 @@ static int end_uncancellably(struct ending ending)
 	/* The progress of this scrub is not that of the caller's own lease. */
 	session->own.progress_at_ms = 0;
 	session->uncancellable++;
+	ending.lease->end_reason = ending.lease->end_reason ?: ending.reason;
 
 	int result = end(&ending);
 
@@ -261,13 +272,14 @@ static int end_uncancellably(struct ending ending)
 	return result;
 }
 
-int lease_end(struct session *session, struct lease *lease, bool failed, const char *why)
+int lease_end(struct session *session, struct lease *lease, enum end_reason reason, const char *why)
 {
-	return end_uncancellably((struct ending){ session, lease, failed, why, DYING_MS });
+	return end_uncancellably((struct ending){ session, lease, reason, why, DYING_MS });
 }
 
-int lease_end_in_passing(struct session *session, struct lease *lease, bool failed, const char *why)
+int lease_end_in_passing(struct session *session, struct lease *lease, enum end_reason reason,
+			 const char *why)
 {
 	return end_uncancellably(
-		(struct ending){ session, lease, failed, why, DYING_IN_PASSING_MS });
+		(struct ending){ session, lease, reason, why, DYING_IN_PASSING_MS });
 }

@@ -6,10 +6,11 @@
 
 /*
  * Ends a live lease, as just read from the store, whose container's lock the caller has. Returns 1
- * if it stays releasing because processes are left. With `failed`, one that never started is
- * recorded as failed.
+ * if it stays releasing because processes are left. A lease that has begun to end keeps its first
+ * reason. `why` is a sentence for the history, or NULL.
  */
-int lease_end(struct session *session, struct lease *lease, bool failed, const char *why);
+int lease_end(struct session *session, struct lease *lease, enum end_reason reason,
+	      const char *why);
 /* The same for a caller that has work of its own: it waits only briefly for processes to die. */
-int lease_end_in_passing(struct session *session, struct lease *lease, bool failed,
+int lease_end_in_passing(struct session *session, struct lease *lease, enum end_reason reason,
 			 const char *why);

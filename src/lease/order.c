@@ -69,6 +69,9 @@ static int parse_lists(const struct fpgalease_request *request, struct order *or
 	for (size_t at = 0; (value = request_next(request, "request", &at));)
 		if (order_add_asks(order, value, err) < 0)
 			return -1;
+	for (size_t at = 0; (value = request_next(request, "tag", &at));)
+		if (tags_add(order->tags, value, err) < 0)
+			return -1;
 	for (size_t at = 0; (value = request_next(request, "board", &at));) {
 		if (!*value || strlen(value) >= NODE_PATH_SIZE)
 			return error_raise(err, REASON_ARGUMENT,

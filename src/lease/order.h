@@ -28,6 +28,7 @@ struct order {
 		size_t count;
 	} asks;
 	struct text_list boards;
+	char tags[TAGS_SIZE];
 	bool reprogram, fence_later, only_new;
 	int64_t attempt, wait_ms, start_timeout_ms;
 	struct process process; /* pid 0 if none is given */

@@ -58,8 +58,8 @@ static int reclaim_locked(struct session *session, int64_t token, bool thoroughl
 
 	const char *why = dead ? "reclaimed: its container is gone or never started"
 			       : "max_lease_time has passed";
-	int left = (thoroughly ? lease_end : lease_end_in_passing)(session, &lease,
-								   !lease.by_reserve, why);
+	int left = (thoroughly ? lease_end : lease_end_in_passing)(
+		session, &lease, dead ? END_ABANDONED : END_TIME_LIMIT, why);
 
 	return left < 0 ? -1 : !left;
 }

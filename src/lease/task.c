@@ -23,7 +23,7 @@ static int begin_work(struct task *task)
 	task->jobs = (struct job_list){ .session = task->session, .lease = &task->lease };
 	if (task->order->start_timeout_ms >= 0)
 		task->lease.start_timeout = task->order->start_timeout_ms;
-	return 0;
+	return tags_merge(task->lease.tags, task->order->tags, task->session->err);
 }
 
 static int draft(struct task *task)
@@ -44,6 +44,8 @@ static int draft(struct task *task)
 	};
 	TEXT_COPY(lease->container, order->container);
 	TEXT_COPY(lease->user, order->user);
+	if (task->session->caller->account)
+		TEXT_COPY(lease->owner_name, task->session->caller->account->name);
 	TEXT_COPY(lease->image, order->image);
 	task->ends_on_failure = true;
 	return begin_work(task);
@@ -65,7 +67,10 @@ int task_find_or_draft(struct task *task)
 		const char *why = superseded ? "superseded by a higher attempt"
 					     : "reclaimed: its container is gone or never started";
 
-		return lease_end(session, lease, false, why) < 0 ? -1 : draft(task);
+		return lease_end(session, lease, superseded ? END_SUPERSEDED : END_ABANDONED, why) <
+				       0
+			       ? -1
+			       : draft(task);
 	}
 	if (order->only_new)
 		return error_raise(session->err, REASON_CONFLICT, "choose another id",
@@ -97,7 +102,7 @@ int task_find_alive(struct task *task)
 	if (live < 0)
 		return -1;
 	if (live && lease->state != LEASE_RELEASING && lease_is_dead(lease)) {
-		if (lease_end(task->session, lease, false, "its container is gone") < 0)
+		if (lease_end(task->session, lease, END_ABANDONED, "its container is gone") < 0)
 			return -1;
 		live = false;
 	}

@@ -70,8 +70,11 @@ void board_lend(struct session *session, struct board *board, const struct lease
 	holding->programmable = type && type->tenant_programs;
 	changed_hands(board);
 	store_save_board(session->store, board);
+
+	struct image_name image = history_image_of(session, holding);
+
 	history_note(session, "leased",
-		     (struct note){ lease, board->hardware.id, wanted_image(holding->wanted).ip });
+		     (struct note){ lease, board->hardware.id, image.ip, .sha256 = image.sha256 });
 }
 
 void board_hand_over(struct session *session, struct board *board, const struct lease *lease,
@@ -92,13 +95,34 @@ void board_hand_over(struct session *session, struct board *board, const struct 
 	store_save_board(session->store, board);
 }
 
+int64_t board_held_ms(const struct session *session, const struct board *board)
+{
+	/* Every request and every bootstrap records a discovery, by the clock of its own boot. */
+	int64_t until_ms = session_has_rebooted(session) ? llabs(session->node.discovered_us) / 1000
+							 : clock_boot_ms();
+
+	return until_ms > board->since_ms ? until_ms - board->since_ms : 0;
+}
+
+struct image_name board_leased_image(const struct session *session, const struct board *board,
+				     const struct lease *lease)
+{
+	for (size_t i = 0; lease && i < lease->holdings.count; i++)
+		if (text_equal(lease->holdings.items[i].board, board->hardware.id))
+			return history_image_of(session, &lease->holdings.items[i]);
+	return (struct image_name){ 0 };
+}
+
 void board_take_back(struct session *session, struct board *board, const struct lease *lease)
 {
-	/* Time since boot means nothing after a reboot. */
+	struct image_name image = board_leased_image(session, board, lease);
+	int64_t held_ms = board_held_ms(session, board);
+
 	history_note(session, "returned",
-		     (struct note){ lease, board->hardware.id, board_coming_image(board).ip,
-				    .timed = !session_has_rebooted(session),
-				    .duration_ms = clock_boot_ms() - board->since_ms });
+		     (struct note){ lease, board->hardware.id, image.ip, .timed = true,
+				    .duration_ms = held_ms, .sha256 = image.sha256,
+				    .at = session_has_rebooted(session) ? board->since_at + held_ms
+									: 0 });
 	session->transaction.wakes_waiters = true;
 	changed_hands(board);
 	store_save_board(session->store, board);

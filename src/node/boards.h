@@ -16,6 +16,12 @@ bool board_opens(const struct board *board, const struct node *node);
 /* The IP that its holder asked for, or else the one that it carries. */
 struct image_name board_coming_image(const struct board *board);
 
+/* The image that `lease`, which may be NULL, got on it or is to get. */
+struct image_name board_leased_image(const struct session *session, const struct board *board,
+				     const struct lease *lease);
+/* How long its holder has had it. After a reboot, that is until the node's last sign of life. */
+int64_t board_held_ms(const struct session *session, const struct board *board);
+
 /* Clears its copies of its holder's fields. */
 void board_forget_holder(struct board *board);
 

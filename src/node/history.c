@@ -1,7 +1,43 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "node/history.h"
 
+#include "node/images.h"
 #include "util/clock.h"
+
+struct image_name history_image_of(const struct session *session, const struct holding *holding)
+{
+	const struct type_config *type = config_find_type(session->config, holding->type);
+	const struct needed_image *found = images_find(session, type, holding->wanted);
+	struct image_name name = { 0 };
+
+	if (*holding->ip) {
+		TEXT_COPY(name.ip, holding->ip);
+		TEXT_COPY(name.sha256, holding->sha256);
+	} else if (found && found->ready) {
+		TEXT_COPY(name.ip, found->image.ip);
+		TEXT_COPY(name.sha256, found->image.sha256);
+	} else {
+		TEXT_COPY(name.ip, wanted_image(holding->wanted).ip);
+	}
+	return name;
+}
+
+static void add_common_image(const struct session *session, const struct lease *lease,
+			     struct event *event)
+{
+	EACH (holding, lease->holdings) {
+		struct image_name name = history_image_of(session, holding);
+
+		if (holding == lease->holdings.items) {
+			TEXT_COPY(event->ip, name.ip);
+			TEXT_COPY(event->sha256, name.sha256);
+		}
+		if (!text_equal(event->ip, name.ip))
+			event->ip[0] = '\0';
+		if (!*event->ip || !text_equal(event->sha256, name.sha256))
+			event->sha256[0] = '\0';
+	}
+}
 
 /* For want of memory an entry is lost, rather than the lease that it describes. */
 void history_note(struct session *session, const char *event, struct note note)
@@ -10,14 +46,23 @@ void history_note(struct session *session, const char *event, struct note note)
 
 	if (!added)
 		return;
-	added->at = clock_wall_ms();
+	added->at = note.at ?: clock_wall_ms();
 	added->duration_ms = note.timed ? note.duration_ms : -1;
 	TEXT_COPY(added->event, event);
-	TEXT_COPY(added->container, note.lease ? note.lease->container : NULL);
-	TEXT_COPY(added->user, note.lease ? note.lease->user : NULL);
 	TEXT_COPY(added->board, note.board);
 	TEXT_COPY(added->ip, note.ip);
 	TEXT_COPY(added->detail, note.detail);
+	TEXT_COPY(added->sha256, note.sha256);
+	TEXT_COPY(added->reason, note.reason);
+	if (!note.lease)
+		return;
+	TEXT_COPY(added->container, note.lease->container);
+	TEXT_COPY(added->user, note.lease->user);
+	TEXT_COPY(added->tags, note.lease->tags);
+	if (note.reason)
+		added->exit = note.lease->exit;
+	if (!note.board && !note.ip)
+		add_common_image(session, note.lease, added);
 }
 
 void history_count(struct session *session, const char *name, const char *type, const char *label,

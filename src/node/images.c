@@ -125,7 +125,8 @@ int images_fetch(struct session *session, struct needed_image *needed, const str
 	if (needed->image.fetched)
 		history_note(session, "fetch",
 			     (struct note){ lease, NULL, needed->image.ip, needed->image.sha256,
-					    true, (clock_boot_us() - began) / 1000.0 });
+					    true, (clock_boot_us() - began) / 1000.0,
+					    needed->image.sha256 });
 	return 0;
 }
 

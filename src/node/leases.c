@@ -26,6 +26,21 @@ static const struct {
 	[LEASE_FAILED] = { "failed", 0 },
 };
 
+/* Programs read these words in the history. docs/monitoring.md explains each. */
+static const char *const end_reasons[END_REASON_COUNT] = {
+	[END_COMPLETED] = "completed",   [END_EXITED] = "exited",
+	[END_TIME_LIMIT] = "time-limit", [END_ABANDONED] = "abandoned",
+	[END_SUPERSEDED] = "superseded", [END_TEARDOWN] = "teardown",
+	[END_REBOOT] = "reboot",         [END_LOADED] = "loaded",
+	[END_FAILED] = "failed",         [END_CANCELLED] = "cancelled",
+	[END_REFUSED] = "refused",
+};
+
+const char *end_reason_word(enum end_reason reason)
+{
+	return end_reasons[reason];
+}
+
 int64_t lease_new_token(void)
 {
 	uint64_t random;
@@ -50,6 +65,7 @@ int lease_move(struct session *session, struct lease *lease, enum lease_state to
 	       const char *detail)
 {
 	int64_t now = clock_wall_ms();
+	bool ended = to >= LEASE_RELEASED;
 
 	if (!lease_may_move(lease->state, to))
 		return error_raise(session->err, REASON_BUG, "report this as a bug",
@@ -59,12 +75,15 @@ int lease_move(struct session *session, struct lease *lease, enum lease_state to
 	lease->progress_done = lease->progress_total = 0;
 	if (to == LEASE_RUNNING)
 		lease->started_at = now;
-	if (!lease_is_live(lease))
+	if (ended)
 		lease->finished_at = now;
 	history_note(session, states[to].name,
 		     (struct note){ .lease = lease,
 				    .detail = detail,
-				    .timed = to == LEASE_RUNNING || !lease_is_live(lease),
+				    .reason = ended ? end_reason_word(lease->end_reason) : NULL,
+				    /* When a reboot ended it is not known. */
+				    .timed = to == LEASE_RUNNING ||
+					     (ended && !session_has_rebooted(session)),
 				    .duration_ms = now > lease->created_at ? now - lease->created_at
 									   : 0 });
 	return 0;

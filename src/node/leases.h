@@ -6,8 +6,10 @@
 
 int64_t lease_new_token(void);
 const char *lease_state_name(enum lease_state state);
+const char *end_reason_word(enum end_reason reason);
 bool lease_may_move(enum lease_state from, enum lease_state to);
-/* Gives it a later state and notes the event. The caller saves it. */
+/* Gives it a later state and notes the event, the last one with its end_reason. The caller saves
+ * it. */
 int lease_move(struct session *session, struct lease *lease, enum lease_state to,
 	       const char *detail);
 

@@ -63,6 +63,7 @@ static int end_last_boot(struct session *session)
 		EACH (board, session->boards)
 			if (board->lease == lease->token)
 				board_take_back(session, board, lease);
+		lease->end_reason = lease->end_reason ?: END_REBOOT;
 		if ((lease->state != LEASE_RELEASING &&
 		     lease_move(session, lease, LEASE_RELEASING, NULL) < 0) ||
 		    lease_move(session, lease, LEASE_RELEASED, "the node has rebooted") < 0)

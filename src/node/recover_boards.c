@@ -83,6 +83,8 @@ int recover_boards(struct session *session, struct lease *lease, const struct bo
 		TEXT_COPY(holding->type, board->type);
 		TEXT_COPY(holding->wanted, record->wanted);
 		TEXT_COPY(holding->board, board->hardware.id);
+		TEXT_COPY(holding->ip, record->contents.ip);
+		TEXT_COPY(holding->sha256, record->contents.sha256);
 		store_delete_holding(session->store, holding->board);
 		if (board->lease != lease->token)
 			board_lend(session, board, lease, holding);

@@ -14,7 +14,12 @@
 	X(struct event, user, TEXT, user) \
 	X(struct event, ip, TEXT, ip) \
 	X(struct event, duration_ms, REAL, duration_ms) \
-	X(struct event, detail, TEXT, detail)
+	X(struct event, detail, TEXT, detail) \
+	X(struct event, sha256, TEXT, sha256) \
+	X(struct event, tags, TEXT, tags) \
+	X(struct event, reason, TEXT, reason) \
+	X(struct event, exited, BOOL, exit.known) \
+	X(struct event, exit_status, INT, exit.status)
 
 #define COUNTER_COLUMNS(X) \
 	X(struct counter, name, TEXT, name) \
@@ -25,11 +30,16 @@
 static const struct column event_columns[] = { EVENT_COLUMNS(COLUMN_FIELD) { 0 } };
 static const struct column counter_columns[] = { COUNTER_COLUMNS(COLUMN_FIELD) { 0 } };
 
+#define MATCHES \
+	"id>(SELECT max(id) FROM events)-?1 AND ifnull(container=?2,1) AND ifnull(board=?3,1) " \
+	"AND ifnull(user=?4,1) AND ifnull(ip=?5,1) AND(?6='' OR instr(sha256,?6)=1) " \
+	"AND(?7='' OR tags_include(tags,?7)) AND at BETWEEN ?8 AND ?9"
+
+/* A limit is applied by finding the newest match beyond it, so that no rows need sorting. */
 #define SELECT_EVENTS \
-	"SELECT * FROM(SELECT id" EVENT_COLUMNS(COLUMN_NAME) " FROM events " \
-	"WHERE id>(SELECT max(id) FROM events)-?1 AND ifnull(container=?2,1) " \
-	"AND ifnull(board=?3,1) AND ifnull(user=?4,1) AND at BETWEEN ?5 AND ?6 " \
-	"ORDER BY id DESC LIMIT ?7) ORDER BY id"
+	"SELECT id" EVENT_COLUMNS(COLUMN_NAME) " FROM events WHERE " MATCHES " AND id>iif(?10<0,0," \
+	"ifnull((SELECT id FROM events WHERE " MATCHES " ORDER BY id DESC LIMIT 1 OFFSET ?10),0)) " \
+	"ORDER BY id"
 /* clang-format on */
 
 void store_add_events(struct store *store, const struct event *events, size_t count, int64_t kept)
@@ -47,13 +57,38 @@ void store_add_events(struct store *store, const struct event *events, size_t co
 	}
 }
 
+void store_correct_end(struct store *store, const char *container, const char *reason,
+		       int exit_status)
+{
+	sql_run(store,
+		"UPDATE events SET reason=?,exited=1,exit_status=? WHERE id=(SELECT id FROM events "
+		"WHERE container=? AND event='released' ORDER BY id DESC)",
+		"sis", reason, (int64_t)exit_status, container);
+}
+
+static void sql_tags_include(sqlite3_context *context, UNUSED int count, sqlite3_value **values)
+{
+	const char *tags = (const char *)sqlite3_value_text(values[0]);
+	const char *wanted = (const char *)sqlite3_value_text(values[1]);
+
+	sqlite3_result_int(context, tags && wanted && tags_include(tags, wanted));
+}
+
+void history_add_functions(struct store *store)
+{
+	if (sqlite3_create_function(store->db, "tags_include", 2, SQLITE_UTF8, NULL,
+				    sql_tags_include, NULL, NULL) != SQLITE_OK)
+		sql_note_failure(store);
+}
+
 int store_each_event(struct store *store, const struct history_filter *filter,
 		     void (*visit)(void *data, const struct event *event), void *data,
 		     struct error *err)
 {
-	sqlite3_stmt *query = sql_query(store, SELECT_EVENTS, "isssiii", filter->kept,
-					filter->container, filter->board, filter->user,
-					filter->since_at, filter->until_at, filter->limit);
+	sqlite3_stmt *query =
+		sql_query(store, SELECT_EVENTS, "issssssiii", filter->kept, filter->container,
+			  filter->board, filter->user, filter->ip, filter->sha256, filter->tags,
+			  filter->since_at, filter->until_at, filter->limit);
 	struct event event;
 
 	while (sql_next(store, query)) {

@@ -15,7 +15,7 @@ static void path_of(const char *state_dir, int64_t token, char path[PATH_MAX])
 	text_format(path, PATH_MAX, "%s/holders/%" PRId64, state_dir, token);
 }
 
-static void print_board(FILE *file, const struct board *board)
+static void print_board(FILE *file, const struct board *board, const struct lease *lease)
 {
 	char line[NODE_LINE_SIZE];
 
@@ -23,6 +23,9 @@ static void print_board(FILE *file, const struct board *board)
 		board->hardware.id, board->type, board->programmable, board->wanted,
 		board->config_pinned, board->contents.cut_off);
 	fprintf(file, "model %s\n", board->hardware.model);
+	EACH (holding, lease->holdings)
+		if (text_equal(holding->board, board->hardware.id))
+			fprintf(file, "ip %s\nsha256 %s\n", holding->ip, holding->sha256);
 	for (size_t i = 0; i < board->hardware.node_count; i++) {
 		node_format(&board->hardware.nodes[i], line);
 		fprintf(file, "node %s", line);
@@ -38,9 +41,11 @@ static bool print_holder(FILE *file, const struct node_record *node, const struc
 	fprintf(file, "releasing %d\nreserved %d\ntimeout %" PRId64 "\nexpires %" PRId64 "\n",
 		lease->state == LEASE_RELEASING, lease->by_reserve, lease->start_timeout,
 		lease->expires_ms);
+	fprintf(file, "owner-name %s\ntags %s\nend-reason %d\n", lease->owner_name, lease->tags,
+		lease->end_reason);
 	EACH (board, *boards)
 		if (board->lease == lease->token)
-			print_board(file, board);
+			print_board(file, board, lease);
 	for (size_t i = 0; i < lease->cgroups.count; i++) {
 		const struct lease_cgroup *cgroup = &lease->cgroups.items[i];
 
@@ -139,6 +144,10 @@ static bool read_board_line(const char *key, const char *value, struct board *bo
 		board->programmable = *value == '1';
 	if (text_equal(key, "wanted"))
 		TEXT_COPY(board->wanted, value);
+	if (text_equal(key, "ip"))
+		TEXT_COPY(board->contents.ip, value);
+	if (text_equal(key, "sha256"))
+		TEXT_COPY(board->contents.sha256, value);
 	if (text_equal(key, "type"))
 		TEXT_COPY(board->type, value);
 	if (text_equal(key, "model"))
@@ -176,6 +185,12 @@ static bool read_line(const char *key, char *value, struct lease *lease, struct 
 		TEXT_COPY(lease->user, value);
 	if (text_equal(key, "owner"))
 		lease->owner = strtoll(value, NULL, 10);
+	if (text_equal(key, "owner-name"))
+		TEXT_COPY(lease->owner_name, value);
+	if (text_equal(key, "tags"))
+		TEXT_COPY(lease->tags, value);
+	if (text_equal(key, "end-reason") && strtoul(value, NULL, 10) < END_REASON_COUNT)
+		lease->end_reason = strtoul(value, NULL, 10);
 	if (text_equal(key, "attempt"))
 		lease->attempt = (int)strtol(value, NULL, 10);
 	return !boards->count || read_board_line(key, value, &boards->items[boards->count - 1]);

@@ -15,6 +15,11 @@
 	X(struct lease, attempt, INT, attempt) \
 	X(struct lease, serial, INT64, serial) \
 	X(struct lease, owner, INT64, owner) \
+	X(struct lease, owner_name, TEXT, owner_name) \
+	X(struct lease, tags, TEXT, tags) \
+	X(struct lease, end_reason, INT, end_reason) \
+	X(struct lease, exited, BOOL, exit.known) \
+	X(struct lease, exit_status, INT, exit.status) \
 	X(struct lease, by_reserve, BOOL, by_reserve) \
 	X(struct lease, unfenced, BOOL, unfenced) \
 	X(struct lease, named, BOOL, named) \
@@ -37,6 +42,8 @@
 	X(struct holding, selector, TEXT, selector) \
 	X(struct holding, wanted, TEXT, wanted) \
 	X(struct holding, board, TEXT, board) \
+	X(struct holding, ip, TEXT, ip) \
+	X(struct holding, sha256, TEXT, sha256) \
 	X(struct holding, programmable, BOOL, programmable) \
 	X(struct holding, reprogrammed, BOOL, reprogrammed)
 
@@ -93,7 +100,8 @@ static void read_lease(struct store *store, sqlite3_stmt *row, struct lease *lea
 {
 	lease->token = sqlite3_column_int64(row, 0);
 	sql_read(row, lease_columns, lease);
-	if ((unsigned int)lease->state > LEASE_FAILED)
+	if ((unsigned int)lease->state > LEASE_FAILED ||
+	    (unsigned int)lease->end_reason >= END_REASON_COUNT)
 		sql_note_damage(store, "a lease has an unknown state");
 
 	sqlite3_stmt *query =

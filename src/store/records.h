@@ -7,6 +7,7 @@
 
 #include "cgroup/cgroup.h"
 #include "util/hardware.h"
+#include "util/tags.h"
 
 #include <limits.h>
 
@@ -23,6 +24,29 @@ enum lease_state {
 	LEASE_RELEASING = 5,
 	LEASE_RELEASED = 6,
 	LEASE_FAILED = 7,
+};
+
+/* Why a lease ends. node/leases.c has the words. These numbers are stored: never change them. */
+enum end_reason {
+	END_NONE = 0, /* it has not begun to end */
+	END_COMPLETED = 1,
+	END_EXITED = 2,
+	END_TIME_LIMIT = 3,
+	END_ABANDONED = 4,
+	END_SUPERSEDED = 5,
+	END_TEARDOWN = 6,
+	END_REBOOT = 7,
+	END_LOADED = 8,
+	END_FAILED = 9,
+	END_CANCELLED = 10,
+	END_REFUSED = 11,
+	END_REASON_COUNT
+};
+
+/* How the program of `run` ended. */
+struct program_exit {
+	bool known;
+	int status;
 };
 
 /* Who could have programmed a board since we last did. */
@@ -116,6 +140,8 @@ struct holding {
 	char board[BOARD_ID_SIZE];    /* "" until one is granted */
 	bool programmable;            /* the holder has the board's programming nodes */
 	bool reprogrammed;
+	/* What was on the board when the lease got it ready, or last loaded it; "" before that. */
+	char ip[ID_SIZE], sha256[SHA256_HEX_SIZE];
 
 	/* What the present call has to do with it. This is not stored. */
 	enum {
@@ -137,7 +163,9 @@ struct lease {
 	enum lease_state state;
 	int attempt;
 	char user[ID_SIZE];
-	int64_t owner;    /* the uid that called */
+	int64_t owner;            /* the uid that called */
+	char owner_name[ID_SIZE]; /* "" for root, and where only the uid is on record */
+	char tags[TAGS_SIZE];
 	char image[1024]; /* the user's own file */
 	bool by_reserve;  /* begun by `reserve` */
 	bool unfenced;    /* started with fence=later, and no cgroup has come since */
@@ -152,6 +180,8 @@ struct lease {
 	int64_t idle_until_ms; /* start_timeout after the last call's return */
 	int64_t expires_ms;    /* max_lease_time; 0 without one */
 	int64_t progress_done, progress_total;
+	enum end_reason end_reason;
+	struct program_exit exit;
 	struct holding_list holdings;     /* by position */
 	struct lease_cgroup_list cgroups; /* oldest first */
 };
@@ -172,6 +202,9 @@ struct event {
 	char container[ID_SIZE], board[BOARD_ID_SIZE], user[ID_SIZE], ip[ID_SIZE];
 	double duration_ms; /* negative if it has none */
 	char detail[512];
+	char sha256[SHA256_HEX_SIZE], tags[TAGS_SIZE];
+	char reason[24]; /* only on the event that ends a lease, like `exit` */
+	struct program_exit exit;
 };
 
 struct counter {

@@ -84,6 +84,32 @@ static const char *const migrations[STORE_VERSION] = {
 	"from_user,exposure,dirty,last_user,programmed_ms,strikes,'','' FROM boards_1;"
 	"DROP TABLE boards_1;"
 
+	/* The record of a job. */
+	"ALTER TABLE leases ADD owner_name;"
+	"ALTER TABLE leases ADD tags;"
+	"ALTER TABLE leases ADD end_reason;"
+	"ALTER TABLE leases ADD exited;"
+	"ALTER TABLE leases ADD exit_status;"
+	"ALTER TABLE holdings ADD ip;"
+	"ALTER TABLE holdings ADD sha256;"
+	"UPDATE holdings SET(ip,sha256)=(SELECT ip,sha256 FROM boards WHERE id=board) "
+	"WHERE lease IN(SELECT token FROM leases WHERE started_at);"
+	"ALTER TABLE events ADD sha256;"
+	"ALTER TABLE events ADD tags;"
+	"ALTER TABLE events ADD reason;"
+	"ALTER TABLE events ADD exited;"
+	"ALTER TABLE events ADD exit_status;"
+	/*
+	 * Format 1 recorded a board that a reboot took back at the time of the next start, without
+	 * a duration. It was held from its `leased` until the last event before that start.
+	 */
+	"UPDATE events SET at=ifnull((SELECT at FROM events e WHERE e.id<events.id "
+	"AND e.event NOT IN('returned','releasing','released') ORDER BY id DESC),at) "
+	"WHERE event='returned' AND duration_ms<0;"
+	"UPDATE events SET duration_ms=ifnull(max(0,at-(SELECT at FROM events e "
+	"WHERE e.id<events.id AND e.event='leased' AND e.board=events.board ORDER BY id DESC)),0) "
+	"WHERE event='returned' AND duration_ms<0;"
+
 	"CREATE INDEX cgroups_by_path ON cgroups(path);"
 	"PRAGMA user_version=2",
 };

@@ -77,6 +77,9 @@ void store_connect(struct store *store, const char *path, int flags, const char 
 void store_disconnect(struct store *store);
 void store_migrate(struct store *store);
 
+/* history.c */
+void history_add_functions(struct store *store);
+
 /* snapshot.c */
 int snapshot_open(struct store *store, struct error *err);
 

@@ -26,6 +26,7 @@ void store_connect(struct store *store, const char *path, int flags, const char 
 	sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
 	sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	sqlite3_wal_hook(store->db, count_frames, store);
+	history_add_functions(store);
 }
 
 void store_disconnect(struct store *store)

@@ -90,13 +90,18 @@ void store_delete_cgroup(struct store *store, int64_t token, const char *path);
 /* ---- History ---- */
 
 struct history_filter {
-	const char *container, *board, *user; /* NULL for any */
+	const char *container, *board, *user, *ip; /* NULL for any */
+	char sha256[SHA256_HEX_SIZE];              /* how the digest starts */
+	char tags[TAGS_SIZE];                      /* all of which an event must have */
 	int64_t since_at, until_at;
-	int64_t limit; /* the newest so many that match */
+	int64_t limit; /* the newest so many that match; 0 for none, -1 for all */
 	int64_t kept;  /* history_size */
 };
 
 void store_add_events(struct store *store, const struct event *events, size_t count, int64_t kept);
+/* Gives the container's latest `released` event another reason, and the program's exit status. */
+void store_correct_end(struct store *store, const char *container, const char *reason,
+		       int exit_status);
 /* Oldest first. */
 int store_each_event(struct store *store, const struct history_filter *filter,
 		     void (*visit)(void *data, const struct event *event), void *data,

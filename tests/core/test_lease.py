@@ -1,5 +1,6 @@
 """The life of a lease, in its plainest cases."""
 
+import hashlib
 from pathlib import Path
 
 from support.node import cgroup_of
@@ -60,7 +61,8 @@ def test_a_process_moves_to_a_child_of_its_cgroup_and_dies_with_the_lease(node):
     assert cgroup_of(tenant.pid) == cgroup and cgroup.parent == node.cgroup("executor")
     assert [n for n in MCP + DCP if tenant.can_open(node.device(n))] == [own]
     assert tenant.lease["env"] == {
-        "FPGALEASE_BOARDS": own, "FPGALEASE_DEVICES": own, "FPGALEASE_IP": "GEMM"
+        "FPGALEASE_BOARDS": own, "FPGALEASE_DEVICES": own, "FPGALEASE_IP": "GEMM",
+        "FPGALEASE_IP_SHA256": hashlib.sha256(b"GEMM bits").hexdigest(),
     }
 
     assert node.ok("post-complete", "--container", "c0")["state"] == "released"

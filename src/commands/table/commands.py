@@ -28,6 +28,9 @@ IMAGE = Flag("image", "FILE", """Load the user's own file instead of an IP, wher
 REPROGRAM = Flag("reprogram", "", "Load the image even if the board carries it already.")
 ATTEMPT = Flag("attempt", "N", """The executor's number for this start of the container. A lower
                one than the one on record is `stale`; a higher one replaces it.""")
+TAG = Flag("tag", "KEY=VALUE", """Note what the lease is for, such as a commit, in its
+           [record](monitoring.md#the-record-of-a-job). Every user can read tags. May be
+           repeated.""", repeats=True)
 USER = Flag("user", "NAME", "Whose lease it is.", offer="user")
 ACCOUNT = Flag("account", "NAME", """The local account that reads `--image` and gets the device
                nodes, where that is not the user's.""", offer="user")
@@ -49,13 +52,15 @@ REQUEST = [
     REPROGRAM,
     ATTEMPT,
     Flag("wait", "SECONDS", "Queue this long for busy boards."),
+    TAG,
 ]
 
 FOR_JOBS = [
     Command(
         "run", "Run a program with boards, then release them",
-        """The program gets `FPGALEASE_BOARDS`, `FPGALEASE_DEVICES`, `FPGALEASE_IP` and what the
-        vendor's runtime needs. Processes that it leaves running have five seconds to end, with
+        """The program gets `FPGALEASE_BOARDS`, `FPGALEASE_DEVICES`, `FPGALEASE_IP`,
+        `FPGALEASE_IP_SHA256` and what the vendor's runtime needs.
+        Processes that it leaves running have five seconds to end, with
         the boards still held, and are then killed. At `max_lease_time` the program gets SIGTERM,
         and five seconds later SIGKILL.
 
@@ -114,7 +119,7 @@ FOR_JOBS = [
     Command(
         "load", "Reprogram the boards of a running lease",
         "It needs either an IP or `--image`.",
-        flags=[CONTAINER, IP, IMAGE, REPROGRAM, ACCOUNT, ATTEMPT],
+        flags=[CONTAINER, IP, IMAGE, REPROGRAM, ACCOUNT, ATTEMPT, TAG],
         json="LEASE",
         operation=Operation("op_load", "FOR_GROUP"), show="show_lease",
     ),
@@ -132,7 +137,8 @@ FOR_JOBS = [
         container is a success.""",
         flags=[CONTAINER, ATTEMPT],
         json="`container`, `state` (released or releasing)",
-        operation=Operation("op_post_complete", "FOR_GROUP | RELEASES", ["cgroup"]),
+        operation=Operation("op_post_complete", "FOR_GROUP | RELEASES",
+                            ["cgroup", "exit-status", "overdue"]),
         show="show_release",
     ),
 ]
@@ -149,9 +155,9 @@ FOR_OPERATORS = [
         ],
         json="""`enabled`, `cgroup_version`, `boards` [BOARD], `withheld` [BOARD: found and fenced,
              but not offered], `types` [{`name`, `plugin`, `boards`, `usable`, `free`}], `leases`
-             [{`container`, `state`, `attempt`, `user`, `boards` [id], `cgroup`, `since`,
-             `overdue`, `progress` {`done`, `total`}}], `waiters` [{`container`, `user`,
-             `request`, `since`}]""",
+             [{`container`, `state`, `attempt`, `user`, `owner`, `tags` {…}, `boards` [id],
+             `cgroup`, `since`, `overdue`, `progress` {`done`, `total`}}], `waiters` [{`container`,
+             `user`, `tags` {…}, `request`, `since`}]""",
         operation=Operation("op_status", "FOR_ALL | FOR_GROUP"), act="act_status",
     ),
     Command(
@@ -164,6 +170,8 @@ FOR_OPERATORS = [
             Flag("container", "ID", "Only this container.", offer="container"),
             Flag("board", "ID", "Only this board.", offer="id"),
             replace(USER, text="Only this user."),
+            replace(IP, text="Only this IP, or with `IP@sha256:HEX` only that build of it."),
+            replace(TAG, text="Only leases with this tag. If it is repeated, they need them all."),
             Flag("since", "TIME", "Nothing earlier.", own=True),
             Flag("until", "TIME", "Nothing later.", own=True),
             Flag("limit", "N", "Only the latest N events.", excludes=["usage", "timeline"]),
@@ -175,7 +183,8 @@ FOR_OPERATORS = [
                  offer="file", own=True),
         ],
         json="""`events` [{`time`, `event`, `container`, `board`, `user`, `ip`, `duration_ms`,
-             `detail`}], oldest first. With `--usage`: `since`, `until`, `users` [{`user`,
+             `detail`, `sha256`, `tags` {…}, `reason`, `exit_status`}], oldest first.
+             With `--usage`: `since`, `until`, `users` [{`user`,
              `board_hours`}], `ips` [{`ip`, `board_hours`}], largest first. With `--timeline`:
              `text`""",
         operation=Operation("op_history", "FOR_ALL", ["since", "until"]), act="act_history",
