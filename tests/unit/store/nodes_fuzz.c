@@ -31,8 +31,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error err;
 	bool changed;
 
-	if (!store && (store_open(fuzz_directory(), "boot", false, &store, &err) < 0 ||
-		       atexit(close_store) != 0))
+	if (!store &&
+	    (store_open(fuzz_directory(), false, &store, &err) < 0 || atexit(close_store) != 0))
 		abort();
 	if (store_begin(store, STORE_WRITE, &changed, &err) < 0)
 		abort();
