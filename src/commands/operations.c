@@ -126,7 +126,13 @@ static int run(struct fpgalease *handle, const char *command,
 			   : geteuid() != 0 && !(operation->flags & FOR_ALL))
 		return error_raise(&handle->error, REASON_PRIVILEGE, "use sudo", "%s needs root",
 				   command);
-	return run_in_session(handle, operation, request, ret);
+
+	int result, tries = geteuid() == 0 ? 1 : STORE_READ_TRIES;
+
+	do
+		result = run_in_session(handle, operation, request, ret);
+	while (result < 0 && handle->error.reason == REASON_IN_USE && --tries > 0);
+	return result;
 }
 
 struct fpgalease *operation_new_handle(const char *config_path)

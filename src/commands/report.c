@@ -2,6 +2,7 @@
 /* The operations that only tell. */
 #include "commands/describe.h"
 #include "commands/operations.h"
+#include "commands/spans.h"
 #include "image/image.h"
 #include "lease/bootstrap.h"
 #include "lease/reclaim.h"
@@ -78,14 +79,14 @@ int op_metrics(struct session *session, UNUSED const struct fpgalease_request *r
 }
 
 struct listing {
-	struct builder builder;
+	struct builder *builder;
 	json_object *events;
 };
 
 static void add_event(void *data, const struct event *event)
 {
 	struct listing *listing = data;
-	struct builder *builder = &listing->builder;
+	struct builder *builder = listing->builder;
 	json_object *object = put_object(builder, listing->events, NULL);
 
 	put_time(builder, object, "time", event->at);
@@ -116,38 +117,61 @@ static int read_ip(const char *text, struct image_name *ret, struct error *err)
 	return image_name_parse(text, ret->ip, ret->sha256, err);
 }
 
-int op_history(struct session *session, const struct fpgalease_request *request, json_object **ret)
+static int put_events(struct session *session, const struct history_filter *filter,
+		      struct builder *builder)
 {
-	struct history_filter filter = { .board = request_text(request, "board"),
-					 .until_at = INT64_MAX,
-					 .limit = -1,
-					 .kept = session->config->history_size };
-	struct error *err = session->err;
-	struct listing listing;
-	struct image_name image = { 0 };
+	struct listing listing = { builder, put_list(builder, builder->root, "events") };
+
+	if (!session->store)
+		return 0;
+	return store_each_event(session->store, filter, add_event, &listing, session->err);
+}
+
+/* The filter's IP is kept in *image. */
+static int read_filter(const struct fpgalease_request *request, struct history_filter *filter,
+		       struct image_name *image, struct error *err)
+{
 	const char *tag, *ip = request_text(request, "ip");
 
 	for (size_t at = 0; (tag = request_next(request, "tag", &at));)
-		if (tags_add(filter.tags, tag, err) < 0)
+		if (tags_add(filter->tags, tag, err) < 0)
 			return -1;
-	if (ip && read_ip(ip, &image, err) < 0)
+	if ((ip && read_ip(ip, image, err) < 0) ||
+	    request_id(request, "container", &filter->container, err) < 0 ||
+	    request_label(request, "user", &filter->user, err) < 0 ||
+	    request_seconds(request, "since", &filter->since_at, err) < 0 ||
+	    request_seconds(request, "until", &filter->until_at, err) < 0 ||
+	    request_number(request, "limit", 0, INT32_MAX, &filter->limit, err) < 0)
 		return -1;
-	filter.ip = ip ? image.ip : NULL;
-	TEXT_COPY(filter.sha256, image.sha256);
-	if (request_id(request, "container", &filter.container, err) < 0 ||
-	    request_label(request, "user", &filter.user, err) < 0 ||
-	    request_seconds(request, "since", &filter.since_at, err) < 0 ||
-	    request_seconds(request, "until", &filter.until_at, err) < 0 ||
-	    request_number(request, "limit", 0, INT32_MAX, &filter.limit, err) < 0 ||
-	    open_to_read(session) < 0)
+	filter->board = request_text(request, "board");
+	filter->ip = ip ? image->ip : NULL;
+	TEXT_COPY(filter->sha256, image->sha256);
+	return 0;
+}
+
+int op_history(struct session *session, const struct fpgalease_request *request, json_object **ret)
+{
+	CLEANUP(builder_done) struct builder builder = { 0 };
+	struct history_filter filter = { .since_at = -1,
+					 .until_at = INT64_MAX,
+					 .limit = -1,
+					 .kept = session->config->history_size };
+	struct image_name image = { 0 };
+	struct error *err = session->err;
+	bool usage = false, spans = false;
+
+	if (read_filter(request, &filter, &image, err) < 0 ||
+	    request_switch(request, "usage", &usage, err) < 0 ||
+	    request_switch(request, "spans", &spans, err) < 0 || open_to_read(session) < 0 ||
+	    (session->store && session_begin(session, STORE_READ) < 0))
 		return -1;
-	listing.events = put_list(&listing.builder, builder_begin(&listing.builder), "events");
-	if (session->store &&
-	    (session_begin(session, STORE_READ) < 0 ||
-	     session_end(session, store_each_event(session->store, &filter, add_event, &listing,
-						   err)) < 0)) {
-		builder_done(&listing.builder);
-		return -1;
-	}
-	return builder_finish(&listing.builder, ret, err);
+	builder_begin(&builder);
+
+	int result = usage   ? spans_put_usage(session, &filter, &builder)
+		     : spans ? spans_put_list(session, &filter, &builder)
+			     : put_events(session, &filter, &builder);
+
+	if (session->store)
+		result = session_end(session, result);
+	return result < 0 ? -1 : builder_finish(&builder, ret, err);
 }

@@ -98,6 +98,19 @@ int store_each_event(struct store *store, const struct history_filter *filter,
 	return sql_result(store, err);
 }
 
+int store_history_is_whole_from(struct store *store, int64_t kept, int64_t *ret, struct error *err)
+{
+	sqlite3_stmt *query = sql_query(store,
+					"SELECT iif(id=1,-1,at) FROM events "
+					"WHERE id>(SELECT max(id) FROM events)-? ORDER BY id",
+					"i", kept);
+
+	*ret = kept ? -1 : INT64_MAX;
+	if (sql_next(store, query))
+		*ret = sqlite3_column_int64(query, 0);
+	return sql_result(store, err);
+}
+
 void store_add_to_counter(struct store *store, const struct counter *counter)
 {
 	sql_run(store,

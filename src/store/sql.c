@@ -52,6 +52,9 @@ void sql_note_failure(struct store *store)
 
 int sql_result(const struct store *store, struct error *err)
 {
+	if (snapshot_is_overtaken(store))
+		return error_raise(err, REASON_IN_USE, "try again",
+				   "the store %s changes too fast to be read", store->path);
 	if (!store->failure.code)
 		return 0;
 	*err = store->failure;

@@ -22,6 +22,7 @@ struct store {
 	int64_t saved_serial; /* in this transaction; 0 if the node was not saved */
 	struct files files;   /* that it is connected to */
 	int wal_frames;
+	uint64_t fingerprint; /* of the files when a reader without locks opened them; else 0 */
 	struct error failure; /* the first of this transaction */
 	struct {
 		const char *sql;
@@ -82,6 +83,7 @@ void history_add_functions(struct store *store);
 
 /* snapshot.c */
 int snapshot_open(struct store *store, struct error *err);
+bool snapshot_is_overtaken(const struct store *store);
 
 /* schema.c */
 #define STORE_VERSION 2

@@ -13,7 +13,11 @@ struct store;
  * After locks_prepare(), makes or migrates the store as needed. With `read_only` it changes
  * nothing, needs no root, and fails with FPGALEASE_UNAVAILABLE if there is no store yet. Release it
  * with store_close().
+ *
+ * A `read_only` store shows the moment of its opening. When it no longer can, its functions fail
+ * with REASON_IN_USE; the caller then opens it again and starts over, up to STORE_READ_TRIES times.
  */
+#define STORE_READ_TRIES 50
 int store_open(const char *state_dir, bool read_only, struct store **ret, struct error *err);
 void store_close(struct store *store);
 
@@ -106,6 +110,8 @@ void store_correct_end(struct store *store, const char *container, const char *r
 int store_each_event(struct store *store, const struct history_filter *filter,
 		     void (*visit)(void *data, const struct event *event), void *data,
 		     struct error *err);
+/* The time from which no event has been dropped; -1 if none ever was. */
+int store_history_is_whole_from(struct store *store, int64_t kept, int64_t *ret, struct error *err);
 void store_add_to_counter(struct store *store, const struct counter *counter);
 /* The caller frees ret->items. */
 int store_load_counters(struct store *store, struct counter_list *ret, struct error *err);

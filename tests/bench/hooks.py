@@ -36,12 +36,14 @@ def measure(*commands: list[str]) -> tuple[float, float]:
 
 
 class Node:
-    def __init__(self, parent: Path, name: str, boards: int, program_ms: int = 0) -> None:
+    def __init__(self, parent: Path, name: str, boards: int, program_ms: int = 0,
+                 history_size: int = 100000) -> None:
         self.state = parent / name
         self.config = parent / f"{name}.ini"
         self.config.write_text(
             f"[fpga]\nenabled = true\nstate_dir = {self.state}\nip_repository = {parent}\n"
             f"cgroup_parent = {name}\ncgroup_version = {VIEW}\nstart_timeout = 86400\n"
+            f"history_size = {history_size}\n"
             f"[type.MCP]\nplugin = sim\nprogram_ms = {program_ms}\n"
             f"allowed = {', '.join(f'120:{minor}' for minor in range(boards))}\n"
         )
@@ -59,12 +61,17 @@ class Node:
         for number, sleeper in enumerate(sleepers):
             self.call("pre-start", "--container", f"live{number}", "--pid", str(sleeper.pid),
                       *(["--request", "MCP=1"] if number < holders else []))
-        with sqlite3.connect(self.state / "store.db") as store:
-            while lacking := events - store.execute("SELECT count(*) FROM events").fetchone()[0]:
-                store.execute("INSERT INTO events SELECT NULL, at, event, container, board, user, "
-                              "ip, duration_ms, detail FROM events LIMIT ?", [lacking])
-        store.close()
+        self.repeat_history(events)
         return sleepers
+
+    def repeat_history(self, events: int) -> None:
+        with sqlite3.connect(self.state / "store.db") as store:
+            columns = ",".join(row[1] for row in store.execute("PRAGMA table_info(events)")
+                               if row[1] != "id")
+            while lacking := events - store.execute("SELECT count(*) FROM events").fetchone()[0]:
+                store.execute(f"INSERT INTO events({columns}) SELECT {columns} FROM events LIMIT ?",
+                              [lacking])
+        store.close()
 
 
 def libcgroup_tools() -> list[list[str]]:

@@ -139,7 +139,7 @@ def test_history_filters(node):
     assert containers("--since", last) == containers("--board", "122:0") == {"c1"}
     assert containers("--since", last[:-1], env={"TZ": "EST5"}) == set()
     assert node.ok("history", "--limit", 1)["events"] == node.ok("history")["events"][-1:]
-    assert re.search(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d +program +c0 +120:0 .*GEMM +[\d.]+m?s",
+    assert re.search(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d +program +c0 +120:0 .*GEMM +\w{12} +\S+s",
                      node.run("history").stdout, re.MULTILINE)
 
 

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* `history`: its filters, and the list of events. */
 #include "cli/commands.h"
+#include "cli/messages.h"
 #include "cli/reports/spans.h"
 #include "cli/text/format.h"
 #include "cli/text/table.h"
 #include "util/clock.h"
+#include "util/tags.h"
 
 #include <inttypes.h>
+#include <syslog.h>
 
 /* The latest time that the library takes. A later one, such as 9999-12-31, is lowered to it. */
 #define LATEST_MS INT64_C(9999999999000)
@@ -52,23 +55,72 @@ static void add_time(struct fpgalease_request *request, const char *key, int64_t
 		fpgalease_request_add(request, key, seconds);
 }
 
+/* As KEY=VALUE, with spaces between them. */
+static void format_tags(const struct fpgalease_result *event, char text[TAGS_SIZE])
+{
+	const struct fpgalease_result *tags = fpgalease_result_field(event, "tags");
+
+	*text = '\0';
+	for (size_t i = 0; i < fpgalease_result_count(tags); i++) {
+		const char *key = fpgalease_result_name(tags, i);
+
+		text_append(text, TAGS_SIZE, "%s%s=%s", i ? " " : "", key, text_or(tags, key, ""));
+	}
+}
+
+static void print_event_as_csv(FILE *out, const struct fpgalease_result *event)
+{
+	char duration[32] = "", status[16] = "", tags[TAGS_SIZE];
+
+	if (fpgalease_result_field(event, "duration_ms"))
+		TEXT_FORMAT(duration, "%.3f", fpgalease_result_number(event, "duration_ms"));
+	if (fpgalease_result_field(event, "exit_status"))
+		TEXT_FORMAT(status, "%.0f", fpgalease_result_number(event, "exit_status"));
+	format_tags(event, tags);
+
+	const char *cells[] = {
+		fpgalease_result_text(event, "time"),
+		fpgalease_result_text(event, "event"),
+		fpgalease_result_text(event, "container"),
+		fpgalease_result_text(event, "board"),
+		fpgalease_result_text(event, "user"),
+		fpgalease_result_text(event, "ip"),
+		duration,
+		fpgalease_result_text(event, "detail"),
+		fpgalease_result_text(event, "sha256"),
+		tags,
+		fpgalease_result_text(event, "reason"),
+		status,
+	};
+
+	print_csv(out, cells, COUNT_OF(cells));
+}
+
 static void print_events_as_csv(FILE *out, const struct fpgalease_result *history)
 {
-	static const char *const fields[] = { "time", "event", "container",   "board",
-					      "user", "ip",    "duration_ms", "detail" };
+	static const char *const titles[] = { "time",   "event", "container",   "board",
+					      "user",   "ip",    "duration_ms", "detail",
+					      "sha256", "tags",  "reason",      "exit_status" };
 
-	print_csv(out, fields, COUNT_OF(fields));
-	FOR_EACH (event, history, "events") {
-		const char *cells[COUNT_OF(fields)];
-		char duration[32];
+	print_csv(out, titles, COUNT_OF(titles));
+	FOR_EACH (event, history, "events")
+		print_event_as_csv(out, event);
+}
 
-		TEXT_FORMAT(duration, "%.3f", fpgalease_result_number(event, "duration_ms"));
-		for (size_t i = 0; i < COUNT_OF(fields); i++)
-			cells[i] = fpgalease_result_field(event, fields[i])
-					   ? text_or(event, fields[i], duration)
-					   : NULL;
-		print_csv(out, cells, COUNT_OF(cells));
-	}
+/* The table has the tags only where a lease starts and where it ends, to keep its lines short. */
+static void format_detail(const struct fpgalease_result *event, char *text, size_t size)
+{
+	const char *reason = text_or(event, "reason", ""), *detail = text_or(event, "detail", "");
+	char tags[TAGS_SIZE];
+
+	text_copy(text, size, reason);
+	if (fpgalease_result_field(event, "exit_status"))
+		text_append(text, size, ", status %.0f",
+			    fpgalease_result_number(event, "exit_status"));
+	text_append(text, size, "%s%s", *reason && *detail ? ": " : "", detail);
+	format_tags(event, tags);
+	if (*tags && (*reason || field_is(event, "event", "running")))
+		text_append(text, size, "%s[%s]", *text ? " " : "", tags);
 }
 
 static int print_events(struct call *call, const struct fpgalease_result *history)
@@ -79,6 +131,7 @@ static int print_events(struct call *call, const struct fpgalease_result *histor
 				 { "BOARD" },
 				 { "USER" },
 				 { "IP" },
+				 { "SHA256" },
 				 { "TOOK", .right = true },
 				 { "DETAIL" } } };
 
@@ -88,32 +141,26 @@ static int print_events(struct call *call, const struct fpgalease_result *histor
 	}
 	FOR_EACH (event, history, "events") {
 		struct words took = format_duration(fpgalease_result_number(event, "duration_ms"));
-		int64_t time_ms = 0;
+		struct words when = format_time(time_of(event, "time"), "%F %T");
+		char digits[13], detail[2 * TAGS_SIZE];
 
-		parse_time(text_or(event, "time", ""), &time_ms);
-
-		struct words when = format_time(time_ms, "%F %T");
-
+		TEXT_COPY(digits, text_or(event, "sha256", "-"));
+		format_detail(event, detail, sizeof(detail));
 		table_add(&table,
 			  CELLS(when.text, fpgalease_result_text(event, "event"),
 				fpgalease_result_text(event, "container"),
 				fpgalease_result_text(event, "board"),
 				fpgalease_result_text(event, "user"),
-				fpgalease_result_text(event, "ip"),
+				fpgalease_result_text(event, "ip"), digits,
 				fpgalease_result_field(event, "duration_ms") ? took.text : NULL,
-				text_or(event, "detail", "")),
+				detail),
 			  NULL, NULL);
 	}
 	return table_print(&table, call->out, SIZE_MAX, &call->err);
 }
 
-static int list_events(struct call *call, const struct period *period)
+static int show_events(struct call *call, const struct fpgalease_result *history)
 {
-	AUTO_RESULT struct fpgalease_result *history = NULL;
-
-	add_time(call->request, "until", period->until_ms);
-	if (call_ask(call, "history", call->request, &history) < 0)
-		return -1;
 	if (call->arguments.json)
 		return call_answer(call, history);
 	if (!call_flag(call, "csv"))
@@ -122,49 +169,36 @@ static int list_events(struct call *call, const struct period *period)
 	return 0;
 }
 
-/*
- * A lease or load is recorded when it ends. One that ended after --until may have begun before it,
- * so --until is not passed on to the library.
- */
-static int show_spans(struct call *call, const struct period *period)
+/* A table and JSON can say where their data begins, but CSV and a pipe would hide it. */
+static void warn_if_incomplete(const struct fpgalease_result *result)
 {
-	AUTO_RESULT struct fpgalease_result *status = NULL;
-	AUTO_RESULT struct fpgalease_result *history = NULL;
+	char message[256];
 
-	if (call_ask(call, "status", NULL, &status) < 0 ||
-	    call_ask(call, "history", call->request, &history) < 0)
-		return -1;
-
-	int64_t now_ms = clock_wall_ms();
-	CLEANUP(spans_done)
-	struct spans spans = {
-		.since_ms = period->since_ms < now_ms ? period->since_ms : now_ms,
-		.until_ms = period->until_ms >= 0 && period->until_ms < now_ms ? period->until_ms
-									       : now_ms,
-		.container = call_flag(call, "container"),
-		.board = call_flag(call, "board"),
-		.user = call_flag(call, "user"),
-	};
-
-	if (!spans_collect(&spans, status, history))
-		return error_oom(&call->err);
-	if (period->since_ms < 0) {
-		spans.since_ms = spans.until_ms;
-		for (size_t i = 0; i < spans.count; i++)
-			if (spans.items[i].start_ms < spans.since_ms)
-				spans.since_ms = spans.items[i].start_ms;
-	}
-	call->output = call_flag(call, "timeline");
-	return call->output ? show_timeline(call, &spans, status) : show_usage(call, &spans);
+	if (fpgalease_result_number(result, "complete"))
+		return;
+	TEXT_FORMAT(message,
+		    "this report leaves out the time before %s, because older events have been "
+		    "dropped; a larger history_size keeps more",
+		    format_time(time_of(result, "since"), "%F %T %Z").text);
+	message_log(NULL, LOG_WARNING, message);
 }
 
 int act_history(struct call *call)
 {
+	AUTO_RESULT struct fpgalease_result *result = NULL;
 	struct period period;
 
 	if (read_period(call, &period) < 0)
 		return -1;
 	add_time(call->request, "since", period.since_ms);
-	return call_flag(call, "usage") || call_flag(call, "timeline") ? show_spans(call, &period)
-								       : list_events(call, &period);
+	add_time(call->request, "until", period.until_ms);
+	call->output = call_flag(call, "timeline");
+	if (call->output)
+		fpgalease_request_add(call->request, "spans", "true");
+	if (call_ask(call, "history", call->request, &result) < 0)
+		return -1;
+	if (!call->output && !call_flag(call, "usage"))
+		return show_events(call, result);
+	warn_if_incomplete(result);
+	return call->output ? show_timeline(call, result) : show_usage(call, result);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What each board was doing when, pieced together from the history and the present status. */
+/* What each board was doing when, as the operation `history` gives it for the timeline. */
 #pragma once
 
 #include "cli/call.h"
@@ -11,47 +11,40 @@ enum span_kind {
 	SPAN_FAILED_PROGRAM,
 };
 
-/* The strings point into the status or the history. All but `board` may be NULL. */
+/* One build of an IP. Either text is NULL where it is not known. */
+struct build {
+	const char *ip, *sha256;
+	int64_t leased_ms;
+	bool has_siblings; /* the same IP was leased as another build too */
+};
+
+/* The strings point into the result. All but `board` may be NULL. */
 struct span {
 	enum span_kind kind;
-	const char *board, *container, *user, *ip;
+	const char *board, *container, *user, *ip, *sha256;
 	const char *state; /* out of service: "drained" or "quarantined" */
 	int64_t start_ms, end_ms;
 };
 
 struct spans {
-	/*
-	 * The caller sets the period, to which spans are cut, and the filters. A since_ms of -1
-	 * and a NULL filter exclude nothing.
-	 */
 	int64_t since_ms, until_ms;
-	const char *container, *board, *user;
-
 	struct span *items;
 	size_t count;
+	struct {
+		struct build *items; /* the longest leased first */
+		size_t count;
+	} builds;
 };
 
-/* Read `status` before `history`. Returns false when out of memory. Release with spans_done(). */
-bool spans_collect(struct spans *spans, const struct fpgalease_result *status,
-		   const struct fpgalease_result *history);
+/* Returns false when out of memory. Release *ret with spans_done() either way. */
+bool spans_read(const struct fpgalease_result *result, struct spans *ret);
 void spans_done(struct spans *spans);
+/* NULL if no lease had the span's build. */
+struct build *spans_find_build(const struct spans *spans, const struct span *span);
 
-/* The time for which one user, or one IP, held boards. */
-struct share {
-	const char *name; /* NULL for no user, or no known IP */
-	int64_t ms;
-};
-
-struct shares {
-	struct share *items; /* the largest first */
-	size_t count;
-};
-
-/* Sums the leases by user or by IP. Returns false when out of memory. Use shares_done() after. */
-bool spans_add_up(const struct spans *spans, bool by_user, struct shares *shares);
-void shares_done(struct shares *shares);
+/* The time in a field of a result, or 0. */
+int64_t time_of(const struct fpgalease_result *result, const char *field);
 
 /* `history --usage` and `history --timeline`. Each prints to call->out. */
-int show_usage(struct call *call, const struct spans *spans);
-int show_timeline(struct call *call, const struct spans *spans,
-		  const struct fpgalease_result *status);
+int show_usage(struct call *call, const struct fpgalease_result *usage);
+int show_timeline(struct call *call, const struct fpgalease_result *result);

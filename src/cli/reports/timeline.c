@@ -31,7 +31,6 @@ static const char *const palette[] = { "#77aadd", "#eedd88", "#44bb99", "#ee8866
 struct picture {
 	FILE *out;
 	const struct spans *spans;
-	struct shares ips;
 	struct text_list boards;
 	int64_t since_ms, length_ms;
 	double left, right, bottom; /* of the lanes */
@@ -39,7 +38,6 @@ struct picture {
 
 static void picture_done(struct picture *picture)
 {
-	shares_done(&picture->ips);
 	text_list_done(&picture->boards);
 }
 
@@ -80,12 +78,24 @@ static double x_of(const struct picture *picture, int64_t time_ms)
 				       picture->length_ms;
 }
 
-static const char *colour_of(const struct picture *picture, const char *ip)
+static const char *colour_of(const struct picture *picture, const struct span *span)
 {
-	for (size_t i = 0; ip && i < picture->ips.count && i < COUNT_OF(palette); i++)
-		if (text_equal(picture->ips.items[i].name, ip))
-			return palette[i];
-	return OTHER_COLOUR;
+	const struct build *build = spans_find_build(picture->spans, span);
+	size_t rank = build ? (size_t)(build - picture->spans->builds.items) : SIZE_MAX;
+
+	return rank < COUNT_OF(palette) ? palette[rank] : OTHER_COLOUR;
+}
+
+/* The IP, and the start of its digest where the picture has several builds of it. */
+static struct words name_of(const struct build *build)
+{
+	struct words name;
+
+	if (build->has_siblings)
+		TEXT_FORMAT(name.text, "%.38s@%.8s", build->ip, build->sha256 ?: "?");
+	else
+		TEXT_COPY(name.text, build->ip);
+	return name;
 }
 
 static int64_t tick_step_ms(int64_t length_ms)
@@ -134,22 +144,24 @@ static void draw_axis(const struct picture *picture)
 }
 
 /* Writes the holder and the IP on a bar, or only the holder, or nothing, as its width allows. */
-static void draw_label(FILE *out, const struct span *span, double x, double y, double width)
+static void draw_label(const struct picture *picture, const struct span *span, double x, double y,
+		       double width)
 {
 	const char *who = span->state ?: span->user ?: span->container ?: "";
+	const struct build *build = spans_find_build(picture->spans, span);
 	char label[3 * ID_SIZE];
 
-	TEXT_FORMAT(label, "%s%s%s", who, span->ip ? " · " : "", span->ip ?: "");
+	TEXT_FORMAT(label, "%s%s%s", who, build ? " · " : "", build ? name_of(build).text : "");
 	if (strlen(label) * LETTER + 8 > width)
 		TEXT_COPY(label, who);
 	if (strlen(label) * LETTER + 8 <= width)
-		draw_text(out, x + 5, y + BAR / 2.0 + 4, "pointer-events=\"none\"", label);
+		draw_text(picture->out, x + 5, y + BAR / 2.0 + 4, "pointer-events=\"none\"", label);
 }
 
 static void draw_span(const struct picture *picture, const struct span *span, double lane_top)
 {
 	static const char *const classes[] = { "lease", "out", "program", "failed" };
-	const char *fills[] = { colour_of(picture, span->ip), OUT_FILL, INK, FAILURE_COLOUR };
+	const char *fills[] = { colour_of(picture, span), OUT_FILL, INK, FAILURE_COLOUR };
 	const char *verbs[] = { "leased", span->state, "programmed", "failed to program" };
 	bool is_mark = span->kind == SPAN_PROGRAM || span->kind == SPAN_FAILED_PROGRAM;
 	double x = x_of(picture, span->start_ms), width = x_of(picture, span->end_ms) - x;
@@ -165,16 +177,18 @@ static void draw_span(const struct picture *picture, const struct span *span, do
 	if (span->container)
 		TEXT_APPEND(tip, ": container %s, user %s, IP %s", span->container,
 			    span->user ?: "-", span->ip ?: "-");
+	if (span->sha256)
+		TEXT_APPEND(tip, "@sha256:%.12s", span->sha256);
 	fprintf(picture->out, " rx=\"%d\" class=\"%s\"><title>", is_mark ? 0 : 2,
 		classes[span->kind]);
 	print_escaped(picture->out, tip);
 	fputs("</title></rect>\n", picture->out);
 	if (!is_mark)
-		draw_label(picture->out, span, x, y, width);
+		draw_label(picture, span, x, y, width);
 }
 
 static void draw_lane(const struct picture *picture, size_t lane,
-		      const struct fpgalease_result *status)
+		      const struct fpgalease_result *result)
 {
 	/* A board that is drained while leased stays its holder's, so leases go on top. */
 	static const enum span_kind layers[] = { SPAN_OUT_OF_SERVICE, SPAN_LEASE, SPAN_PROGRAM,
@@ -184,7 +198,7 @@ static void draw_lane(const struct picture *picture, size_t lane,
 	char busy[16];
 
 	draw_text(picture->out, MARGIN, top + 19, "font-weight=\"bold\"", id);
-	FOR_EACH (board, status, "boards")
+	FOR_EACH (board, result, "boards")
 		if (field_is(board, "id", id))
 			draw_text(picture->out, MARGIN, top + 35,
 				  "font-size=\"11\" fill=\"" FAINT_INK "\"",
@@ -208,12 +222,8 @@ struct pen {
 	double x, y;
 };
 
-static void draw_key(struct pen *pen, const char *fill, double height, const char *name)
+static void draw_key(struct pen *pen, const char *fill, double height, const char *text)
 {
-	char text[48];
-
-	TEXT_COPY(text, name);
-
 	double width = 40 + strlen(text) * LETTER;
 
 	if (pen->x + width > WIDTH - MARGIN)
@@ -230,17 +240,16 @@ static void draw_key(struct pen *pen, const char *fill, double height, const cha
 static double draw_legend(const struct picture *picture, FILE *out)
 {
 	struct pen pen = { out, MARGIN, picture->bottom + 28 };
-	bool others = picture->ips.count > COUNT_OF(palette);
+	const struct spans *spans = picture->spans;
+	bool others = spans->builds.count > COUNT_OF(palette);
 
-	for (size_t i = 0; i < picture->ips.count && i < COUNT_OF(palette); i++) {
-		if (picture->ips.items[i].name)
-			draw_key(&pen, palette[i], 14, picture->ips.items[i].name);
-		else
-			others = true;
-	}
+	for (size_t i = 0; i < spans->builds.count && i < COUNT_OF(palette); i++)
+		draw_key(&pen, palette[i], 14, name_of(&spans->builds.items[i]).text);
+	EACH (span, *spans)
+		others |= span->kind == SPAN_LEASE && !span->ip;
 	if (others)
 		draw_key(&pen, OTHER_COLOUR, 14, "another or no IP");
-	if (picture->ips.count)
+	if (spans->builds.count || others)
 		pen = (struct pen){ out, MARGIN, pen.y + LEGEND_LINE };
 	draw_key(&pen, INK, MARK, "programming");
 	draw_key(&pen, FAILURE_COLOUR, MARK, "programming failed");
@@ -279,13 +288,12 @@ static bool add_lane(struct picture *picture, const char *board, const char *typ
 	return text_list_has(&picture->boards, board) || text_list_add(&picture->boards, board);
 }
 
-static bool lay_out(struct picture *picture, const struct fpgalease_result *status)
+static bool lay_out(struct picture *picture, const struct fpgalease_result *result)
 {
 	const struct spans *spans = picture->spans;
 
-	FOR_EACH (board, status, "boards")
-		if ((!spans->board || field_is(board, "id", spans->board)) &&
-		    !add_lane(picture, text_or(board, "id", ""), text_or(board, "type", "")))
+	FOR_EACH (board, result, "boards")
+		if (!add_lane(picture, text_or(board, "id", ""), text_or(board, "type", "")))
 			return false;
 	/* A board that has left the node gets a lane too if it is in the history. */
 	for (size_t i = 0; i < spans->count; i++)
@@ -297,16 +305,16 @@ static bool lay_out(struct picture *picture, const struct fpgalease_result *stat
 	picture->since_ms = spans->until_ms - picture->length_ms;
 	picture->right = WIDTH - MARGIN - BUSY_WIDTH;
 	picture->bottom = TOP + picture->boards.count * LANE;
-	return spans_add_up(spans, false, &picture->ips);
+	return true;
 }
 
-int show_timeline(struct call *call, const struct spans *spans,
-		  const struct fpgalease_result *status)
+int show_timeline(struct call *call, const struct fpgalease_result *result)
 {
-	CLEANUP(picture_done) struct picture picture = { call->out, spans, .left = 3 * MARGIN };
+	CLEANUP(spans_done) struct spans spans = { 0 };
+	CLEANUP(picture_done) struct picture picture = { call->out, &spans, .left = 3 * MARGIN };
 	FILE *out = call->out;
 
-	if (!lay_out(&picture, status))
+	if (!spans_read(result, &spans) || !lay_out(&picture, result))
 		return error_oom(&call->err);
 
 	int height = draw_legend(&picture, NULL) + MARGIN;
@@ -329,7 +337,7 @@ int show_timeline(struct call *call, const struct spans *spans,
 	draw_heading(&picture);
 	draw_axis(&picture);
 	for (size_t lane = 0; lane < picture.boards.count; lane++)
-		draw_lane(&picture, lane, status);
+		draw_lane(&picture, lane, result);
 	draw_legend(&picture, out);
 	fputs("</svg>\n", out);
 	return 0;

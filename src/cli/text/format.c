@@ -64,14 +64,6 @@ struct words format_time(int64_t time_ms, const char *format)
 	return words;
 }
 
-struct words format_rfc3339(int64_t time_ms)
-{
-	struct words words;
-
-	text_from_time(time_ms, words.text, sizeof(words.text));
-	return words;
-}
-
 /* Each take_ function returns the rest of the text, or NULL if it does not start as it should. */
 static const char *take_date(const char *text, struct tm *tm)
 {

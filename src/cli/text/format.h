@@ -23,7 +23,6 @@ struct words format_size(double bytes);
 struct words format_count(size_t count, const char *noun);
 /* In local time, by strftime(). */
 struct words format_time(int64_t time_ms, const char *format);
-struct words format_rfc3339(int64_t time_ms);
 
 /* An RFC 3339 time, or a date, which means its start. Without a zone, it is in local time. */
 bool parse_time(const char *text, int64_t *ret);

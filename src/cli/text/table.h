@@ -5,7 +5,7 @@
 #include "util/error.h"
 
 #define PLAIN_WIDTH 80
-#define TABLE_MAX_COLUMNS 8
+#define TABLE_MAX_COLUMNS 9
 
 #define BOLD "1"
 #define RED "31"

@@ -28,13 +28,14 @@ static int read_copy(struct doctor *doctor)
 int doctor_read_store(struct doctor *doctor, struct error *err)
 {
 	struct session *session = doctor->session;
+	int result, tries = STORE_READ_TRIES;
 
-	store_close(TAKE(session->store));
-	lease_list_done(&doctor->leases);
 	session->read_only = true;
-
-	int result = read_copy(doctor);
-
+	do {
+		store_close(TAKE(session->store));
+		lease_list_done(&doctor->leases);
+		result = read_copy(doctor);
+	} while (result < 0 && session->err->reason == REASON_IN_USE && --tries > 0);
 	*err = *session->err;
 	doctor->booted &= result == 0;
 	doctor->current = doctor->booted && !reconcile_is_due(session);
@@ -121,7 +122,9 @@ static void check_release(struct doctor *doctor, const struct lease *lease)
 	const char *busy = NULL;
 	struct error ignored;
 
-	store_each_event(doctor->session->store, &filter, note_release, &since_at, &ignored);
+	if (store_each_event(doctor->session->store, &filter, note_release, &since_at, &ignored) <
+	    0)
+		return;
 
 	int64_t waited_ms = clock_wall_ms() - since_at;
 

@@ -176,7 +176,7 @@ FOR_OPERATORS = [
             Flag("until", "TIME", "Nothing later.", own=True),
             Flag("limit", "N", "Only the latest N events.", excludes=["usage", "timeline"]),
             Flag("usage", "", "Add up board-hours by user and by IP.",
-                 excludes=["timeline"], own=True),
+                 excludes=["timeline"]),
             Flag("csv", "", "Print the events or the usage as CSV.",
                  excludes=["timeline", "json"], own=True),
             Flag("timeline", "FILE", "Draw each board's leases and loads as SVG.",
@@ -184,10 +184,12 @@ FOR_OPERATORS = [
         ],
         json="""`events` [{`time`, `event`, `container`, `board`, `user`, `ip`, `duration_ms`,
              `detail`, `sha256`, `tags` {…}, `reason`, `exit_status`}], oldest first.
-             With `--usage`: `since`, `until`, `users` [{`user`,
+             With `--usage`: `since`, `until`, `complete`,
+             `users` [{`user`,
              `board_hours`}], `ips` [{`ip`, `board_hours`}], largest first. With `--timeline`:
              `text`""",
-        operation=Operation("op_history", "FOR_ALL", ["since", "until"]), act="act_history",
+        operation=Operation("op_history", "FOR_ALL", ["since", "until", "spans"]),
+        act="act_history",
     ),
     Command(
         "metrics", "Print metrics for Prometheus",

@@ -49,8 +49,9 @@ START_TEST(times_are_read_or_refused)
 	ck_assert_int_eq(parse_time_or_age(times[_i].text, NOW_MS, &time_ms),
 			 times[_i].means != NULL);
 	if (times[_i].means) {
-		struct words written = format_rfc3339(time_ms);
+		struct words written;
 
+		text_from_time(time_ms, written.text, sizeof(written.text));
 		ck_assert_str_eq(written.text, times[_i].means);
 	}
 }

@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Views of results that a running node cannot be made to give: hours of history, odd names. */
+/* Views of results that a running node cannot be made to give: odd names, for example. */
 #include "cli/commands.h"
 #include "cli/reports/spans.h"
-#include "cli/text/format.h"
 #include "support/unit.h"
 
 #include <string.h>
-
-#define AT(hour) "'2024-01-01T" hour ":00:00.000Z'"
-#define HOUR(hour) (INT64_C(1704067200000) + (hour)*HOUR_MS)
 
 /* The library's results are json-c trees. json-c reads single quotes too. */
 static struct fpgalease_result *result_of(const char *json)
@@ -18,54 +14,6 @@ static struct fpgalease_result *result_of(const char *json)
 	ck_assert_ptr_nonnull(tree);
 	return (struct fpgalease_result *)tree;
 }
-
-/* clang-format off */
-static const char history[] =
-	"{'events':["
-	"{'event':'leased','board':'B','time':" AT("01") "},"
-	"{'event':'program','board':'A','ip':'X','time':" AT("02") ",'duration_ms':3600000},"
-	"{'event':'returned','board':'A','container':'c0','user':'u1','ip':'X','time':" AT("04")
-		",'duration_ms':10800000},"
-	"{'event':'returned','board':'B','container':'reboot','user':'u2','ip':'X','time':" AT("06") "},"
-	"{'event':'drained','board':'B','time':" AT("06") "},"
-	"{'event':'resumed','board':'B','time':" AT("07") "},"
-	"{'event':'returned','board':'B','container':'just-ended','ip':'Y','time':" AT("09")
-		",'duration_ms':3600000}]}";
-static const char status[] =
-	"{'boards':["
-	"{'id':'A','state':'leased','container':'c0','user':'u1','ip':'Y','since':" AT("06") "},"
-	"{'id':'B','state':'leased','container':'just-ended','ip':'Y','since':" AT("08") "}]}";
-/* clang-format on */
-
-static const struct {
-	struct spans filter;
-	bool by_user;
-	const char *hours;
-} sums[] = {
-	{ { -1, HOUR(10) }, true, "u1=7 u2=5 -=1 " },
-	{ { -1, HOUR(10) }, false, "X=8 Y=5 " },
-	{ { HOUR(3), HOUR(7) }, true, "u2=3 u1=2 " },
-	{ { -1, HOUR(10), .board = "A" }, false, "Y=4 X=3 " },
-	{ { -1, HOUR(10), .user = "u2" }, false, "X=5 " },
-	{ { -1, HOUR(0) }, true, "" },
-};
-
-START_TEST(usage_counts_each_hour_within_the_period_once)
-{
-	AUTO_RESULT struct fpgalease_result *events = result_of(history);
-	AUTO_RESULT struct fpgalease_result *boards = result_of(status);
-	CLEANUP(spans_done) struct spans spans = sums[_i].filter;
-	CLEANUP(shares_done) struct shares shares = { 0 };
-	char hours[128] = "";
-
-	ck_assert(spans_collect(&spans, boards, events));
-	ck_assert(spans_add_up(&spans, sums[_i].by_user, &shares));
-	for (size_t i = 0; i < shares.count; i++)
-		TEXT_APPEND(hours, "%s=%g ", shares.items[i].name ?: "-",
-			    (double)shares.items[i].ms / HOUR_MS);
-	ck_assert_str_eq(hours, sums[_i].hours);
-}
-END_TEST
 
 static void open_call(struct call *call)
 {
@@ -82,15 +30,15 @@ static void assert_printed(struct call *call, const char *part)
 
 START_TEST(names_stay_text_in_the_timeline)
 {
-	AUTO_RESULT struct fpgalease_result *boards = result_of(
-		"{'boards':[{'id':'A','container':'c','user':'<b>&\\uffff\\u001b','since':" AT(
-			"01") "}]}");
-	CLEANUP(spans_done) struct spans spans = { HOUR(0), HOUR(10) };
+	AUTO_RESULT struct fpgalease_result *boards =
+		result_of("{'since':'1970-01-01T00:00:00Z','until':'1970-01-01T10:00:00Z','spans':["
+			  "{'kind':'lease',"
+			  "'board':'A','container':'c','user':'<b>&\\uffff\\u001b','start_ms':"
+			  "3600000,'end_ms':36000000}]}");
 	CLEANUP(call_done) struct call call = { 0 };
 
 	open_call(&call);
-	ck_assert(spans_collect(&spans, boards, NULL));
-	ck_assert_int_eq(show_timeline(&call, &spans, boards), 0);
+	ck_assert_int_eq(show_timeline(&call, boards), 0);
 	assert_printed(&call, ">&#60;b&#62;&#38;?</text>");
 	assert_printed(&call, ">90%</text>");
 }
@@ -159,8 +107,6 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, usage_counts_each_hour_within_the_period_once, 0,
-			    COUNT_OF(sums));
 	tcase_add_test(tests, names_stay_text_in_the_timeline);
 	tcase_add_test(tests, names_stay_text_in_the_metrics);
 	tcase_add_loop_test(tests, only_ill_health_fails_the_doctor, 0, 2);
