@@ -1,13 +1,21 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "store/locks.h"
 
+#include "cgroup/freezer.h"
+#include "util/clock.h"
 #include "util/file.h"
+#include "util/process.h"
 #include "util/text.h"
 #include "util/trust.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
+
+#define MAX_PID (1 << 22)
+#define LOOK_EVERY_MS 250
+#define MOST_FROZEN_LOOKS 8
 
 int locks_prepare(const char *state_dir, struct error *err)
 {
@@ -41,38 +49,114 @@ void lock_name_token(int64_t token, char name[TOKEN_NAME_SIZE])
 	text_format(name, TOKEN_NAME_SIZE, "%" PRId64, token);
 }
 
-static struct flock byte_of(enum lock_kind kind, const char *name, short type)
+/*
+ * The kernel does not say which process has a lock of this kind. So a lock begins at the byte of its
+ * name, and the number of further bytes is the holder's pid.
+ */
+static struct flock range_of(enum lock_kind kind, const char *name, short type, pid_t holder)
 {
 	return (struct flock){ .l_type = type,
 			       .l_whence = SEEK_SET,
 			       .l_start = (off_t)kind << 58 | (off_t)(text_hash(name) >> 6),
-			       .l_len = 1 };
+			       .l_len = 1 + holder };
 }
 
 bool lock_try(int locks, enum lock_kind kind, const char *name, bool shared)
 {
-	struct flock byte = byte_of(kind, name, shared ? F_RDLCK : F_WRLCK);
+	struct flock range = range_of(kind, name, shared ? F_RDLCK : F_WRLCK, getpid());
 
-	return fcntl(locks, F_OFD_SETLK, &byte) == 0;
-}
-
-int lock_wait(int locks, enum lock_kind kind, const char *name)
-{
-	struct flock byte = byte_of(kind, name, F_WRLCK);
-
-	return TEMP_FAILURE_RETRY(fcntl(locks, F_OFD_SETLKW, &byte));
+	return fcntl(locks, F_OFD_SETLK, &range) == 0;
 }
 
 void lock_drop(int locks, enum lock_kind kind, const char *name)
 {
-	struct flock byte = byte_of(kind, name, F_UNLCK);
+	struct flock range = range_of(kind, name, F_UNLCK, MAX_PID);
 
-	fcntl(locks, F_OFD_SETLK, &byte);
+	fcntl(locks, F_OFD_SETLK, &range);
+}
+
+/* Returns -1 if the lock is free, and 0 if its holder has not given a pid. */
+static pid_t find_holder(int locks, enum lock_kind kind, const char *name)
+{
+	struct flock range = range_of(kind, name, F_WRLCK, 0);
+
+	if (fcntl(locks, F_OFD_GETLK, &range) < 0 || range.l_type == F_UNLCK)
+		return -1;
+	return range.l_len > 0 && range.l_len <= MAX_PID ? (pid_t)(range.l_len - 1) : 0;
 }
 
 bool lock_is_held(int locks, enum lock_kind kind, const char *name)
 {
-	struct flock byte = byte_of(kind, name, F_WRLCK);
+	return find_holder(locks, kind, name) >= 0;
+}
 
-	return fcntl(locks, F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK;
+static void look_at_holder(int locks, enum lock_kind kind, const char *name,
+			   struct lock_watch *watch)
+{
+	pid_t holder = find_holder(locks, kind, name), was_frozen = watch->frozen;
+
+	watch->frozen = 0;
+	/* The pid of a holder in another pid namespace may be any process's in ours. */
+	if (holder <= 0 || holder == getpid() || !process_has_open(holder, locks))
+		return;
+	process_continue_all(holder);
+	if (!freezer_has_frozen(holder))
+		return;
+	watch->frozen = holder;
+	watch->frozen_looks = holder == was_frozen ? watch->frozen_looks + 1 : 1;
+	if (watch->frozen_looks >= MOST_FROZEN_LOOKS)
+		freezer_kill(holder);
+}
+
+void lock_wake_holder(int locks, enum lock_kind kind, const char *name, struct lock_watch *watch)
+{
+	int64_t now_ms = clock_boot_ms();
+
+	if (watch->looked_ms && now_ms - watch->looked_ms < LOOK_EVERY_MS)
+		return;
+	if (watch->looked_ms)
+		look_at_holder(locks, kind, name, watch);
+	watch->looked_ms = now_ms;
+}
+
+static void on_tick(UNUSED int number)
+{
+}
+
+/* A timer interrupts the wait, which has no time limit of its own. */
+static int wait_and_watch(int locks, enum lock_kind kind, const char *name)
+{
+	const struct timespec period = { .tv_nsec = LOOK_EVERY_MS * 1000000L };
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN };
+	struct flock range = range_of(kind, name, F_WRLCK, getpid());
+	struct lock_watch watch = { 0 };
+	timer_t timer;
+	int result;
+
+	if (timer_create(CLOCK_MONOTONIC, &event, &timer) < 0)
+		return TEMP_FAILURE_RETRY(fcntl(locks, F_OFD_SETLKW, &range));
+	timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL);
+	while ((result = fcntl(locks, F_OFD_SETLKW, &range)) < 0 && errno == EINTR)
+		look_at_holder(locks, kind, name, &watch);
+	timer_delete(timer);
+	return result;
+}
+
+int lock_wait(int locks, enum lock_kind kind, const char *name)
+{
+	struct sigaction action_before;
+	sigset_t tick, mask_before;
+
+	if (lock_try(locks, kind, name, false))
+		return 0;
+	sigemptyset(&tick);
+	sigaddset(&tick, SIGRTMIN);
+	sigaction(SIGRTMIN, &(struct sigaction){ .sa_handler = on_tick }, &action_before);
+	sigprocmask(SIG_UNBLOCK, &tick, &mask_before);
+
+	int result = wait_and_watch(locks, kind, name);
+
+	sigprocmask(SIG_SETMASK, &mask_before, NULL);
+	sigaction(SIGRTMIN, &action_before, NULL);
+	return result;
 }

@@ -7,6 +7,8 @@
 
 #include "util/error.h"
 
+#include <sys/types.h>
+
 enum lock_kind {
 	LOCK_STORE,     /* a write transaction */
 	LOCK_CONTAINER, /* a call works on this container */
@@ -27,7 +29,22 @@ void lock_name_token(int64_t token, char name[TOKEN_NAME_SIZE]);
 
 /* Locks taken through one descriptor never exclude each other. */
 bool lock_try(int locks, enum lock_kind kind, const char *name, bool shared);
+/* Waits in the kernel's queue, and meanwhile does what lock_wake_holder() does. */
 int lock_wait(int locks, enum lock_kind kind, const char *name);
 void lock_drop(int locks, enum lock_kind kind, const char *name);
 /* Through another descriptor. */
 bool lock_is_held(int locks, enum lock_kind kind, const char *name);
+
+/* What a call that waits for a lock has seen of its holder. All zero at first. */
+struct lock_watch {
+	int64_t looked_ms;
+	pid_t frozen; /* the holder, if it was frozen at the last look */
+	int frozen_looks;
+};
+
+/*
+ * Call this between tries, so that a paused call holds nobody up. A holder that is stopped is
+ * continued, as if only its caller had been stopped. One that stays frozen for two seconds is
+ * killed, since on cgroup v2 it could run only by leaving its caller's limits.
+ */
+void lock_wake_holder(int locks, enum lock_kind kind, const char *name, struct lock_watch *watch);

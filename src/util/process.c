@@ -4,7 +4,10 @@
 #include "util/file.h"
 #include "util/text.h"
 
+#include <fcntl.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 #define STATE_TO_START_TIME 19 /* how many fields apart they are in /proc/PID/stat */
 
@@ -51,6 +54,38 @@ bool process_belongs_to(const struct process *process, uid_t uid)
 	TEXT_FORMAT(line, "\nUid:\t%u\t%u\t%u\t", uid, uid, uid);
 	return file_read_small(path, status, sizeof(status)) > 0 && strstr(status, line) &&
 	       process_is_alive(process);
+}
+
+bool process_has_open(pid_t pid, int fd)
+{
+	char path[40];
+	struct stat ours;
+
+	TEXT_FORMAT(path, "/proc/%d/fd", pid);
+
+	AUTO_CLOSEDIR DIR *dir = fstat(fd, &ours) == 0 ? opendir(path) : NULL;
+
+	for (struct dirent *entry; dir && (entry = readdir(dir));) {
+		struct statx st;
+
+		/* Another of its files may be on a server that does not answer. */
+		if (statx(dirfd(dir), entry->d_name, AT_STATX_DONT_SYNC, STATX_INO, &st) == 0 &&
+		    st.stx_ino == ours.st_ino &&
+		    makedev(st.stx_dev_major, st.stx_dev_minor) == ours.st_dev)
+			return true;
+	}
+	return false;
+}
+
+void process_continue_all(pid_t pid)
+{
+	char path[64], children[4096];
+
+	TEXT_FORMAT(path, "/proc/%d/task/%d/children", pid, pid);
+	if (file_read_small(path, children, sizeof(children)) > 0)
+		for (char *at = children; strchr(at, ' '); at = strchr(at, ' ') + 1)
+			process_continue_all((pid_t)strtol(at, NULL, 10));
+	kill(pid, SIGCONT);
 }
 
 bool process_list_lineage(struct process_list *ret)

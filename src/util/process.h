@@ -17,6 +17,10 @@ bool process_find(pid_t pid, struct process *ret);
 bool process_is_alive(const struct process *process);
 /* Whether its real, effective and saved user ids are all `uid`. */
 bool process_belongs_to(const struct process *process, uid_t uid);
+/* Whether one of its descriptors is of the same file as our `fd`. */
+bool process_has_open(pid_t pid, int fd);
+/* Sends SIGCONT to the process and to all its descendants. */
+void process_continue_all(pid_t pid);
 
 struct process_list {
 	struct process *items;
