@@ -11,8 +11,11 @@
 
 #define CALLER_SOCKET STDIN_FILENO
 #define TICK_MS 25 /* how often a send that has to wait looks whether the caller still lives */
+#define MESSAGE_PATIENCE_MS 1000
+#define FOR_EVER INT64_MAX
 
 static pid_t caller_pid;
+static bool dropped_last_packet;
 
 char **serve_read_request(char **words, struct fpgalease_request *request)
 {
@@ -36,9 +39,8 @@ static bool caller_gave_up(void)
 	return !caller_lives() || poll(&(struct pollfd){ CALLER_SOCKET, POLLRDHUP }, 1, 0) > 0;
 }
 
-/* Where the socket is full, it waits for the caller to read if `wait`, and else drops the packet.
- */
-PRINTF_LIKE(2, 3) static void tell(bool wait, const char *format, ...)
+/* Where the socket is full, it waits so long for the caller to read, and then drops the packet. */
+PRINTF_LIKE(2, 3) static void tell(int64_t wait_ms, const char *format, ...)
 {
 	char packet[PACKET_SIZE];
 	va_list arguments;
@@ -46,26 +48,30 @@ PRINTF_LIKE(2, 3) static void tell(bool wait, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(packet, sizeof(packet), format, arguments);
 	va_end(arguments);
-	while (send(CALLER_SOCKET, packet, strlen(packet), MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
-	       errno == EAGAIN && wait && caller_lives())
+	for (;; wait_ms -= TICK_MS) {
+		dropped_last_packet = send(CALLER_SOCKET, packet, strlen(packet),
+					   MSG_DONTWAIT | MSG_NOSIGNAL) < 0;
+		if (!dropped_last_packet || errno != EAGAIN || wait_ms <= 0 || !caller_lives())
+			return;
 		poll(&(struct pollfd){ CALLER_SOCKET, POLLOUT }, 1, TICK_MS);
+	}
 }
 
-/* Messages and progress may come under a lock, and a user must not be able to hold that up. */
-static bool waits_for_caller(const struct fpgalease *handle)
+/* Messages and progress may come under a lock, which a caller that does not read must not keep. */
+static int64_t patience_ms(const struct fpgalease *handle)
 {
-	return !handle->caller;
+	return handle->caller || dropped_last_packet ? 0 : MESSAGE_PATIENCE_MS;
 }
 
 static void tell_log(void *handle, int priority, const char *message)
 {
-	tell(waits_for_caller(handle), "%c%d %s", PACKET_LOG, priority, message);
+	tell(patience_ms(handle), "%c%d %s", PACKET_LOG, priority, message);
 }
 
 static void tell_progress(void *handle, const char *step, const char *subject, uint64_t done,
 			  uint64_t total)
 {
-	tell(waits_for_caller(handle), "%c%" PRIu64 " %" PRIu64 " %s %s", PACKET_PROGRESS, done,
+	tell(patience_ms(handle), "%c%" PRIu64 " %" PRIu64 " %s %s", PACKET_PROGRESS, done,
 	     total, step, subject);
 }
 
@@ -75,7 +81,7 @@ static void tell_nodes(char kind, const struct hardware *list)
 
 	for (size_t i = 0; i < list->node_count; i++) {
 		node_format(&list->nodes[i], line);
-		tell(true, "%c%s", kind, line);
+		tell(FOR_EVER, "%c%s", kind, line);
 	}
 }
 
@@ -117,7 +123,7 @@ static int answer_caller(struct fpgalease *handle, const char *command,
 	if (!json)
 		return error_oom(&handle->error);
 	for (; *json; json += strnlen(json, PACKET_SIZE - 2))
-		tell(true, "%c%.*s", PACKET_RESULT, PACKET_SIZE - 2, json);
+		tell(FOR_EVER, "%c%.*s", PACKET_RESULT, PACKET_SIZE - 2, json);
 	tell_nodes(PACKET_OWN_NODE, &answer.own);
 	tell_nodes(PACKET_OTHER_NODE, &answer.others);
 	return 0;
@@ -128,11 +134,11 @@ void serve(struct fpgalease *handle, const char *command, struct fpgalease_reque
 	const struct error *err = &handle->error;
 
 	if (!err->code && answer_caller(handle, command, request) == 0) {
-		tell(true, "%c%d 0 ", PACKET_END, FPGALEASE_OK);
+		tell(FOR_EVER, "%c%d 0 ", PACKET_END, FPGALEASE_OK);
 		return;
 	}
-	tell(true, "%c%d %s %s", PACKET_WHY, err->errno_value, fpgalease_error_reason(handle),
+	tell(FOR_EVER, "%c%d %s %s", PACKET_WHY, err->errno_value, fpgalease_error_reason(handle),
 	     err->remedy);
-	tell(true, "%c%d %.0f %s", PACKET_END, err->code ?: FPGALEASE_INTERNAL,
+	tell(FOR_EVER, "%c%d %.0f %s", PACKET_END, err->code ?: FPGALEASE_INTERNAL,
 	     err->retry_after_s * 1000, err->message);
 }

@@ -62,6 +62,7 @@ static int await_lock(struct session *session, const char *container, int64_t at
 		      enum lock_manner manner)
 {
 	char asked[TOKEN_NAME_SIZE] = "";
+	struct lock_watch watch = { 0 };
 	int result = 0;
 
 	while (result == 0 && !lock_try(session->locks, LOCK_CONTAINER, container, false)) {
@@ -73,6 +74,8 @@ static int await_lock(struct session *session, const char *container, int64_t at
 			result = -1;
 		else
 			clock_sleep_ms(POLL_MS);
+		if (result == 0)
+			lock_wake_holder(session->locks, LOCK_CONTAINER, container, &watch);
 	}
 	if (*asked)
 		lock_drop(session->locks, LOCK_CANCEL, asked);

@@ -162,7 +162,7 @@ void session_close(struct session *session)
 		session_end(session, 0);
 	*session->err = kept;
 	store_close(session->store);
-	close_at(&session->locks);
+	locks_close(&session->locks);
 	images_drop(session);
 	discovery_forget(session);
 	board_list_done(&session->boards);
@@ -298,12 +298,15 @@ int session_sleep(struct session *session, int64_t ms)
 
 int session_lock(struct session *session, enum lock_kind kind, const char *name, bool shared)
 {
+	struct lock_watch watch = { 0 };
+
 	while (!lock_try(session->locks, kind, name, shared)) {
 		if (errno != EAGAIN && errno != EACCES)
 			return error_raise(session->err, REASON_STORE, NULL, "cannot lock %s: %m",
 					   name);
 		if (session_check_cancel(session) < 0)
 			return -1;
+		lock_wake_holder(session->locks, kind, name, &watch);
 		clock_sleep_ms(LOCK_POLL_MS);
 	}
 	return 0;

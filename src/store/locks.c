@@ -17,6 +17,25 @@
 #define LOOK_EVERY_MS 250
 #define MOST_FROZEN_LOOKS 8
 
+/* The lock for which another call has continued this one, as by tag_of(); 0 if there is none. */
+static volatile sig_atomic_t continued_for;
+
+static void on_continue(UNUSED int number, siginfo_t *info, UNUSED void *context)
+{
+	continued_for = info->si_code == SI_QUEUE ? info->si_value.sival_int : 0;
+}
+
+static int tag_of(enum lock_kind kind, const char *name)
+{
+	return (int)((text_hash(name) + kind) % INT_MAX) + 1;
+}
+
+static void stop_again(void)
+{
+	continued_for = 0;
+	raise(SIGSTOP);
+}
+
 int locks_prepare(const char *state_dir, struct error *err)
 {
 	if (trust_check(state_dir, "state_dir", err) == 0)
@@ -41,7 +60,18 @@ int locks_open(const char *state_dir, struct error *err)
 		return error_raise(err, REASON_FILE,
 				   "check that its disk has room and can be written",
 				   "cannot open %s: %m", path);
+	sigaction(SIGCONT,
+		  &(struct sigaction){ .sa_sigaction = on_continue,
+				       .sa_flags = SA_SIGINFO | SA_RESTART },
+		  NULL);
 	return fd;
+}
+
+void locks_close(int *locks)
+{
+	close_at(locks);
+	if (continued_for)
+		stop_again();
 }
 
 void lock_name_token(int64_t token, char name[TOKEN_NAME_SIZE])
@@ -73,6 +103,8 @@ void lock_drop(int locks, enum lock_kind kind, const char *name)
 	struct flock range = range_of(kind, name, F_UNLCK, MAX_PID);
 
 	fcntl(locks, F_OFD_SETLK, &range);
+	if (continued_for == tag_of(kind, name))
+		stop_again();
 }
 
 /* Returns -1 if the lock is free, and 0 if its holder has not given a pid. */
@@ -99,7 +131,9 @@ static void look_at_holder(int locks, enum lock_kind kind, const char *name,
 	/* The pid of a holder in another pid namespace may be any process's in ours. */
 	if (holder <= 0 || holder == getpid() || !process_has_open(holder, locks))
 		return;
-	process_continue_all(holder);
+	process_continue_descendants(holder);
+	if (process_is_stopped(holder))
+		sigqueue(holder, SIGCONT, (union sigval){ tag_of(kind, name) });
 	if (!freezer_has_frozen(holder))
 		return;
 	watch->frozen = holder;

@@ -21,6 +21,7 @@ enum lock_kind {
 int locks_prepare(const char *state_dir, struct error *err);
 /* After that. Returns a descriptor. */
 int locks_open(const char *state_dir, struct error *err);
+void locks_close(int *locks);
 
 #define TOKEN_NAME_SIZE 24
 
@@ -44,7 +45,8 @@ struct lock_watch {
 
 /*
  * Call this between tries, so that a paused call holds nobody up. A holder that is stopped is
- * continued, as if only its caller had been stopped. One that stays frozen for two seconds is
- * killed, since on cgroup v2 it could run only by leaving its caller's limits.
+ * continued, and stops itself again in lock_drop() or locks_close(), unless it blocks SIGCONT or
+ * someone else has continued it too. One that stays frozen for two seconds is killed, since on
+ * cgroup v2 it could run only by leaving its limits.
  */
 void lock_wake_holder(int locks, enum lock_kind kind, const char *name, struct lock_watch *watch);

@@ -11,25 +11,30 @@
 
 #define STATE_TO_START_TIME 19 /* how many fields apart they are in /proc/PID/stat */
 
-static bool read_stat(pid_t pid, struct process *ret, pid_t *parent)
+/* Returns the letter of its state, or 0 if it has ended. */
+static char read_stat(pid_t pid, struct process *ret, pid_t *parent)
 {
 	char path[40], stat[1024];
 
 	TEXT_FORMAT(path, "/proc/%d/stat", pid);
 	if (file_read_small(path, stat, sizeof(stat)) < 0)
-		return false;
+		return 0;
 
 	/* The process chooses its name, which may hold spaces and brackets. */
 	const char *field = strrchr(stat, ')');
 
 	if (!field || !field[1] || field[2] == 'Z' || field[2] == 'X')
-		return false;
+		return 0;
+
+	char state = field[2];
+
 	*parent = (pid_t)strtol(field + strlen(") S"), NULL, 10);
 	for (int i = 0; i <= STATE_TO_START_TIME && field; i++)
 		field = strchr(field + 1, ' ');
-	if (field)
-		*ret = (struct process){ pid, strtoull(field, NULL, 10) };
-	return field != NULL;
+	if (!field)
+		return 0;
+	*ret = (struct process){ pid, strtoull(field, NULL, 10) };
+	return state;
 }
 
 bool process_find(pid_t pid, struct process *ret)
@@ -37,6 +42,14 @@ bool process_find(pid_t pid, struct process *ret)
 	pid_t parent;
 
 	return read_stat(pid, ret, &parent);
+}
+
+bool process_is_stopped(pid_t pid)
+{
+	struct process process;
+	pid_t parent;
+
+	return read_stat(pid, &process, &parent) == 'T';
 }
 
 bool process_is_alive(const struct process *process)
@@ -77,15 +90,19 @@ bool process_has_open(pid_t pid, int fd)
 	return false;
 }
 
-void process_continue_all(pid_t pid)
+void process_continue_descendants(pid_t pid)
 {
 	char path[64], children[4096];
 
 	TEXT_FORMAT(path, "/proc/%d/task/%d/children", pid, pid);
-	if (file_read_small(path, children, sizeof(children)) > 0)
-		for (char *at = children; strchr(at, ' '); at = strchr(at, ' ') + 1)
-			process_continue_all((pid_t)strtol(at, NULL, 10));
-	kill(pid, SIGCONT);
+	if (file_read_small(path, children, sizeof(children)) < 0)
+		return;
+	for (char *at = children; strchr(at, ' '); at = strchr(at, ' ') + 1) {
+		pid_t child = (pid_t)strtol(at, NULL, 10);
+
+		process_continue_descendants(child);
+		kill(child, SIGCONT);
+	}
 }
 
 bool process_list_lineage(struct process_list *ret)

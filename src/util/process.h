@@ -19,8 +19,9 @@ bool process_is_alive(const struct process *process);
 bool process_belongs_to(const struct process *process, uid_t uid);
 /* Whether one of its descriptors is of the same file as our `fd`. */
 bool process_has_open(pid_t pid, int fd);
-/* Sends SIGCONT to the process and to all its descendants. */
-void process_continue_all(pid_t pid);
+/* By a signal, and not by a debugger or a freezer. */
+bool process_is_stopped(pid_t pid);
+void process_continue_descendants(pid_t pid);
 
 struct process_list {
 	struct process *items;

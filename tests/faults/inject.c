@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * inject list - 0 COMMAND…
- * inject kill|kill-worker|fail STEP N COMMAND…
+ * inject kill|kill-worker|fail|stop STEP N COMMAND…
  *
  * Stops the command and its children before each system call that changes something. A step is the
  * call's name, with "worker:" before it for a child's. At the Nth such step it kills the command,
- * or kills the process that made the call, or fails the call. `list` names each step on standard
- * error instead. It exits as a shell reports the command's end.
+ * or kills the process that made the call, or fails the call, or sends SIGSTOP to both processes,
+ * and then prints "injected" and their pids. `list` names each step on standard error instead. It
+ * exits as a shell reports the command's end.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -128,12 +129,16 @@ static void attend(int listener, struct plan *plan)
 	if (strcmp(plan->mode, "list") == 0)
 		fprintf(stderr, "step %s\n", step);
 	if (strcmp(step, plan->step) == 0 && --plan->left == 0) {
-		fputs("injected\n", stderr);
-		if (strcmp(plan->mode, "fail") != 0)
+		if (strcmp(plan->mode, "stop") == 0) {
+			kill(plan->command, SIGSTOP);
+			kill((pid_t)stop.pid, SIGSTOP);
+		} else if (strcmp(plan->mode, "fail") != 0) {
 			kill(strcmp(plan->mode, "kill") == 0 ? plan->command : (pid_t)stop.pid,
 			     SIGKILL);
-		else if (call->error)
+		} else if (call->error) {
 			answer = (struct seccomp_notif_resp){ stop.id, .error = -call->error };
+		}
+		fprintf(stderr, "injected %d %u\n", plan->command, stop.pid);
 	}
 	ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }

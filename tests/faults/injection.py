@@ -46,7 +46,7 @@ class SystemCalls:
         """
         done = run([PROGRAMS / "inject", self.mode, *map(str, fault),
                     *node.argv("--json", *arguments)])
-        done.hit = "injected\n" in done.stderr
+        done.hit = "injected " in done.stderr
         done.died = done.returncode == 128 + 9 and self.mode == "kill"
         return done
 
