@@ -196,10 +196,11 @@ int engine_listen(struct fpgalease *handle, int socket, pid_t pid, struct answer
 	read_packets(&listener, socket, pid);
 	json_tokener_free(listener.parser);
 	if (!listener.ended)
-		return error_raise(&handle->error, REASON_RESOURCES,
-				   "try again; it was killed if it ran out of memory, or was frozen "
-				   "while another call waited for it",
-				   "the process that served the request ended without an answer");
+		return error_raise(
+			&handle->error, REASON_RESOURCES,
+			"try again; it was killed if it ran out of memory, or was frozen "
+			"while another call waited for it",
+			"the process that served the request ended without an answer");
 	if (listener.error.code) {
 		handle->error = listener.error;
 		return -1;

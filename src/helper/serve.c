@@ -71,8 +71,8 @@ static void tell_log(void *handle, int priority, const char *message)
 static void tell_progress(void *handle, const char *step, const char *subject, uint64_t done,
 			  uint64_t total)
 {
-	tell(patience_ms(handle), "%c%" PRIu64 " %" PRIu64 " %s %s", PACKET_PROGRESS, done,
-	     total, step, subject);
+	tell(patience_ms(handle), "%c%" PRIu64 " %" PRIu64 " %s %s", PACKET_PROGRESS, done, total,
+	     step, subject);
 }
 
 static void tell_nodes(char kind, const struct hardware *list)

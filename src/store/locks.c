@@ -80,8 +80,8 @@ void lock_name_token(int64_t token, char name[TOKEN_NAME_SIZE])
 }
 
 /*
- * The kernel does not say which process has a lock of this kind. So a lock begins at the byte of its
- * name, and the number of further bytes is the holder's pid.
+ * The kernel does not say which process has a lock of this kind. So a lock begins at the byte of
+ * its name, and the number of further bytes is the holder's pid.
  */
 static struct flock range_of(enum lock_kind kind, const char *name, short type, pid_t holder)
 {

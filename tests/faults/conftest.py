@@ -2,7 +2,8 @@ import collections
 
 import pytest
 
-pytest.register_assert_rewrite("faults.world", "faults.injection")
+pytest.register_assert_rewrite("faults.world", "faults.injection", "faults.scenes",
+                               "faults.pausing")
 
 from faults.world import SEED  # noqa: E402
 

@@ -26,7 +26,16 @@ def choose(counts, random, most):
         yield from ((place, number) for number in numbers)
 
 
-class SystemCalls:
+class Injector:
+    def rehearse(self, scene, random):
+        for _ in range(2):  # the first run is unlike the rest
+            done = self.survey(scene.world.node, scene.prepare())
+            assert done.returncode == 0, done
+            scene.recover(done, random)
+            scene.world.serve_next()
+
+
+class SystemCalls(Injector):
     def __init__(self, mode):
         self.mode = mode
 
@@ -51,7 +60,7 @@ class SystemCalls:
         return done
 
 
-class Allocations:
+class Allocations(Injector):
     PLACES = 4096
     MOST = int(os.environ.get("FAULTS_ALLOCATIONS", 10**9 if LONG else 40))
 

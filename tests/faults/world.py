@@ -98,8 +98,8 @@ class World:
     def container(self, row="pid", ip="X", *request):
         return Container(self, f"c{next(self.serial)}", row, ip, *request)
 
-    def occupied(self):
-        self.bystander = self.container("pid", "Z", "--board", "A").start()
+    def occupied(self, *request):
+        self.bystander = self.container("pid", "Z", "--board", "A", *request).start()
         return self
 
     def carried(self, board):
