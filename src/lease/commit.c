@@ -153,7 +153,7 @@ int lease_commit(struct task *task)
 								       : STORE_WRITE) < 0)
 		return -1;
 	/* lease_advance() then reads the newer file, and comes back here. */
-	if (session_config_is_outdated(session))
+	if (session_config_is_outdated(session) || session_file_has_changed(session))
 		return session_end(session, 0);
 	if (session_end(session, commit(task, starting)) < 0)
 		return -1;

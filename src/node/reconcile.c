@@ -299,7 +299,8 @@ static int reconcile(struct session *session, bool renew)
 	if (recording) {
 		if (fences_list_managed(session, &before) < 0 || record_discovery(&pass) < 0)
 			return -1;
-		if (due)
+		/* Also for the same file, since a paused call may have read another in between. */
+		if (due || session->config_read_us > node->config_read_us)
 			node->config_read_us = session->config_read_us;
 		TEXT_COPY(node->boot_id, session->boot_id);
 		node->config_hash = session->config->hash;

@@ -117,6 +117,15 @@ static void config_free_at(struct config **config)
 	config_free(*config);
 }
 
+bool session_file_has_changed(const struct session *session)
+{
+	CLEANUP(config_free_at) struct config *config = NULL;
+	struct error ignored;
+
+	return config_load(session->caller->config_path, false, &config, &ignored) < 0 ||
+	       config->hash != session->config->hash;
+}
+
 int session_reload(struct session *session)
 {
 	CLEANUP(config_free_at) struct config *config = NULL;

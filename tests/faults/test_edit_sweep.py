@@ -3,7 +3,7 @@
 import pytest
 from faults.pausing import Stops
 from faults.scenes import Bootstrap, Complete, Join, Start
-from faults.world import error_of, seeded
+from faults.world import World, error_of, seeded
 
 # By the code with which they refuse a request for X that names no user.
 BANS = {
@@ -74,6 +74,18 @@ def sweep(scene, random, most, bans):
     world.check_nothing_is_left()
     assert hits >= len(steps) / 2
     return hits
+
+
+def test_a_call_does_not_apply_an_edit_that_has_been_undone(node):
+    world = World(node).occupied()
+    editor = Editor(world)
+    node.ok("bootstrap")
+    editor.move_guard()
+    with Stops().stopped_at(node, ["bootstrap"], ("clone", 1)) as call:
+        editor.move_guard()
+        node.ok("bootstrap")
+    assert call.hit and call.done.returncode == 0
+    editor.check_guard()
 
 
 @pytest.mark.parametrize("make, variant, bans", [

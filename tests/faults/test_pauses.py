@@ -11,7 +11,7 @@ from faults.pausing import Stops, frozen, send, state_of
 from faults.scenes import Bootstrap, Complete, Download, Join, Start, Tools
 from faults.world import World, seeded
 from support.node import wait_until
-from support.rig import Rig, is_alive, states
+from support.rig import Rig, Unruly, is_alive, states
 
 IN_A_TRANSACTION = ("pwrite64", 3)
 
@@ -144,3 +144,17 @@ def test_a_request_gets_the_board_that_a_paused_bootstrap_was_checking(node, pau
         tenant = node.start("c0", "--board", "A", "--ip", "X")
     call.wait(60)
     assert rig.opens(tenant) == "A" and states(node) == {"A": "leased"}
+
+
+def test_a_request_passes_a_bootstrap_that_was_paused_while_it_could_open_boards(node, pause):
+    plugin = Unruly(node, {"A": 0})
+    node.ok("bootstrap")
+    exploring = plugin.dir / "explore"
+    os.mkfifo(exploring)
+    call = spawn_job(node, "bootstrap")
+    with open(exploring, "w") as order, pause(call):
+        exploring.unlink()
+        order.close()
+        node.start("c0", "--board", "A", "--ip", "X")
+    call.wait(60)
+    assert states(node) == {"A": "leased"}
