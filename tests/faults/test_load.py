@@ -1,31 +1,18 @@
 """64 callers at a time, from a cold store, with some of their calls killed."""
 
 import json
-import os
 import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
-from faults.world import LONG, World, error_of, seeded
+from faults.world import LONG, World, error_of, has_descriptors, removed, seeded
 from support.node import Tenant, wait_until
 
 CALLERS = 64
 BOARDS = 48
 LEASES = 10_000 if LONG else 400
 KILLED = 0.1  # of all calls
-
-
-def removed(cgroup):
-    """Another call may be inside for a moment, to ask the kernel about the fence."""
-    with suppress(OSError):
-        cgroup.rmdir()
-    return not cgroup.exists()
-
-
-def has_descriptors(process):
-    return os.path.lexists(f"/proc/{process.pid}/fd/0") and process.returncode is None
 
 
 class Crowd:

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+from contextlib import suppress
 from pathlib import Path
 
 from support.paths import VIEW
@@ -30,6 +31,17 @@ def error_of(done):
     assert 64 <= done.returncode <= 78 and error["message"], done
     assert "locked" not in error["message"]
     return error
+
+
+def removed(cgroup):
+    """Another call may be inside for a moment, to ask the kernel about the fence."""
+    with suppress(OSError):
+        cgroup.rmdir()
+    return not cgroup.exists()
+
+
+def has_descriptors(process):
+    return os.path.lexists(f"/proc/{process.pid}/fd/0") and process.returncode is None
 
 
 class Container:
