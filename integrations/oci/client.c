@@ -151,6 +151,8 @@ int client_lease(struct client *client, const struct wish *wish, struct fpgaleas
 		fpgalease_request_add(request, "wait", wish->wait);
 	for (size_t i = 0; i < wish->boards.count; i++)
 		fpgalease_request_add(request, "board", wish->boards.items[i]);
+	EACH (tag, wish->tags)
+		fpgalease_request_add(request, "tag", *tag);
 
 	signals_cancel(client->handle);
 	if (is_under_conmon())

@@ -84,6 +84,30 @@ static int find_setting(json_object *spec, const char *annotation, const char *v
 	return 0;
 }
 
+static int read_tags(json_object *spec, struct wish *wish, struct error *err)
+{
+	static const char prefix[] = "fpgalease.tag.";
+	json_object *annotations = json_object_object_get(spec, "annotations");
+	json_object_iter entry;
+
+	if (!annotations)
+		return 0;
+	json_object_object_foreachC(annotations, entry)
+	{
+		const char *value;
+		char tag[2 * ID_SIZE]; /* longer than a valid tag, so one that is cut is refused */
+
+		if (!text_starts_with(entry.key, prefix))
+			continue;
+		if (find_setting(spec, entry.key, NULL, &value, err) < 0)
+			return -1;
+		TEXT_FORMAT(tag, "%s=%s", entry.key + strlen(prefix), value ?: "");
+		if (value && !text_list_add(&wish->tags, tag))
+			return error_oom(err);
+	}
+	return 0;
+}
+
 static const char *hook_word(json_object *hook, size_t index)
 {
 	json_object *args = json_object_object_get(hook, "args");
@@ -130,7 +154,7 @@ int spec_read_wish(json_object *spec, bool allow_env, struct wish *ret, struct e
 	    find_setting(spec, "fpgalease.wait", allow_env ? "FPGALEASE_WAIT" : NULL, &ret->wait,
 			 err) < 0 ||
 	    find_setting(spec, NULL, allow_env ? IP_VARIABLE : NULL, &ret->ip, err) < 0 ||
-	    read_hooks(spec, ret, err) < 0)
+	    read_tags(spec, ret, err) < 0 || read_hooks(spec, ret, err) < 0)
 		return -1;
 	ret->ignored_env = unheard && *unheard && !ret->request;
 	return 0;
@@ -139,6 +163,7 @@ int spec_read_wish(json_object *spec, bool allow_env, struct wish *ret, struct e
 void wish_done(struct wish *wish)
 {
 	text_list_done(&wish->boards);
+	text_list_done(&wish->tags);
 }
 
 static bool has_number(json_object *entry, const char *key, const struct fpgalease_result *device)

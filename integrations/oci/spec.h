@@ -9,6 +9,7 @@
 struct wish {
 	const char *request, *ip, *wait;
 	struct text_list boards; /* named as CDI devices */
+	struct text_list tags;   /* KEY=VALUE */
 	bool ignored_env;        /* a request there, which allow_env has turned off */
 	bool wrapped;            /* the wrapper's hook is there */
 };

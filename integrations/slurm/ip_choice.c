@@ -2,6 +2,7 @@
 #include "slurm/ip_choice.h"
 
 #include <string.h>
+#include <strings.h>
 
 #define MIN_DIGITS 12
 #define MAX_DIGITS 64
@@ -41,12 +42,12 @@ static bool is_ip(const char *ip)
 	       (!digits || (!digits[count] && count >= MIN_DIGITS && count <= MAX_DIGITS));
 }
 
-bool ip_has_id(const char *ip, const char *id)
+bool ip_is_image(const char *ip, const char *id, const char *sha256)
 {
 	char own[IP_CHOICE_SIZE];
+	const char *digits = split_ip(ip, own);
 
-	split_ip(ip, own);
-	return text_equal(own, id);
+	return text_equal(own, id) && (!digits || strncasecmp(digits, sha256, strlen(digits)) == 0);
 }
 
 int ip_choice_check(const char *choice, struct error *err)

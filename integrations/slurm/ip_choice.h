@@ -17,5 +17,5 @@ int ip_choice_check(const char *choice, struct error *err);
 void ip_choice_find(const char *choice, const char *type, char ret[IP_SIZE]);
 /* The number of types that a checked choice names. */
 size_t ip_choice_count_types(const char *choice);
-/* Whether an IP of a checked choice has this id, whatever it is pinned to. */
-bool ip_has_id(const char *ip, const char *id);
+/* Whether an IP of a checked choice has this id and, if it is pinned, this digest. */
+bool ip_is_image(const char *ip, const char *id, const char *sha256);

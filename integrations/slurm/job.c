@@ -159,32 +159,17 @@ static int make_lease(struct plan *plan, struct error *err)
 	return -1;
 }
 
-/*
- * Returns 1 if the step pins a digest that the lease was not asked for. A lease shows no digests,
- * but refuses every request other than its own.
- */
-static int pins_another_image(const struct plan *plan, struct error *err)
-{
-	if (!strstr(plan->step->ips, IP_PIN) ||
-	    ask(plan, "pre-start", plan->step->ips, NULL, err) == 0)
-		return 0;
-	return err->code == FPGALEASE_REFUSED ? 1 : -1;
-}
-
 /* Finds the IP that the step wants and a board lacks; "" if there is none. */
 static int find_change(const struct plan *plan, const struct fpgalease_result *lease,
 		       char ret[IP_SIZE], struct error *err)
 {
 	const struct gres *gres = &plan->allocation.gres;
-	int repinned = pins_another_image(plan, err);
 	char ip[IP_SIZE];
 
-	if (repinned < 0)
-		return -1;
 	ret[0] = '\0';
 	FOR_EACH (board, lease, "boards") {
 		ip_choice_find(plan->step->ips, result_text(board, "type"), ip);
-		if (*ip && (repinned || !ip_has_id(ip, result_text(board, "ip"))))
+		if (*ip && !ip_is_image(ip, result_text(board, "ip"), result_text(board, "sha256")))
 			text_copy(ret, IP_SIZE, ip);
 	}
 	for (size_t i = 0; *ret && i < gres->count; i++) {

@@ -30,6 +30,16 @@ def test_where_the_request_comes_from(runc, annotation, env, allowed, expected):
     assert ("allow_env" in done.stderr) == (not allowed and not annotation)
 
 
+def test_annotations_tag_the_lease(runc, node):
+    tags = {"fpgalease.tag.commit": "3f2a91c", "fpgalease.tag.silenced": "", "other.tag.x": "y"}
+    done = runc.run("sh", "-c", "echo $FPGALEASE_IP_SHA256", request="MCP=1:GEMM", annotations=tags)
+    [end] = [event for event in node.ok("history", "--tag", "commit=3f2a91c")["events"]
+             if event["reason"]]
+    assert end["tags"] == {"commit": "3f2a91c"} and end["sha256"] == output(done).strip()
+    bad = runc.run("true", request="MCP=1", annotations={"fpgalease.tag.a b": "c"})
+    assert bad.returncode == 64 and "no valid key" in bad.stderr
+
+
 @pytest.mark.parametrize("ask", [
     lambda ip: {"request": f"MCP=1:{ip}"},
     lambda ip: {"env": [f"FPGALEASE_REQUEST=MCP=1:{ip}"]},

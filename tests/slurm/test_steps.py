@@ -131,6 +131,16 @@ def test_steps_that_pin_the_jobs_image_share_it_and_another_pin_reloads(slurm, n
     assert len(events(node, "program")) == 2
 
 
+def test_a_step_may_pin_the_build_that_the_job_got_without_a_pin(slurm, node):
+    node.add_ip("GEMM", content=b"build")
+    job = slurm.allocate(MCP)
+    running = slurm.step(f"--jobid={job}", "--overlap", "--fpga-ip=GEMM")
+    pin = "--fpga-ip=GEMM@sha256:" + hashlib.sha256(b"build").hexdigest()[:12].upper()
+    assert slurm.ok("srun", f"--jobid={job}", "--overlap", pin, *SHOW).split() == [
+        *running.boards, "GEMM"]
+    assert len(events(node, "program")) == 1
+
+
 def test_a_pin_that_no_image_has_fails_the_job(slurm):
     job = slurm.submit("echo it ran", MCP, "--fpga-ip=GEMM@sha256:0123456789ab")
     assert slurm.finish(job) == "FAILED"
