@@ -2,8 +2,12 @@
 # Shared by the scripts here. Source it from the project's root.
 
 # shellcheck disable=SC2034 # the scripts use it
-BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf libcgroup-dev libbpf-dev libiniparser-dev
+BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf libcgroup-dev libiniparser-dev
 	libsqlite3-dev libjson-c-dev libcurl4-openssl-dev libssl-dev libfdt-dev zlib1g-dev)
+# shellcheck disable=SC2034
+TEST_PACKAGES=(check libbpf-dev python3-pytest iproute2 scdoc libslurm-dev)
+# shellcheck disable=SC2034
+PACKAGING_PACKAGES=(build-essential debhelper libslurm-dev lintian scdoc)
 
 die() {
 	echo "${0##*/}: $*" >&2

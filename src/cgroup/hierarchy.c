@@ -173,9 +173,14 @@ int hierarchy_choose(FILE *table, mount_test *visible, enum cgroup_version wante
 	if (wanted == CGROUP_AUTO)
 		return error_raise(
 			err, REASON_CGROUP,
-			"mount one, as with: mount -t cgroup2 cgroup2 /sys/fs/cgroup",
+			"mount one, as with: mount -t cgroup2 cgroup2 /sys/fs/cgroup; the kernel "
+			"needs "
+			"CONFIG_CGROUP_DEVICE for v1, or CONFIG_CGROUP_BPF for v2",
 			"neither the cgroup v1 devices controller nor cgroup2 is mounted");
-	return error_raise(err, REASON_CGROUP, "mount it, or set cgroup_version = auto",
+	return error_raise(err, REASON_CGROUP,
+			   wanted == CGROUP_V1 ? "mount it, on a kernel with CONFIG_CGROUP_DEVICE, "
+						 "or set cgroup_version = auto"
+					       : "mount it, or set cgroup_version = auto",
 			   "cgroup_version asks for %s, which is not mounted",
 			   wanted == CGROUP_V1 ? "the cgroup v1 devices controller" : "cgroup2");
 }

@@ -7,9 +7,9 @@
  */
 #include "fence/attach.h"
 
+#include "fence/bpf.h"
 #include "fence/program.h"
 
-#include <bpf/bpf.h>
 #include <sys/xattr.h>
 
 #define MAX_PROGRAMS 1024 /* a cgroup has at most 64, and inherits more */
@@ -23,11 +23,17 @@ struct attached {
 
 static int query(const struct cgroup_dir *dir, uint32_t scope, struct attached *ret)
 {
-	ret->count = MAX_PROGRAMS;
-	ret->flags = 0;
-	if (bpf_prog_query(dir->fd, BPF_CGROUP_DEVICE, scope, &ret->flags, ret->ids, &ret->count) <
-	    0)
+	BPF_ARGUMENT(argument);
+
+	argument.query.target_fd = dir->fd;
+	argument.query.attach_type = BPF_CGROUP_DEVICE;
+	argument.query.query_flags = scope;
+	argument.query.prog_ids = (uintptr_t)ret->ids;
+	argument.query.prog_cnt = MAX_PROGRAMS;
+	if (bpf_call(BPF_PROG_QUERY, &argument) < 0)
 		return -1;
+	ret->count = argument.query.prog_cnt;
+	ret->flags = argument.query.attach_flags;
 	return 0;
 }
 
@@ -44,7 +50,7 @@ static uint32_t occurrences(const struct attached *attached, uint32_t id)
 static int next_named(const struct attached *attached, uint32_t *at, const char *name)
 {
 	while (*at < attached->count) {
-		AUTO_CLOSE int program = bpf_prog_get_fd_by_id(attached->ids[(*at)++]);
+		AUTO_CLOSE int program = bpf_open(BPF_PROG_GET_FD_BY_ID, attached->ids[(*at)++]);
 
 		if (program < 0 && errno != ENOENT)
 			return -1;
@@ -68,7 +74,7 @@ static int classify(const struct attached *attached, struct filters *ret)
 {
 	*ret = (struct filters){ 0 };
 	for (uint32_t i = 0; i < attached->count; i++) {
-		AUTO_CLOSE int program = bpf_prog_get_fd_by_id(attached->ids[i]);
+		AUTO_CLOSE int program = bpf_open(BPF_PROG_GET_FD_BY_ID, attached->ids[i]);
 
 		if (program < 0)
 			return -1;
@@ -122,22 +128,28 @@ int attach_is_barred(const struct cgroup_dir *dir, bool child)
 	return nearest.count && !(nearest.flags & (BPF_F_ALLOW_MULTI | BPF_F_ALLOW_OVERRIDE));
 }
 
+static int change(enum bpf_cmd command, const struct cgroup_dir *dir, int program, uint32_t flags,
+		  int old)
+{
+	BPF_ARGUMENT(argument);
+
+	argument.target_fd = dir->fd;
+	argument.attach_bpf_fd = program;
+	argument.attach_type = BPF_CGROUP_DEVICE;
+	argument.attach_flags = flags | (old >= 0 ? BPF_F_REPLACE : 0);
+	argument.replace_bpf_fd = old >= 0 ? old : 0;
+	return bpf_call(command, &argument);
+}
+
 static int detach(const struct cgroup_dir *dir, int program)
 {
-	return bpf_prog_detach2(program, dir->fd, BPF_CGROUP_DEVICE) < 0 && errno != ENOENT ? -1
-											    : 0;
+	return change(BPF_PROG_DETACH, dir, program, 0, -1) < 0 && errno != ENOENT ? -1 : 0;
 }
 
 /* Attaches `program`, atomically in place of `old` unless that is -1. */
 static int attach(const struct cgroup_dir *dir, int program, int old)
 {
-	LIBBPF_OPTS(bpf_prog_attach_opts, options, .flags = BPF_F_ALLOW_MULTI);
-
-	if (old >= 0) {
-		options.flags |= BPF_F_REPLACE;
-		options.replace_prog_fd = old;
-	}
-	return bpf_prog_attach_opts(program, dir->fd, BPF_CGROUP_DEVICE, &options) < 0 ? -1 : 0;
+	return change(BPF_PROG_ATTACH, dir, program, BPF_F_ALLOW_MULTI, old);
 }
 
 /* Returns the id of this cgroup's kept program, or 0 if it has none. */
@@ -152,8 +164,8 @@ static uint32_t kept_id(const struct cgroup_dir *dir, const struct attached *own
 /* Replaces the kept program `old` by the program `id`. Either may be 0, for none. */
 static int keep(const struct cgroup_dir *dir, uint32_t id, uint32_t old)
 {
-	AUTO_CLOSE int previous = old ? bpf_prog_get_fd_by_id(old) : -1;
-	AUTO_CLOSE int program = id ? bpf_prog_get_fd_by_id(id) : -1;
+	AUTO_CLOSE int previous = old ? bpf_open(BPF_PROG_GET_FD_BY_ID, old) : -1;
+	AUTO_CLOSE int program = id ? bpf_open(BPF_PROG_GET_FD_BY_ID, id) : -1;
 
 	if ((old && previous < 0) || (id && program < 0))
 		return -1;

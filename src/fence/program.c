@@ -7,11 +7,13 @@
 #include "fence/program.h"
 
 #include "cgroup/tree.h"
+#include "fence/bpf.h"
 
-#include <bpf/bpf.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#define LICENSE "Apache-2.0"
+#define LOAD_TRIES 5
 #define MAX_LEVELS 32 /* a guard does not recognise a lease's cgroup that lies deeper */
 
 /*
@@ -112,26 +114,69 @@ static void allow_holders(struct code *code, int map)
 	EMIT(code, SKIP_IF(BPF_JLE, LEVEL, MAX_LEVELS, loop - (int)code->count - 1));
 }
 
+static const char *remedy_for_refusal(void)
+{
+	if (errno == EPERM)
+		return "run as root with CAP_SYS_ADMIN, where bpf(2) is not filtered";
+	if (errno == ENOSYS)
+		return "build the kernel with CONFIG_BPF_SYSCALL and CONFIG_CGROUP_BPF";
+	return "it needs CONFIG_CGROUP_BPF, and for a guard Linux 6.1";
+}
+
 static int cannot_load(const char *what, struct error *err)
 {
-	return error_raise(err, REASON_CGROUP,
-			   errno == EPERM
-				   ? "run as root with CAP_SYS_ADMIN, where bpf(2) is not filtered"
-				   : "it needs CONFIG_CGROUP_BPF, and for a guard Linux 6.1",
+	return error_raise(err, REASON_CGROUP, remedy_for_refusal(),
 			   "the kernel refused the %s device program: %m", what);
 }
 
 static int load(const char *name, struct code *code)
 {
+	BPF_ARGUMENT(argument);
+	int program, tries = 0;
+
 	EMIT(code, RETURN(0));
-	return bpf_prog_load(BPF_PROG_TYPE_CGROUP_DEVICE, name, "Apache-2.0", code->items,
-			     code->count, NULL);
+	argument.prog_type = BPF_PROG_TYPE_CGROUP_DEVICE;
+	argument.insns = (uintptr_t)code->items;
+	argument.insn_cnt = code->count;
+	argument.license = (uintptr_t)LICENSE;
+	TEXT_COPY(argument.prog_name, name);
+	/* The verifier gives up with EAGAIN when a signal arrives. */
+	do
+		program = bpf_call(BPF_PROG_LOAD, &argument);
+	while (program < 0 && errno == EAGAIN && ++tries < LOAD_TRIES);
+	return program;
 }
 
 static int make_map(size_t entries)
 {
-	return bpf_map_create(BPF_MAP_TYPE_HASH, NULL, sizeof(struct key), sizeof(uint32_t),
-			      entries + 1, NULL);
+	BPF_ARGUMENT(argument);
+
+	argument.map_type = BPF_MAP_TYPE_HASH;
+	argument.key_size = sizeof(struct key);
+	argument.value_size = sizeof(uint32_t);
+	argument.max_entries = entries + 1;
+	return bpf_call(BPF_MAP_CREATE, &argument);
+}
+
+/* `command` is BPF_MAP_UPDATE_ELEM or BPF_MAP_LOOKUP_ELEM, whose value is not wanted. */
+static int use_entry(enum bpf_cmd command, int map, struct key key, uint32_t value)
+{
+	BPF_ARGUMENT(argument);
+
+	argument.map_fd = map;
+	argument.key = (uintptr_t)&key;
+	argument.value = (uintptr_t)&value;
+	return bpf_call(command, &argument);
+}
+
+static int describe(int program, struct bpf_prog_info *info)
+{
+	BPF_ARGUMENT(argument);
+
+	argument.info.bpf_fd = program;
+	argument.info.info = (uintptr_t)info;
+	argument.info.info_len = sizeof(*info);
+	return bpf_call(BPF_OBJ_GET_INFO_BY_FD, &argument);
 }
 
 static struct key key_of(const struct device *device, uint64_t cgroup)
@@ -142,7 +187,7 @@ static struct key key_of(const struct device *device, uint64_t cgroup)
 
 static int put(int map, struct key key, uint32_t value)
 {
-	return bpf_map_update_elem(map, &key, &value, BPF_ANY);
+	return use_entry(BPF_MAP_UPDATE_ELEM, map, key, value);
 }
 
 int program_load_fence(const struct device_list *closed, struct error *err)
@@ -228,23 +273,20 @@ int program_load_guard(const struct guard *guard, struct error *err)
 bool program_is_named(int program, const char *name)
 {
 	struct bpf_prog_info info = { 0 };
-	uint32_t size = sizeof(info);
 
-	return bpf_obj_get_info_by_fd(program, &info, &size) == 0 && text_equal(info.name, name);
+	return describe(program, &info) == 0 && text_equal(info.name, name);
 }
 
 bool program_covers(int program, const struct device_list *devices, struct device *missing)
 {
-	uint32_t id = 0, value;
+	uint32_t id = 0;
 	struct bpf_prog_info info = { .nr_map_ids = 1, .map_ids = (uintptr_t)&id };
-	uint32_t size = sizeof(info);
-	AUTO_CLOSE int map =
-		bpf_obj_get_info_by_fd(program, &info, &size) < 0 ? -1 : bpf_map_get_fd_by_id(id);
+	AUTO_CLOSE int map = describe(program, &info) < 0 ? -1 : bpf_open(BPF_MAP_GET_FD_BY_ID, id);
 
 	for (size_t i = 0; i < devices->count; i++) {
 		struct key key = key_of(&devices->items[i], 0);
 
-		if (map < 0 || bpf_map_lookup_elem(map, &key, &value) < 0) {
+		if (map < 0 || use_entry(BPF_MAP_LOOKUP_ELEM, map, key, 0) < 0) {
 			*missing = devices->items[i];
 			return false;
 		}

@@ -13,6 +13,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* What a walk over the tree passes from a cgroup to its children. */
 struct walk {
@@ -248,6 +249,49 @@ static int drop_wildcards(const struct cgroup_dir *dir, const struct device_set 
 	return failed ? -1 : write_rules(dir, "devices.deny", wildcards);
 }
 
+/* The kernel lets a child cgroup allow only what its parent does not deny. */
+static int allow_in_child(int fd, const struct device_set *devices, struct device_set *allowed)
+{
+	for (size_t i = 0; i < devices->count; i++) {
+		const struct device_access *item = &devices->items[i];
+
+		for (unsigned int part = 1; part <= item->access; part <<= 1) {
+			if (!(part & item->access))
+				continue;
+			if (write_rule(fd, &item->device, part) == 0
+				    ? device_set_add(allowed, &item->device, part) < 0
+				    : errno != EPERM)
+				return -1;
+		}
+	}
+	return 0;
+}
+
+/*
+ * Finds what is open in a cgroup that allows all. If no device node can be made to try, it asks
+ * through a child cgroup. That is the second choice, since an executor cannot remove its cgroup
+ * while the child exists.
+ */
+static int find_open(const struct cgroup_dir *dir, const struct device_set *devices,
+		     struct device_set *allowed)
+{
+	char child[32], file[64];
+
+	if (probe_access(dir, devices, allowed) == 0)
+		return 0;
+	TEXT_FORMAT(child, "fpgalease-probe-%d", getpid());
+	TEXT_FORMAT(file, "%s/devices.allow", child);
+	if (mkdirat(dir->fd, child, 0700) < 0 && errno != EEXIST)
+		return -1;
+
+	AUTO_CLOSE int fd = open_for_rules(dir, file);
+	int result = fd < 0 ? -1 : allow_in_child(fd, devices, allowed), saved = errno;
+
+	unlinkat(dir->fd, child, AT_REMOVEDIR);
+	errno = saved;
+	return result;
+}
+
 static int close_tree(const struct cgroup_dir *dir, UNUSED const char *name, void *data)
 {
 	AUTO_SET struct device_set open = { 0 }, before = { 0 }, narrower = { 0 },
@@ -259,10 +303,10 @@ static int close_tree(const struct cgroup_dir *dir, UNUSED const char *name, voi
 		return -1;
 	/*
 	 * A cgroup that allows all does not list its denials, so we ask the kernel, unless the
-	 * cgroup is ours. Without an answer, every device counts as open there.
+	 * cgroup is ours.
 	 */
-	if ((!rules.allows_all || walk->ours || probe_access(dir, walk->devices, &open) < 0) &&
-	    listed_access(&rules, walk->devices, &open) < 0)
+	if ((rules.allows_all && !walk->ours ? find_open(dir, walk->devices, &open)
+					     : listed_access(&rules, walk->devices, &open)) < 0)
 		return -1;
 	if (plan_narrowing(&rules, &open, &narrower, &wildcards) < 0 ||
 	    read_taken(dir, &rules, walk, &before) < 0 ||

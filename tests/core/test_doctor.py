@@ -401,3 +401,23 @@ def test_without_root_it_says_what_it_left_out(shared_node):
     assert [f for f in findings if f["level"] == "error"] == []
     node.ok("drain", BOARDS[1])
     assert "drained" in complaints(node, "boards", **as_user("outsider"))[0]["message"]
+
+
+@pytest.mark.skipif(VIEW != "v2", reason="device programs are cgroup v2's")
+@pytest.mark.parametrize("answer, option", [("ENOSYS", "CONFIG_BPF_SYSCALL"),
+                                            ("EINVAL:when=2+", "CONFIG_CGROUP_BPF")])
+def test_a_kernel_that_cannot_fence_is_named_with_its_missing_option(node, answer, option):
+    """strace answers bpf(2) as such a kernel does."""
+    done = subprocess.run(["strace", "-f", "-o", "/dev/null", "-e", f"inject=bpf:error={answer}",
+                           *node.configure().argv("--json", "doctor")], capture_output=True,
+                          env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    assert any(f["level"] == "error" and option in f["remedy"]
+               for f in json.loads(done.stdout)["findings"])
+
+
+def test_a_kernel_with_no_devices_controller_is_named_with_its_missing_option(node):
+    done = subprocess.run(["unshare", "--mount", "sh", "-c",
+                           'mount -t tmpfs none /sys/fs/cgroup; exec "$@"', "-",
+                           *node.configure().argv("--json", "doctor")], capture_output=True)
+    assert any(f["level"] == "error" and "CONFIG_CGROUP_DEVICE" in f["remedy"]
+               for f in json.loads(done.stdout)["findings"])

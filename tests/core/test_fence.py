@@ -2,6 +2,7 @@
 
 import os
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -220,3 +221,15 @@ def test_a_disabled_node_touches_no_container(node):
     tenant = node.configure(enabled="false").start("c0")
     assert cgroup_of(tenant.pid) == node.cgroup("executor")
     assert open_to(node, tenant) == BOARDS
+
+
+@pytest.mark.parametrize("denied", ["120:0", "121:1"])
+def test_without_cap_mknod_only_our_own_denial_is_given_back(node, denied):
+    job = node.configure().cgroup("job")
+    executor_denies(job, denied)
+    tenant = node.tenant(job)
+    subprocess.run(["setpriv", "--bounding-set", "-mknod",
+                    *node.argv("pre-start", "--container", "c0", "--cgroup", job)], check=True)
+    assert open_to(node, tenant) == [] and not beneath(job)
+    node.configure("[type.DCP]\nplugin = sim\nallowed = 122:0, 122:1\n").ok("bootstrap")
+    assert open_to(node, tenant) == [number for number in (A, B) if number != denied]

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The file, the kernel's cgroups and the privileged entry point. */
 #include "commands/doctor/doctor.h"
+#include "fence/program.h"
 #include "paths.h"
 #include "util/trust.h"
 
@@ -80,6 +81,14 @@ void check_cgroups(struct doctor *doctor)
 		doctor_say(doctor, LEVEL_ERROR, "no cgroup can be made in %s: %m", parent);
 		doctor_advise(doctor, "mount %s for writing, or run on the host", hierarchy->mount);
 		return;
+	}
+	if (doctor->root && hierarchy->version == CGROUP_V2) {
+		AUTO_CLOSE int trial = program_load_fence(&(struct device_list){ 0 }, &err);
+
+		if (trial < 0) {
+			doctor_relay(doctor, LEVEL_ERROR, &err, "use another kernel");
+			return;
+		}
 	}
 	doctor_say(doctor, LEVEL_OK, "cgroup v%d controls devices, at %s",
 		   hierarchy->version == CGROUP_V1 ? 1 : 2, hierarchy->mount);
