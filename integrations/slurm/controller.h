@@ -21,7 +21,10 @@ struct advertisement {
 	char reason[REASON_SIZE];
 };
 
-/* For a program that is not one of Slurm's. */
+/*
+ * Reads slurm.conf and loads the plugin that authenticates. A program that is not Slurm's needs
+ * this, and from Slurm 23.02 so does the epilog's process.
+ */
 void controller_init(void);
 /* Returns 1 if the job is not running on the node. */
 int controller_find_job(uint32_t job, const char *node, struct allocation *ret, struct error *err);

@@ -3,6 +3,7 @@
  * The SPANK plugin. Only task_init_privileged ever reports a failure: from any other of a node's
  * hooks, Slurm would drain the node or let srun exit 0.
  */
+#include "fencing.h"
 #include "slurm/agent.h"
 #include "slurm/controller.h"
 #include "slurm/job_lock.h"
@@ -169,15 +170,20 @@ int slurm_spank_task_post_fork(UNUSED spank_t spank, UNUSED int count, UNUSED ch
 	return 0;
 }
 
-/* Slurm blocks signals until the exec. A task that is cancelled while it waits should end now. */
+/*
+ * A task that is cancelled while it waits should end now. But Slurm blocks signals until the exec,
+ * and from 24.11 the task also inherits slurmstepd's handlers, which drop them.
+ */
 static int await_lease(char cgroup[PATH_MAX], struct error *err)
 {
+	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
 	sigset_t ending, before;
 
 	sigemptyset(&ending);
-	sigaddset(&ending, SIGHUP);
-	sigaddset(&ending, SIGINT);
-	sigaddset(&ending, SIGTERM);
+	for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+		signal(numbers[i], SIG_DFL);
+		sigaddset(&ending, numbers[i]);
+	}
 	sigprocmask(SIG_UNBLOCK, &ending, &before);
 
 	int result = agent_await(&agent, cgroup, err);
@@ -204,6 +210,11 @@ static int start_task(spank_t spank, bool first, struct error *err)
 		return -1;
 	if (!*cgroup)
 		return 0;
+	if (is_in_user_namespace())
+		return error_raise(err, REASON_UNSUPPORTED,
+				   "take CLONE_NEWUSER out of namespace.yaml",
+				   "Slurm has put the task in a user namespace, where it cannot be "
+				   "given its lease");
 	if (host_open(&host, step.config, err) < 0 ||
 	    job_enter(&host, &step, cgroup, &lease, err) < 0)
 		return -1;
@@ -255,6 +266,7 @@ int slurm_spank_job_epilog(spank_t spank, int count, char **arguments)
 	CLEANUP(host_done) struct host host = { 0 };
 	struct error err;
 
+	controller_init();
 	read_arguments(count, arguments);
 	if (spank_get_item(spank, S_JOB_ID, &step.job) == ESPANK_SUCCESS &&
 	    (host_open(&host, step.config, &err) < 0 || job_end(&host, step.job, &err) < 0))

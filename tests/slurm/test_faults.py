@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.node import wait_until
+from support.paths import PROGRAMS
 
 from .checks import MCP, SHOW, events, is_clear, opened_by, with_keys
 from .cluster import HEALTH
@@ -68,14 +69,22 @@ def test_scancel_ends_programming(slurm, node, command, signal):
     """Within less than KillWait and program_ms."""
     slurm.configure(with_keys("program_ms = 280000"))
     if command == "srun":
-        slurm.spawn("srun", "-n2", MCP, "--fpga-ip=GEMM", "true")
+        slurm.spawn("srun", "-n2", MCP, "--fpga-ip=GEMM", "touch", node.dir / "ran")
     else:
-        slurm.submit("true", MCP, "--fpga-ip=GEMM")
+        slurm.submit(f"touch {node.dir}/ran", MCP, "--fpga-ip=GEMM")
     name = wait_until(lambda: [name for name, lease in node.leases().items()
                                if lease["progress"]], "programming to start")[0]
     slurm.ok("scancel", *signal, name.removeprefix("slurm-"))
     assert is_in_service(slurm, node)
-    assert node.boards()["120:0"]["ip"] is None
+    assert node.boards()["120:0"]["ip"] is None and not (node.dir / "ran").exists()
+
+
+def test_a_task_in_a_user_namespace_is_refused_with_the_setting(slurm, node):
+    stack = slurm.dir / "n1/plugstack.conf"
+    stack.write_text(f"required {PROGRAMS}/user-namespace.so\n{stack.read_text()}")
+    output = slurm.fails("srun", MCP, "echo", "it ran")
+    assert "CLONE_NEWUSER" in output and "it ran" not in output
+    assert is_in_service(slurm, node)
 
 
 def test_a_jobs_signals_do_not_reach_a_vendor_tool(slurm, node):
