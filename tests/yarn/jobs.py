@@ -107,7 +107,8 @@ class Job(Tenant):
 
     numbers = itertools.count()
 
-    def __init__(self, manager, node, resources, user="tenant1", placement=None):
+    def __init__(self, manager, node, resources, user="tenant1", placement=None,
+                 execution="GUARANTEED"):
         self.manager, self.node, self.user = manager, node, user
         self.dir = node.dir / f"job-{next(self.numbers)}"
         self.dir.mkdir()
@@ -118,7 +119,7 @@ class Job(Tenant):
         for name in ("orders", "answers"):
             (self.dir / name).chmod(0o666)
         self.request = manager.cluster.ask("ask", user=user, resources=resources,
-                                           placement=placement)
+                                           placement=placement, execution=execution)
         self.id = None
 
     def tell_master(self, verb, **order):

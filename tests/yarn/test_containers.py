@@ -154,3 +154,9 @@ def test_exit_codes_that_container_executor_also_uses_are_the_jobs(job, manager,
     assert job({FPGA: 1}).start(before=f"exit {code}").ended()[0] == code
     assert job().start().running().finish()[0] == 0
     assert manager.report()["state"] == "RUNNING"
+
+
+def test_an_opportunistic_container_is_refused_boards(job):
+    code, diagnostics = job({FPGA: 1}, execution="OPPORTUNISTIC").start("GEMM").ended()
+    assert code == 69 and "ask for a guaranteed container" in diagnostics
+    assert job(execution="OPPORTUNISTIC").start().running().open_boards() == []

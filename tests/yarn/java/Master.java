@@ -21,6 +21,8 @@ import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.ContainerRetryContext;
 import org.apache.hadoop.yarn.api.records.ContainerRetryPolicy;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.ExecutionType;
+import org.apache.hadoop.yarn.api.records.ExecutionTypeRequest;
 import org.apache.hadoop.yarn.api.records.LocalResource;
 import org.apache.hadoop.yarn.api.records.LocalResourceType;
 import org.apache.hadoop.yarn.api.records.LocalResourceVisibility;
@@ -122,7 +124,9 @@ final class Master {
               PlacementConstraintParser.parseExpression(order.get("placement").asText()).build())
           .build()));
     } else {
-      asked.put(id, new AMRMClient.ContainerRequest(size, null, null, priority, id));
+      ExecutionType type = ExecutionType.valueOf(order.get("execution").asText());
+      asked.put(id, new AMRMClient.ContainerRequest(size, null, null, priority, id, true, null,
+          ExecutionTypeRequest.newInstance(type, true)));
       scheduler.addContainerRequest(asked.get(id));
     }
     // Given both kinds of request in one heartbeat, the scheduler drops the scheduling requests.

@@ -12,6 +12,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.ExecutionType;
 import org.apache.hadoop.yarn.server.nodemanager.ContainerExecutor;
 import org.apache.hadoop.yarn.server.nodemanager.Context;
 import org.apache.hadoop.yarn.server.nodemanager.containermanager.container.Container;
@@ -116,6 +117,11 @@ final class Leases {
     words.addAll(cgroup == null ? Arrays.asList("--fence", "later")
         : Arrays.asList("--cgroup", cgroup.getPath()));
     List<String> requests = resources.requests(container.getResource());
+    if (!requests.isEmpty() && container.getContainerTokenIdentifier().getExecutionType()
+        == ExecutionType.OPPORTUNISTIC) {
+      throw CommandException.unavailable("an opportunistic container gets no boards, since YARN "
+          + "may have promised them to a guaranteed one; ask for a guaranteed container");
+    }
     for (String request : requests) {
       Collections.addAll(words, "--request", request);
     }
