@@ -25,8 +25,9 @@ with the boards that it asks for, programmed, and can open no other board.
 *update*
 	Leave out device rules, and apply the fence again afterwards.
 
-*restore*
-	Refused while the node is enabled.
+*checkpoint*, *restore*
+	Refused while the node is enabled, but for a checkpoint that leaves the
+	container running.
 
 *hook*
 	For the runtime to call, as _config.json_ or the file from *fpgalease

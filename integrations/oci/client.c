@@ -5,6 +5,7 @@
 #include "cli/signals.h"
 #include "fencing.h"
 #include "oci/report.h"
+#include "util/clock.h"
 #include "util/file.h"
 
 #include <string.h>
@@ -28,7 +29,9 @@ static void note_step(void *data, const char *step, const char *subject, uint64_
 
 int client_open(struct client *client)
 {
-	*client = (struct client){ .handle = fpgalease_new(NULL), .step = "preparing the boards" };
+	*client = (struct client){ .handle = fpgalease_new(NULL),
+				   .step = "preparing the boards",
+				   .opened_ms = clock_boot_ms() };
 	if (!client->handle)
 		return error_oom(&client->err);
 	fpgalease_set_log(client->handle, report_log, NULL);
@@ -140,8 +143,8 @@ static int explain_signal(struct client *client)
 			   client->step, CONMON_LIMIT_S);
 }
 
-int client_lease(struct client *client, const struct wish *wish, struct fpgalease_request *request,
-		 struct fpgalease_result **lease)
+int client_lease(struct client *client, const char *operation, const struct wish *wish,
+		 struct fpgalease_request *request, struct fpgalease_result **lease)
 {
 	if (wish->request)
 		fpgalease_request_add(request, "request", wish->request);
@@ -155,10 +158,14 @@ int client_lease(struct client *client, const struct wish *wish, struct fpgaleas
 		fpgalease_request_add(request, "tag", *tag);
 
 	signals_cancel(client->handle);
-	if (is_under_conmon())
-		alarm(CONMON_LIMIT_S - CONMON_MARGIN_S);
 
-	int result = client_ask(client, "pre-start", request, lease);
+	int64_t left_s =
+		CONMON_LIMIT_S - CONMON_MARGIN_S - (clock_boot_ms() - client->opened_ms) / 1000;
+
+	if (is_under_conmon())
+		alarm(left_s > 0 ? left_s : 1);
+
+	int result = client_ask(client, operation, request, lease);
 
 	alarm(0);
 	/* The remedy may name the flag --wait, which a container's user cannot give. */

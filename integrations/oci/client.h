@@ -9,6 +9,7 @@ struct client {
 	struct fpgalease_result *settings; /* NULL until client_read_settings() succeeds */
 	char lease[ID_SIZE];
 	char step[ID_SIZE + 32]; /* what a slow call is busy with */
+	int64_t opened_ms;
 	struct error err;
 };
 
@@ -28,8 +29,8 @@ struct fpgalease_request *client_request_in(const struct client *client, const c
 
 int client_read_spec(struct client *client, const char *path, json_object **spec,
 		     struct wish *wish);
-/* Adds the wish to `request`, takes that over, and runs pre-start within the engine's time. */
-int client_lease(struct client *client, const struct wish *wish, struct fpgalease_request *request,
-		 struct fpgalease_result **lease);
+/* Adds the wish to `request`, takes that over, and runs the operation within the engine's time. */
+int client_lease(struct client *client, const char *operation, const struct wish *wish,
+		 struct fpgalease_request *request, struct fpgalease_result **lease);
 /* Keeps client->err. A failure is only a warning: the next request reclaims the boards. */
 void client_release(struct client *client);

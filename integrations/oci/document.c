@@ -126,14 +126,14 @@ static int unmask(json_object *value, UNUSED int flags, UNUSED json_object *pare
 	return JSON_C_VISIT_RETURN_CONTINUE;
 }
 
-static int parse_prepared(const char *name, const char *text, size_t size, json_object **ret,
-			  struct error *err)
+static int parse_prepared(const char *name, const char *text, size_t size, int flags,
+			  json_object **ret, struct error *err)
 {
 	struct json_tokener *tokener = json_tokener_new_ex(DOCUMENT_MAX_DEPTH);
 
 	if (!tokener)
 		return error_oom(err);
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	json_tokener_set_flags(tokener, flags);
 	errno = 0;
 
 	AUTO_JSON json_object *document = json_tokener_parse_ex(tokener, text, size + 1);
@@ -152,6 +152,38 @@ static int parse_prepared(const char *name, const char *text, size_t size, json_
 	return 0;
 }
 
+static bool is_ascii(const char *text)
+{
+	while (*text && !(*text & 0x80))
+		text++;
+	return !*text;
+}
+
+/*
+ * In its strict mode, json-c 0.18 takes a byte above 0x7f for a control character. So a text with
+ * such bytes is checked in a copy that has others in their place, and is then read leniently.
+ */
+static int parse_strictly(const char *name, const char *text, size_t size, json_object **ret,
+			  struct error *err)
+{
+	if (is_ascii(text))
+		return parse_prepared(name, text, size, JSON_TOKENER_STRICT, ret, err);
+
+	AUTO_FREE char *copy = strdup(text);
+	json_object *checked = NULL;
+
+	if (!copy)
+		return error_oom(err);
+	for (char *at = copy; *at; at++)
+		if (*at & 0x80)
+			*at = '?';
+	if (parse_prepared(name, copy, size, JSON_TOKENER_STRICT, &checked, err) < 0)
+		return -1;
+	json_object_put(checked);
+	free(TAKE(copy));
+	return parse_prepared(name, text, size, 0, ret, err);
+}
+
 int document_parse(const char *name, const char *text, size_t size, json_object **ret,
 		   struct error *err)
 {
@@ -165,7 +197,8 @@ int document_parse(const char *name, const char *text, size_t size, json_object 
 	if (scan(name, text, NULL, &census, err) < 0)
 		return -1;
 	size = strlen(text) + census.long_integers * strlen(DISGUISE);
-	if (check_room(name, census.long_integers ? 2 * size : size, &census, err) < 0)
+	if (check_room(name, size * (1 + (census.long_integers > 0) + !is_ascii(text)), &census,
+		       err) < 0)
 		return -1;
 	if (census.long_integers) {
 		disguised = malloc(size + 1);
@@ -173,7 +206,7 @@ int document_parse(const char *name, const char *text, size_t size, json_object 
 			return error_oom(err);
 		scan(name, text, disguised, &census, err);
 	}
-	if (parse_prepared(name, disguised ? disguised : text, size, ret, err) < 0)
+	if (parse_strictly(name, disguised ? disguised : text, size, ret, err) < 0)
 		return -1;
 	if (disguised)
 		json_c_visit(*ret, 0, unmask, NULL);

@@ -87,7 +87,7 @@ static int check_nodes(json_object *spec, const struct fpgalease_result *lease, 
 					"moved, run fpgalease export cdi again",
 					"the container lacks a node of board %s",
 					text_or(board, "id", ""));
-	return 0;
+	return spec_check_access(spec, lease, err);
 }
 
 /*
@@ -112,7 +112,7 @@ static int lease_devices(struct client *client, const struct state *state)
 	if (wish.wrapped)
 		return 0;
 	if (find_cgroup(state, cgroup, &client->err) < 0 ||
-	    client_lease(client, &wish, client_request_in(client, cgroup), &lease) < 0)
+	    client_lease(client, "pre-start", &wish, client_request_in(client, cgroup), &lease) < 0)
 		return -1;
 	if (check_nodes(spec, lease, &client->err) == 0)
 		return 0;

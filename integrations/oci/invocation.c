@@ -18,6 +18,7 @@ enum {
 	LOG,
 	LOG_FORMAT,
 	CGROUP_MANAGER,
+	KEEPS_RUNNING,
 };
 
 static const struct option global_options[] = {
@@ -48,6 +49,15 @@ static const struct option launch_options[] = {
 
 static const struct option other_options[] = {
 	{ "all", no_argument, NULL, SKIPPED },
+	{ "leave-running", optional_argument, NULL, KEEPS_RUNNING },
+	{ "pre-dump", optional_argument, NULL, KEEPS_RUNNING },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static const struct option delete_options[] = {
+	{ "force", optional_argument, NULL, SKIPPED },
+	{ "regex", no_argument, NULL, 'r' },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -63,7 +73,7 @@ static const struct {
 	enum verb verb;
 } verbs[] = {
 	{ "create", VERB_CREATE }, { "run", VERB_RUN },       { "restore", VERB_RESTORE },
-	{ "delete", VERB_DELETE }, { "update", VERB_UPDATE }, { "checkpoint", VERB_OTHER },
+	{ "delete", VERB_DELETE }, { "update", VERB_UPDATE }, { "checkpoint", VERB_CHECKPOINT },
 	{ "events", VERB_OTHER },  { "exec", VERB_OTHER },    { "features", VERB_OTHER },
 	{ "help", VERB_OTHER },    { "kill", VERB_OTHER },    { "list", VERB_OTHER },
 	{ "pause", VERB_OTHER },   { "ps", VERB_OTHER },      { "resume", VERB_OTHER },
@@ -117,9 +127,11 @@ static void parse_verb(int argc, char **argv, int offset, struct invocation *ret
 {
 	bool launches = ret->verb == VERB_CREATE || ret->verb == VERB_RUN;
 	bool updates = ret->verb == VERB_UPDATE;
-	const char *letters = launches ? "-b:f:d" : updates ? "-r:" : "-";
+	bool deletes = ret->verb == VERB_DELETE;
+	const char *letters = launches ? "-b:f:d" : updates ? "-r:" : deletes ? "-fr" : "-";
 	const struct option *options = launches  ? launch_options
 				       : updates ? update_options
+				       : deletes ? delete_options
 						 : other_options;
 	int option, previous = 0;
 	bool sure = false;
@@ -137,13 +149,17 @@ static void parse_verb(int argc, char **argv, int offset, struct invocation *ret
 		}
 		if (option == 'b')
 			ret->bundle = optarg;
-		if (option == 'f')
+		if (option == 'f' && launches)
 			ret->config = optarg;
 		if (option == 'd')
 			ret->detach = is_true(optarg);
 		if (option == 'h')
 			ret->verb = VERB_OTHER;
-		if (option == 'r') {
+		if (option == KEEPS_RUNNING && ret->verb == VERB_CHECKPOINT && is_true(optarg))
+			ret->verb = VERB_OTHER;
+		if (option == 'r' && deletes)
+			ret->id_is_pattern = true;
+		if (option == 'r' && updates) {
 			ret->resources = optarg;
 			ret->resources_at = offset + optind - 1;
 		}

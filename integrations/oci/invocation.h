@@ -8,6 +8,7 @@ enum verb {
 	VERB_OTHER, /* also whatever the runtime will only answer with its usage */
 	VERB_CREATE,
 	VERB_RUN,
+	VERB_CHECKPOINT, /* only one that stops the container */
 	VERB_RESTORE,
 	VERB_DELETE,
 	VERB_UPDATE,
@@ -18,6 +19,7 @@ struct invocation {
 	char **argv;
 	enum verb verb;
 	const char *id;
+	bool id_is_pattern;
 	const char *root, *log;
 	bool log_is_json;
 	bool without_cgroups;

@@ -5,14 +5,16 @@
  * container's own code run.
  */
 #include "cli/signals.h"
+#include "fencing.h"
 #include "oci/own_cgroup.h"
+#include "oci/report.h"
 #include "oci/verbs.h"
 #include "util/clock.h"
-#include "util/file.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <syslog.h>
 
 #define READ_POLL_MS 20
 #define READ_POLLS 1500
@@ -30,10 +32,33 @@ static int find_spec(struct wrapper *wrapper, char path[PATH_MAX])
 			   "the bundle's path is too long");
 }
 
+/* Leaves the spec with the lease's boards, and no others. */
+static int set_boards(struct client *client, json_object *spec,
+		      const struct fpgalease_result *lease)
+{
+	AUTO_RESULT struct fpgalease_result *status = NULL;
+	char paths[STRIPPED_SIZE], warning[STRIPPED_SIZE + 256];
+
+	spec_forget_lease(spec);
+	if (spec_check_access(spec, lease, &client->err) < 0 ||
+	    (spec_may_name_boards(spec) && client_ask(client, "status", NULL, &status) < 0))
+		return -1;
+	spec_strip_boards(spec, status, lease, paths);
+	/* A privileged container lists every node of the host, without having asked for any. */
+	if (*paths && !spec_allows_all(spec)) {
+		TEXT_FORMAT(warning,
+			    "the container starts without %s, since it has no lease for that; ask "
+			    "for a board with the annotation fpgalease.request=TYPE=N, or with "
+			    "FPGALEASE_REQUEST",
+			    paths);
+		report_log(NULL, LOG_WARNING, warning);
+	}
+	return spec_grant(spec, lease, &client->err);
+}
+
 static int edit_spec(struct wrapper *wrapper, json_object *spec,
 		     const struct fpgalease_result *lease)
 {
-	AUTO_RESULT struct fpgalease_result *status = NULL;
 	struct client *client = &wrapper->client;
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 	AUTO_FREE char *config = realpath(text_or(client->settings, "config", ""), NULL);
@@ -42,10 +67,7 @@ static int edit_spec(struct wrapper *wrapper, json_object *spec,
 		return error_raise(&client->err, REASON_FILE, "try again",
 				   "cannot find the path of %s for the hook: %m",
 				   program ? "the configuration" : RUNTIME_PROGRAM);
-	if (spec_may_name_boards(spec) && client_ask(client, "status", NULL, &status) < 0)
-		return -1;
-	spec_strip_boards(spec, status, lease);
-	if (spec_grant(spec, lease, &client->err) < 0)
+	if (set_boards(client, spec, lease) < 0)
 		return -1;
 	return spec_add_fence(spec, &(struct fence_hook){ program, config, wrapper->root }, lease,
 			      &client->err);
@@ -105,21 +127,39 @@ static int start_runtime(struct wrapper *wrapper, const char *path, json_object 
 /* A rootless runtime makes no device rules, and could not enforce any. */
 static bool is_rootless(void)
 {
-	char map[128];
-
-	return geteuid() != 0 || (file_read_small("/proc/self/uid_map", map, sizeof(map)) > 0 &&
-				  !strstr(map, " 4294967295\n"));
+	return geteuid() != 0 || is_in_user_namespace();
 }
 
-static int take_lease(struct client *client, const struct wish *wish,
-		      struct fpgalease_result **lease)
+/* A second create under a live container's id must neither join nor end its lease. */
+static struct fpgalease_request *request_anew(const struct client *client)
 {
 	struct fpgalease_request *request = client_request(client);
 
-	fpgalease_request_add(request, "fence", "later");
-	/* A second create under a live container's id must neither join nor end its lease. */
 	fpgalease_request_add(request, "new", "true");
-	return client_lease(client, wish, request, lease);
+	return request;
+}
+
+static int take_lease(struct client *client, json_object *spec, const struct wish *wish,
+		      struct fpgalease_result **lease)
+{
+	AUTO_RESULT struct fpgalease_result *reserved = NULL;
+
+	/* Such a rule may rule out the boards, so learn which they are before they are programmed.
+	 */
+	if (spec_wildcard_denial(spec, NULL) &&
+	    client_lease(client, "reserve", wish, request_anew(client), &reserved) < 0)
+		return -1;
+	if (spec_check_access(spec, reserved, &client->err) == 0) {
+		struct fpgalease_request *request =
+			reserved ? client_request(client) : request_anew(client);
+
+		fpgalease_request_add(request, "fence", "later");
+		if (client_lease(client, "pre-start", wish, request, lease) == 0)
+			return 0;
+	}
+	if (reserved)
+		client_release(client);
+	return -1;
 }
 
 /* `lease` is NULL for a container that asks for nothing: the hook makes its lease. */
@@ -158,8 +198,13 @@ int verb_launch(struct wrapper *wrapper)
 		return -1;
 	if (fences && (wrapper->invocation.without_cgroups || is_rootless()))
 		return own_cgroup_missing(&client->err);
-	if ((wish.request || wish.boards.count) && take_lease(client, &wish, &lease) < 0)
+	if ((wish.request || wish.boards.count) && take_lease(client, spec, &wish, &lease) < 0)
 		return -1;
-	return fences || count_of(lease, "boards") ? launch(wrapper, path, spec, lease)
-						   : wrapper_pass(wrapper);
+	if (fences || count_of(lease, "boards"))
+		return launch(wrapper, path, spec, lease);
+	/* The node is disabled, but the bundle may still have what an earlier lease added. */
+	if (wish.wrapped &&
+	    (set_boards(client, spec, NULL) < 0 || document_save(path, spec, &client->err) < 0))
+		return -1;
+	return wrapper_pass(wrapper);
 }

@@ -5,20 +5,12 @@
 #include "oci/report.h"
 #include "oci/verbs.h"
 
-static int verb_delete(struct wrapper *wrapper)
-{
-	int status = runtime_run(wrapper->runtime, wrapper->invocation.argv, &wrapper->client.err);
-
-	/* A runtime refuses to delete a running container, which then keeps its boards. */
-	if (status == 0)
-		client_release(&wrapper->client);
-	return status;
-}
-
-static int refuse_restore(struct error *err)
+static int refuse_checkpoints(enum verb verb, struct error *err)
 {
 	return error_raise(
-		err, REASON_UNSUPPORTED, "start it anew, or restore it with another runtime",
+		err, REASON_UNSUPPORTED,
+		verb == VERB_RESTORE ? "start it anew, or restore it with another runtime"
+				     : "it runs on; for a copy of its state, add --leave-running",
 		"a restored container could bring open boards with it, so it cannot be fenced");
 }
 
@@ -61,7 +53,8 @@ static int wrap(struct wrapper *wrapper)
 
 	if (fences <= 0)
 		return fences < 0 ? -1 : wrapper_pass(wrapper);
-	return call->verb == VERB_UPDATE ? verb_update(wrapper) : refuse_restore(&client->err);
+	return call->verb == VERB_UPDATE ? verb_update(wrapper)
+					 : refuse_checkpoints(call->verb, &client->err);
 }
 
 int main(int argc, char **argv)

@@ -144,11 +144,24 @@ static int read_hooks(json_object *spec, struct wish *wish, struct error *err)
 	return 0;
 }
 
+/* Kubernetes gives a pod's annotations to its sandbox too, which starts first and runs nothing. */
+static bool is_pod_sandbox(json_object *spec)
+{
+	json_object *annotations = json_object_object_get(spec, "annotations");
+
+	return text_equal(document_string(annotations, "io.kubernetes.cri.container-type"),
+			  "sandbox") ||
+	       text_equal(document_string(annotations, "io.kubernetes.cri-o.ContainerType"),
+			  "sandbox");
+}
+
 int spec_read_wish(json_object *spec, bool allow_env, struct wish *ret, struct error *err)
 {
 	const char *unheard = allow_env ? NULL : find_variable(spec, "FPGALEASE_REQUEST");
 
 	*ret = (struct wish){ 0 };
+	if (is_pod_sandbox(spec))
+		return read_hooks(spec, ret, err);
 	if (find_setting(spec, "fpgalease.request", allow_env ? "FPGALEASE_REQUEST" : NULL,
 			 &ret->request, err) < 0 ||
 	    find_setting(spec, "fpgalease.wait", allow_env ? "FPGALEASE_WAIT" : NULL, &ret->wait,
@@ -181,6 +194,11 @@ bool spec_names_device(json_object *entry, const struct fpgalease_result *device
 	/* "u" is the unbuffered character device of mknod(1). */
 	return field_is(device, "kind", text_equal(type, "u") ? "c" : type) &&
 	       has_number(entry, "major", device) && has_number(entry, "minor", device);
+}
+
+bool spec_rule_allows(json_object *rule)
+{
+	return json_object_get_boolean(json_object_object_get(rule, "allow"));
 }
 
 json_object *spec_nodes(json_object *spec)

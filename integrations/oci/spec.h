@@ -24,19 +24,39 @@ void wish_done(struct wish *wish);
 const char *spec_hook_kind(json_object *hook);
 /* Whether an entry of linux.devices, or a rule, has the very numbers of a result's DEVICE. */
 bool spec_names_device(json_object *entry, const struct fpgalease_result *device);
+bool spec_rule_allows(json_object *rule);
 json_object *spec_nodes(json_object *spec);
 json_object *spec_rules(json_object *spec);
 
+/* spec_access.c */
+
+bool spec_has_user_namespace(json_object *spec);
+/* Whether its rules start from allowing every device, as a privileged container's do. */
+bool spec_allows_all(json_object *spec);
 /*
- * spec_edit.c. These need a spec that has passed spec_check(), and can be repeated on it.
+ * In such rules, the one that denies a wildcard that covers `device`; or
+ * NULL. No later rule can make an exception to it. A NULL device stands for any.
+ */
+json_object *spec_wildcard_denial(json_object *spec, const struct fpgalease_result *device);
+/* Refuses a spec whose container could not open a board of the lease. */
+int spec_check_access(json_object *spec, const struct fpgalease_result *lease, struct error *err);
+
+/*
+ * spec_edit.c. These need a spec that has passed spec_check(), and are made in this order.
  * A NULL lease holds no board.
  */
 
+/* Takes out the wrapper's hook, and the nodes, rules and variables that it lists as added. */
+void spec_forget_lease(json_object *spec);
 /* Whether it has a node or an exact rule that could be a board's. */
 bool spec_may_name_boards(json_object *spec);
-/* Takes out the nodes and exact allow rules of whatever `status` knows and `lease` lacks. */
+/*
+ * Takes out the nodes and exact allow rules of whatever `status` knows and `lease` lacks. `paths`
+ * gets the paths of those nodes, as many as fit.
+ */
+#define STRIPPED_SIZE 200
 void spec_strip_boards(json_object *spec, const struct fpgalease_result *status,
-		       const struct fpgalease_result *lease);
+		       const struct fpgalease_result *lease, char paths[STRIPPED_SIZE]);
 /* Adds the lease's nodes, allow rules and environment. */
 int spec_grant(json_object *spec, const struct fpgalease_result *lease, struct error *err);
 

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "oci/spec.h"
 
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #define MEMORY_MAJOR 1 /* null, zero and random, which every engine allows by number */
 #define TERMINAL_MAJOR 5
+
+/* A bundle may be used again, so the hook's environment lists what was added for its lease. */
+#define ADDED_NODE "FPGALEASE_ADDED_NODE"
+#define ADDED_VARIABLE "FPGALEASE_ADDED_VARIABLE"
 
 typedef bool item_test(json_object *item, const void *data);
 
@@ -32,17 +33,12 @@ static json_object *ensure(json_object *object, const char *key, enum json_type 
 	return NULL;
 }
 
-static bool allows(json_object *rule)
-{
-	return json_object_get_boolean(json_object_object_get(rule, "allow"));
-}
-
 bool spec_may_name_boards(json_object *spec)
 {
 	FOR_EACH_ITEM (rule, spec_rules(spec)) {
 		int major = json_object_get_int(json_object_object_get(rule, "major"));
 
-		if (allows(rule) && json_object_object_get(rule, "minor") &&
+		if (spec_rule_allows(rule) && json_object_object_get(rule, "minor") &&
 		    major != MEMORY_MAJOR && major != TERMINAL_MAJOR)
 			return true;
 	}
@@ -56,21 +52,20 @@ static bool is_node_of(json_object *entry, const void *device)
 
 static bool is_allowance_of(json_object *rule, const void *device)
 {
-	return allows(rule) && spec_names_device(rule, device);
+	return spec_rule_allows(rule) && spec_names_device(rule, device);
 }
 
-static void strip_device(json_object *spec, const struct fpgalease_result *device)
+static void strip_devices(json_object *spec, const struct fpgalease_result *board, const char *list,
+			  char paths[STRIPPED_SIZE])
 {
-	remove_items(spec_nodes(spec), is_node_of, device);
-	remove_items(spec_rules(spec), is_allowance_of, device);
-}
-
-static void strip_board(json_object *spec, const struct fpgalease_result *board)
-{
-	FOR_EACH (device, board, "devices")
-		strip_device(spec, device);
-	FOR_EACH (device, board, "management_devices")
-		strip_device(spec, device);
+	FOR_EACH (device, board, list) {
+		FOR_EACH_ITEM (node, spec_nodes(spec))
+			if (is_node_of(node, device))
+				text_append(paths, STRIPPED_SIZE, "%s%s", *paths ? ", " : "",
+					    document_string(node, "path") ?: "?");
+		remove_items(spec_nodes(spec), is_node_of, device);
+		remove_items(spec_rules(spec), is_allowance_of, device);
+	}
 }
 
 static bool is_held(const struct fpgalease_result *lease, const struct fpgalease_result *board)
@@ -82,44 +77,18 @@ static bool is_held(const struct fpgalease_result *lease, const struct fpgalease
 }
 
 void spec_strip_boards(json_object *spec, const struct fpgalease_result *status,
-		       const struct fpgalease_result *lease)
+		       const struct fpgalease_result *lease, char paths[STRIPPED_SIZE])
 {
-	FOR_EACH (board, status, "withheld")
-		strip_board(spec, board);
-	FOR_EACH (board, status, "boards") {
-		if (!is_held(lease, board))
-			strip_board(spec, board);
-		else
-			FOR_EACH (device, board, "management_devices")
-				strip_device(spec, device);
+	static const char *const lists[] = { "boards", "withheld" };
+
+	*paths = '\0';
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		FOR_EACH (board, status, lists[i]) {
+			if (!is_held(lease, board))
+				strip_devices(spec, board, "devices", paths);
+			strip_devices(spec, board, "management_devices", paths);
+		}
 	}
-}
-
-static bool has_user_namespace(json_object *spec)
-{
-	json_object *platform = json_object_object_get(spec, "linux");
-
-	FOR_EACH_ITEM (item, json_object_object_get(platform, "namespaces"))
-		if (text_equal(document_string(item, "type"), "user"))
-			return true;
-	return false;
-}
-
-/* A node made inside a user namespace would not work, so runtimes mount the host's there. */
-static int check_host_node(const char *path, const struct fpgalease_result *device,
-			   struct error *err)
-{
-	dev_t number = makedev(fpgalease_result_number(device, "major"),
-			       fpgalease_result_number(device, "minor"));
-	struct stat st;
-
-	if (stat(path, &st) == 0 && st.st_rdev == number && (st.st_mode & 0006) == 0006)
-		return 0;
-	return error_raise(err, REASON_MISSING,
-			   "give it mode 0666, or run the container without a user namespace",
-			   "a container with a user namespace gets the host's own node %s, which "
-			   "is missing or closed to other users",
-			   path);
 }
 
 static void put_node(struct builder *builder, json_object *nodes, json_object *spec,
@@ -148,8 +117,6 @@ static int grant_device(json_object *spec, const struct fpgalease_result *device
 	char unnamed[UNNAMED_NODE_SIZE];
 	const char *path = container_node_path(device, unnamed);
 
-	if (has_user_namespace(spec) && check_host_node(path, device, err) < 0)
-		return -1;
 	remove_items(nodes, is_at, path);
 	remove_items(rules, is_allowance_of, device);
 
@@ -173,7 +140,7 @@ static int show_device(json_object *spec, const struct fpgalease_result *device,
 	const char *path = text_or(device, "path", "");
 	struct builder builder = { 0 };
 
-	if (!*path || (has_user_namespace(spec) && access(path, F_OK) < 0))
+	if (!*path || (spec_has_user_namespace(spec) && access(path, F_OK) < 0))
 		return 0;
 	remove_items(nodes, is_at, path);
 	put_node(&builder, nodes, spec, path, device);
@@ -243,6 +210,63 @@ static bool is_fence_hook(json_object *hook, UNUSED const void *data)
 	return text_equal(spec_hook_kind(hook), HOOK_FENCE);
 }
 
+static bool is_allowance_of_node(json_object *rule, const void *node)
+{
+	static const char *const keys[] = { "type", "major", "minor" };
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (!json_object_equal(json_object_object_get(rule, keys[i]),
+				       json_object_object_get(node, keys[i])))
+			return false;
+	return spec_rule_allows(rule);
+}
+
+static void forget_node(json_object *spec, const char *path)
+{
+	FOR_EACH_ITEM (node, spec_nodes(spec))
+		if (is_at(node, path))
+			remove_items(spec_rules(spec), is_allowance_of_node, node);
+	remove_items(spec_nodes(spec), is_at, path);
+}
+
+void spec_forget_lease(json_object *spec)
+{
+	json_object *hooks =
+		json_object_object_get(json_object_object_get(spec, "hooks"), "createRuntime");
+	json_object *env = json_object_object_get(json_object_object_get(spec, "process"), "env");
+
+	FOR_EACH_ITEM (hook, hooks) {
+		FOR_EACH_ITEM (item, is_fence_hook(hook, NULL) ? json_object_object_get(hook, "env")
+							       : NULL) {
+			if (sets_variable(item, ADDED_NODE))
+				forget_node(spec, document_as_string(item) + sizeof(ADDED_NODE));
+			if (sets_variable(item, ADDED_VARIABLE))
+				remove_items(env, sets_variable,
+					     document_as_string(item) + sizeof(ADDED_VARIABLE));
+		}
+	}
+	remove_items(hooks, is_fence_hook, NULL);
+}
+
+static void list_additions(struct builder *builder, json_object *list,
+			   const struct fpgalease_result *lease)
+{
+	const struct fpgalease_result *env = fpgalease_result_field(lease, "env");
+	char unnamed[UNNAMED_NODE_SIZE];
+
+	FOR_EACH (board, lease, "boards") {
+		FOR_EACH (device, board, "devices")
+			put_variable(builder, list, ADDED_NODE,
+				     container_node_path(device, unnamed));
+		FOR_EACH (device, board, "management_devices")
+			if (fpgalease_result_text(device, "path"))
+				put_variable(builder, list, ADDED_NODE,
+					     text_or(device, "path", ""));
+	}
+	for (size_t i = 0; i < fpgalease_result_count(env); i++)
+		put_variable(builder, list, ADDED_VARIABLE, fpgalease_result_name(env, i));
+}
+
 int spec_add_fence(json_object *spec, const struct fence_hook *hook,
 		   const struct fpgalease_result *lease, struct error *err)
 {
@@ -250,8 +274,6 @@ int spec_add_fence(json_object *spec, const struct fence_hook *hook,
 		ensure(ensure(spec, "hooks", json_type_object), "createRuntime", json_type_array);
 	const char *words[] = { RUNTIME_PROGRAM, HOOK_WORD, HOOK_FENCE, hook->root };
 	struct builder builder = { 0 };
-
-	remove_items(hooks, is_fence_hook, NULL);
 
 	/* Ours is the last hook, so that no other can change the device rules after it. */
 	json_object *entry = put_object(&builder, hooks, NULL);
@@ -264,6 +286,10 @@ int spec_add_fence(json_object *spec, const struct fence_hook *hook,
 		put_string(&builder, args, NULL, words[i]);
 	FOR_EACH (board, lease, "boards")
 		put_string(&builder, args, NULL, text_or(board, "id", ""));
-	put_variable(&builder, put_list(&builder, entry, "env"), "FPGALEASE_CONFIG", hook->config);
+
+	json_object *env = put_list(&builder, entry, "env");
+
+	put_variable(&builder, env, "FPGALEASE_CONFIG", hook->config);
+	list_additions(&builder, env, lease);
 	return builder.failed ? error_oom(err) : 0;
 }

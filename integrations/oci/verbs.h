@@ -21,6 +21,7 @@ static inline int wrapper_pass(struct wrapper *wrapper)
 
 /* create and run */
 int verb_launch(struct wrapper *wrapper);
+int verb_delete(struct wrapper *wrapper);
 int verb_update(struct wrapper *wrapper);
 /* `words` follow "hook". */
 int verb_hook(struct client *client, int count, char **words);

@@ -150,7 +150,7 @@ static void cancel_job(void)
 	struct error err;
 
 	error_add_prefix(&failure, "fpgalease: cancelling job %u, since it cannot be fenced",
-			  step.job);
+			 step.job);
 	slurm_error("%s", failure.message);
 	if (controller_cancel_job(step.job, failure.message, &err) < 0)
 		slurm_error("fpgalease: %s", err.message);

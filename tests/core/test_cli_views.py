@@ -231,3 +231,9 @@ def test_every_export_format_prints_and_writes(node):
         answer = node.ok("export", name, "--output", node.dir / name)
         assert text and (node.dir / name).read_text() == text
         assert answer == (json.loads(text) if name == "cdi" else {"text": text})
+
+
+def test_export_cdi_with_no_board_writes_no_file(node):
+    node.configure("[type.MCP]\nplugin = sim\nallowed = 120:0\ncount = 0\n")
+    error = node.fails("unavailable", "export", "cdi", "--output", node.dir / "cdi.json")
+    assert "no board" in error["message"] and not (node.dir / "cdi.json").exists()

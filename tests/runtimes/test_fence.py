@@ -53,7 +53,7 @@ def test_generous_spec_opens_no_other_board(runtime, kind, held):
                        request="MCP=1" if held else None, **GENEROUS[kind])
     assert output(done).split() == [*held, BYSTANDER]
     if kind == "device":
-        assert done.stderr.split() == [f"/dev/given-{it}" for it in (*held, BYSTANDER)]
+        assert done.stderr.splitlines()[1:] == [f"/dev/given-{it}" for it in (*held, BYSTANDER)]
 
 
 @pytest.mark.parametrize("held", [[], ["120:0"]], ids=["nothing", "one"])
@@ -156,6 +156,13 @@ def test_container_without_a_cgroup_is_refused(runc, node):
 def test_restore_is_refused(runc):
     done = runc.call("restore", "--bundle", runc.bundle(), "a")
     assert done.returncode == 77 and "cannot be fenced" in done.stderr
+
+
+def test_checkpoint_is_refused_while_the_container_still_runs(runc):
+    runc.start("a")
+    done = runc.call("checkpoint", "a")
+    assert done.returncode == 77 and "--leave-running" in done.stderr
+    assert runc.state("a")["status"] == "running"
 
 
 def in_user_namespace(spec):

@@ -80,6 +80,9 @@ int export_cdi(struct call *call, const struct fpgalease_result *status)
 	AUTO_RESULT struct fpgalease_result *settings = NULL;
 	CLEANUP(text_list_done) struct text_list names = { 0 };
 
+	if (!count_of(status, "boards"))
+		return error_raise(&call->err, REASON_NO_BOARD, "see fpgalease status",
+				   "this node offers no board, and a CDI file must list one");
 	if (call_ask(call, "settings", NULL, &settings) < 0)
 		return -1;
 

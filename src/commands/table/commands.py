@@ -86,7 +86,7 @@ FOR_JOBS = [
         the lease ends after the start timeout.""",
         flags=[CONTAINER, *REQUEST, USER, ACCOUNT, START_TIMEOUT],
         json="LEASE",
-        operation=Operation("op_reserve", "FOR_GROUP"), show="show_lease",
+        operation=Operation("op_reserve", "FOR_GROUP", ["new"]), show="show_lease",
     ),
     Command(
         "pre-start", "Lease, program and fence boards for a container",

@@ -28,6 +28,11 @@ static const struct {
 	{ "--root /r delete --force run", VERB_DELETE, false, "run", "/r" },
 	{ "update --memory 5 --resources - c1", VERB_UPDATE, false, "c1" },
 	{ "restore --image-path /i -d c1", VERB_RESTORE, false, "c1" },
+	{ "delete -fr c.*", VERB_DELETE, false, "c.*" },
+	{ "checkpoint --image-path /i c1", VERB_CHECKPOINT, false, "c1" },
+	{ "checkpoint --leave-running=false c1", VERB_CHECKPOINT, false, "c1" },
+	{ "checkpoint --image-path /i --leave-running c1", VERB_OTHER, false, "c1" },
+	{ "checkpoint --pre-dump c1", VERB_OTHER, false, "c1" },
 	{ "exec c1 run --bundle x", VERB_OTHER, false, "c1" },
 	{ "kill --all c1 9", VERB_OTHER, false, "c1" },
 	{ "create --help c1", VERB_OTHER, false, "c1" },
@@ -150,6 +155,8 @@ END_TEST
 static const char *const refused[][2] = {
 	{ "", "not usable JSON" },
 	{ "[]", "object is expected" },
+	{ "{'\xc3\xa9':1,}", "not usable JSON" },
+	{ "{'a':\xc3\xa9}", "not usable JSON" },
 	{ "{} {}", "not usable JSON" },
 	{ "{'a':'\\", "not usable JSON" },
 	{ "{'hooks\\u0000x' :1}", "NUL" },
@@ -227,7 +234,8 @@ START_TEST(edits_touch_only_boards_and_can_be_repeated)
 		assert_text(json_object_object_get(spec, "hooks"),
 			    "{'createRuntime':[{'path':'/theirs'},{'path':'/program','args':["
 			    "'fpgalease-runtime','hook','fence','/root','A'],"
-			    "'env':['FPGALEASE_CONFIG=/file']}]}");
+			    "'env':['FPGALEASE_CONFIG=/file','FPGALEASE_ADDED_NODE=/dev/"
+			    "fpga-120-0','FPGALEASE_ADDED_VARIABLE=FPGALEASE_IP']}]}");
 	}
 }
 END_TEST

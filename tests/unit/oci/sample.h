@@ -17,11 +17,13 @@ static inline int sample_edit(json_object *spec, struct error *err)
 {
 	AUTO_RESULT struct fpgalease_result *lease = (void *)json_tokener_parse(SAMPLE_LEASE);
 	AUTO_RESULT struct fpgalease_result *status = (void *)json_tokener_parse(SAMPLE_STATUS);
+	char paths[STRIPPED_SIZE];
 
 	if (spec_check(spec, err) < 0)
 		return -1;
-	spec_strip_boards(spec, status, lease);
-	if (spec_grant(spec, lease, err) < 0)
+	spec_forget_lease(spec);
+	spec_strip_boards(spec, status, lease, paths);
+	if (spec_check_access(spec, lease, err) < 0 || spec_grant(spec, lease, err) < 0)
 		return -1;
 	return spec_add_fence(spec, &(struct fence_hook){ "/program", "/file", "/root" }, lease,
 			      err);
