@@ -1,4 +1,4 @@
-"""The recipes of docs/plugins/recipes.md, and how vendors' tools behave under the plugin command."""
+"""The recipes of docs/plugins/recipes.md, and how vendors' tools behave under `command`."""
 
 import re
 import shutil

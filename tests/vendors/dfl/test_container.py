@@ -1,4 +1,4 @@
-"""What an OCI container sees of a DFL card. OPAE stats the FME's node, and drops a card without it."""
+"""What an OCI container sees of a DFL card. OPAE drops a card whose FME has no node."""
 
 import pytest
 from runtimes.bundles import ALLOW_ALL, DENY_ALL, Runtime, output
@@ -20,9 +20,9 @@ def test_the_holder_sees_its_fme_and_cannot_open_it(shared_node, rule):
         tree.node(f"dfl-fme.{index}", f"121:{index}", region / f"dfl-fme.{index}")
     runtime = Runtime("runc", node, make_rootfs(node.dir / "rootfs"))
     runtime.configure(f"[type.PAC]\nplugin = dfl\nsysfs_root = {tree.sys}\nscrub = never\n")
+    script = "stat -c '%n %F' /dev/dfl-*; cat /dev/dfl-* 2>&1; true"
     try:
-        said = output(runtime.run("sh", "-c", "stat -c '%n %F' /dev/dfl-*; cat /dev/dfl-* 2>&1; true",
-                                  request="PAC=1", rules=[rule])).splitlines()
+        said = output(runtime.run("sh", "-c", script, request="PAC=1", rules=[rule])).splitlines()
     finally:
         runtime.close()
     assert said[:2] == [f"/dev/dfl-{it}.0 character special file" for it in ("fme", "port")]

@@ -116,7 +116,7 @@ def test_the_key_part_ignores_the_grade(node, chain, configured, built):
 def test_an_image_for_another_ecp5_variant_is_the_images_fault(node, chain, unmasked):
     """The --detect of later releases shows the top four bits of the IDCODE, as the wrapper does."""
     chip, tool = Lattice(0x81112043), node.dir / "loader"
-    tool.write_text('#!/bin/sh\nopenFPGALoader "$@" | sed "s/idcode 0x1112043/idcode 0x81112043/"\n')
+    tool.write_text('#!/bin/sh\nopenFPGALoader "$@" | sed "s/idcode 0x1/idcode 0x81/"\n')
     tool.chmod(0o755)
     configure(node, chain(chip), more=f"tool = {tool}\n" if unmasked else "")
     message = refusal(node, lattice_bit("x", 0x41112043), "bit")
@@ -143,7 +143,8 @@ def test_a_gowin_part_that_reads_back_the_images_user_code_is_loaded(node, chain
                     f'case "$*" in *--write-sram*) {complaint.format(0xC0FFEE)} ;; esac\n')
     tool.chmod(0o755)
     refusal(node, gowin_fs(user_code=0xBEEF), "fs", "vendor")
-    assert load(node, gowin_fs(user_code=0xC0FFEE), "fs", "RIGHT").lease["boards"][0]["reprogrammed"]
+    tenant = load(node, gowin_fs(user_code=0xC0FFEE), "fs", "RIGHT")
+    assert tenant.lease["boards"][0]["reprogrammed"]
 
 
 def test_a_board_that_cannot_be_read_back_is_always_loaded(node, chain):
