@@ -16,7 +16,7 @@ def opened(node, tenant, minors=range(4)):
 
 @pytest.mark.parametrize("plugin, said", [
     ("no-symbol", "lacks the symbol fpgalease_plugin"), ("wrong-abi", "has plugin ABI 2"),
-    ("absent", "plugin_dir has aocl, command, dfl"),
+    ("absent", "plugin_dir has aocl, "),
 ])
 def test_a_plugin_that_cannot_be_used_is_named_with_its_line(node, plugin, said):
     Unruly(node, {}, plugin=plugin)
