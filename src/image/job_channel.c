@@ -74,7 +74,8 @@ static bool make_room(struct transfer *transfer, const void *pointer, size_t cou
 	if (transfer->failed || !count)
 		return false;
 	if (transfer->receiving)
-		transfer->failed = !(*(void **)pointer = calloc(count, size));
+		*(void **)pointer = calloc(count, size);
+	transfer->failed = !*(void **)pointer;
 	return !transfer->failed;
 }
 

@@ -109,9 +109,8 @@ static int renew(struct question *question, ask_fn *ask, struct image *copy, str
 	if (copy->pin < 0 || !*record->image)
 		return DOWN;
 	if (!may_stand_in(record)) {
-		error_add_prefix(err,
-				  "the cached copy of %s was not confirmed within the last day",
-				  search->query->ip);
+		error_add_prefix(err, "the cached copy of %s was not confirmed within the last day",
+				 search->query->ip);
 		return DOWN;
 	}
 	warn_of_cached_copy(search, record);

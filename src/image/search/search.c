@@ -143,8 +143,8 @@ static int ask_in_order(struct search *search, struct image *ret, struct error *
 	*err = first_down;
 	if (*search->passed_over && !query->sha256)
 		error_add_prefix(err,
-				  "a later repository's %s is another image, and cannot stand in",
-				  query->ip);
+				 "a later repository's %s is another image, and cannot stand in",
+				 query->ip);
 	return DOWN;
 }
 
