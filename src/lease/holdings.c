@@ -31,6 +31,18 @@ struct needed_image *holding_image(const struct session *session, const struct h
 	return images_find(session, holding_type(session, holding), holding->wanted);
 }
 
+bool holding_needs_no_load(const struct task *task, const struct board *board,
+			   const struct holding *holding)
+{
+	const struct session *session = task->session;
+	struct board_goal goal =
+		board_goal_of(session, &task->lease, holding_type(session, holding),
+			      holding_image(session, holding));
+
+	return goal.image &&
+	       !board_needs_load(&board->contents, &goal, &(struct board_progress){ 0 });
+}
+
 int holdings_refuse_type(struct session *session, const char *name)
 {
 	char known[400] = "";

@@ -18,5 +18,8 @@ const struct type_config *holding_type(const struct session *session,
 				       const struct holding *holding);
 /* NULL if it wants none, or before lease_admit(). */
 struct needed_image *holding_image(const struct session *session, const struct holding *holding);
+/* Whether the board carries the holding's image and would need no load, going by its record. */
+bool holding_needs_no_load(const struct task *task, const struct board *board,
+			   const struct holding *holding);
 /* Fails, and lists the types that there are. */
 int holdings_refuse_type(struct session *session, const char *name);

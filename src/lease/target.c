@@ -2,7 +2,6 @@
 #include "lease/target.h"
 
 #include "lease/holdings.h"
-#include "lease/placement.h"
 #include "lease/reclaim.h"
 #include "lease/steps.h"
 #include "node/fences.h"
@@ -157,7 +156,7 @@ static bool will_load(const struct task *task)
 		const struct board *board = session_board(task->session, holding->board);
 
 		if (board && holding_image(task->session, holding) &&
-		    !placement_would_skip(task, board, holding))
+		    !holding_needs_no_load(task, board, holding))
 			return true;
 	}
 	return false;

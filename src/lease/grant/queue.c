@@ -3,7 +3,7 @@
  * Getting boards, first come first served. A waiter is a lease in the store whose holdings have no
  * boards yet. A later request may have only the boards that earlier waiters leave over.
  */
-#include "lease/placement.h"
+#include "lease/grant/placement.h"
 #include "lease/reclaim.h"
 #include "lease/steps.h"
 #include "node/boards.h"

@@ -17,9 +17,6 @@ struct placing {
 int placement_check(struct placing *placing);
 /* Free, and neither open in some process, nor waited for by name, nor failed for this request. */
 bool placement_offers(const struct placing *placing, const struct board *board);
-/* Whether the board could be used for that holding without a load, going by its record. */
-bool placement_would_skip(const struct task *task, const struct board *board,
-			  const struct holding *holding);
 /* How long ago it was programmed; very long if it never was. */
 int64_t placement_rested_ms(const struct board *board);
 

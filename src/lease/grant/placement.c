@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Puts the store's boards and the forecast of demand before placement/allocator.h. */
-#include "lease/placement.h"
+#include "lease/grant/placement.h"
 
 #include "admission/admission.h"
 #include "lease/holdings.h"
@@ -75,7 +75,7 @@ static struct candidate candidate_of(const struct placing *placing, const struct
 			candidate.free = false;
 		if (candidate.free && !candidate.reusable && !*holding->board &&
 		    holding_type(session, holding) == type &&
-		    placement_would_skip(placing->task, board, holding)) {
+		    holding_needs_no_load(placing->task, board, holding)) {
 			candidate.image = image_key(session, holding);
 			candidate.reusable = true;
 		}

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Whether there are boards for a request now, and if not, why. */
 #include "admission/admission.h"
+#include "lease/grant/placement.h"
 #include "lease/holdings.h"
-#include "lease/placement.h"
 #include "node/boards.h"
 #include "util/clock.h"
 
@@ -38,18 +38,6 @@ int64_t placement_rested_ms(const struct board *board)
 {
 	return board->contents.programmed_ms ? clock_boot_ms() - board->contents.programmed_ms
 					     : INT64_MAX;
-}
-
-bool placement_would_skip(const struct task *task, const struct board *board,
-			  const struct holding *holding)
-{
-	const struct session *session = task->session;
-	struct board_goal goal =
-		board_goal_of(session, &task->lease, holding_type(session, holding),
-			      holding_image(session, holding));
-
-	return goal.image &&
-	       !board_needs_load(&board->contents, &goal, &(struct board_progress){ 0 });
 }
 
 /* The boards of one holding's type. */
@@ -162,7 +150,7 @@ static int check_room(const struct placing *placing, const struct tally *tally, 
 				   "%zu are free%s",
 				   tally->wanted, tally->type->name, tally->free, tally->present,
 				   waiting ? ", with earlier requests waiting" : "");
-	if (named && *tally->holding->wanted && !placement_would_skip(task, named, tally->holding))
+	if (named && *tally->holding->wanted && !holding_needs_no_load(task, named, tally->holding))
 		return admission_check_interval(tally->type, named->hardware.id,
 						placement_rested_ms(named), err);
 	return 0;
