@@ -48,6 +48,14 @@ groups:
           summary: Programming {{ $labels.type }} boards on {{ $labels.instance }} keeps failing
           description: fpgalease history --since 30m shows the images, the boards and the vendor's words.
 
+      - alert: FpgaBoardKeepsFailing
+        expr: fpgalease_board_failing == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: Board {{ $labels.board }} on {{ $labels.instance }} has failed its last loads
+          description: fpgalease status gives the last failure. A load that succeeds, or fpgalease resume, ends this.
+
       - alert: FpgaLongWait
         expr: fpgalease_longest_wait_seconds > 1800
         labels:

@@ -1,11 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "board/steps.h"
 
+#include "board/health.h"
 #include "node/boards.h"
 #include "node/discovery.h"
 #include "node/history.h"
+#include "util/clock.h"
 
 #include <string.h>
+
+#define AWAIT_BOARD_MS 10000
+#define AWAIT_NODE_MS 2000 /* shorter, since some designs do have fewer nodes than others */
+#define LOOK_EVERY_MS 100
 
 struct board_goal board_goal_of(const struct session *session, const struct lease *lease,
 				const struct type_config *type, const struct needed_image *image)
@@ -23,8 +29,7 @@ struct board_goal board_goal_of(const struct session *session, const struct leas
 	};
 }
 
-struct job *jobs_add(struct job_list *jobs, const struct board *board,
-		     const struct board_goal *goal)
+struct job *jobs_add(struct job_list *jobs, const char *board, const struct board_goal *goal)
 {
 	struct job *job = APPEND(jobs->items, jobs->count);
 	struct error why;
@@ -34,8 +39,8 @@ struct job *jobs_add(struct job_list *jobs, const struct board *board,
 		return NULL;
 	}
 	job->goal = *goal;
-	TEXT_COPY(job->hardware.id, board->hardware.id);
-	if (vendor_clear_board(jobs->session->vendor, job->hardware.id, &why) < 0)
+	TEXT_COPY(job->hardware.id, board);
+	if (health_end_tools(jobs->session, job->hardware.id, &why) < 0)
 		job_fail(job, &why);
 	return job;
 }
@@ -135,10 +140,41 @@ static int record_outcomes(struct job_list *jobs, const struct vendor_call *call
 		if (!board || outcome(jobs, job, board, &calls[i]) < 0)
 			return -1;
 		if (scrubbing && job->failed && error_blames_board(&job->error))
-			board_quarantine(jobs->session, board, error_for_everyone(&job->error));
+			board_quarantine(jobs->session, board, ENDS_WITH_RESUME,
+					 error_for_everyone(&job->error));
 		store_save_board(jobs->session->store, board);
 	}
 	return 0;
+}
+
+/* How long to wait for the job's board, if discovery shows less of it than before the step. */
+static int64_t patience_ms(const struct session *session, const struct job *job)
+{
+	const struct found_board *found = discovery_find(session->discovery, job->hardware.id);
+
+	if (!job->taking_step || session_board(session, job->hardware.id)->config_pinned)
+		return 0;
+	if (!found || !found->hardware.present)
+		return AWAIT_BOARD_MS;
+	return found->hardware.node_count < job->hardware.node_count ? AWAIT_NODE_MS : 0;
+}
+
+/* A load or a scrub can make a board's nodes go, and come back a little later under new numbers. */
+static int await_nodes(struct job_list *jobs)
+{
+	struct session *session = jobs->session;
+
+	for (int64_t began_ms = clock_boot_ms();; clock_sleep_ms(LOOK_EVERY_MS)) {
+		bool awaited = false;
+
+		discovery_forget(session);
+		if (discovery_ensure(session) < 0)
+			return -1;
+		EACH (job, *jobs)
+			awaited |= clock_boot_ms() - began_ms < patience_ms(session, job);
+		if (!awaited)
+			return 0;
+	}
 }
 
 int step_call(struct job_list *jobs, enum vendor_op op, outcome_fn *outcome)
@@ -146,6 +182,7 @@ int step_call(struct job_list *jobs, enum vendor_op op, outcome_fn *outcome)
 	struct session *session = jobs->session;
 	AUTO_FREE struct vendor_call *calls = calloc(jobs->count + 1, sizeof(*calls));
 	size_t count = 0;
+	bool served = false;
 
 	if (!calls)
 		return error_oom(session->err);
@@ -163,13 +200,13 @@ int step_call(struct job_list *jobs, enum vendor_op op, outcome_fn *outcome)
 	if (result == 0)
 		result = session_end(session, record_outcomes(jobs, calls, count, outcome));
 	for (size_t i = 0; i < count; i++) {
-		/* These two can move a board's device numbers. */
-		if ((op == VENDOR_SCRUB || op == VENDOR_PROGRAM) &&
-		    calls[i].status != FPGALEASE_PLUGIN_UNSUPPORTED)
-			discovery_forget(session);
+		served |= calls[i].status != FPGALEASE_PLUGIN_UNSUPPORTED;
 		vendor_call_done(&calls[i]);
 	}
-	return result;
+	if (!served || (op != VENDOR_SCRUB && op != VENDOR_PROGRAM && op != VENDOR_HEALTH))
+		return result;
+	discovery_forget(session);
+	return result < 0 ? -1 : await_nodes(jobs);
 }
 
 /* Marks the jobs that need the earliest step, and gives that step. */
@@ -206,6 +243,7 @@ static size_t count_failed(const struct job_list *jobs)
 int jobs_run(struct job_list *jobs)
 {
 	static int (*const take[])(struct job_list * jobs) = {
+		[STEP_HEALTH] = step_health,
 		[STEP_CHECK] = step_check,
 		[STEP_SCRUB] = step_scrub,
 		[STEP_LOOK_FOR_OWN_DESIGN] = step_look_for_own_design,

@@ -33,10 +33,10 @@ struct job_list {
 struct board_goal board_goal_of(const struct session *session, const struct lease *lease,
 				const struct type_config *type, const struct needed_image *image);
 
-/* The caller holds the board's lock. Returns NULL after an error. */
-struct job *jobs_add(struct job_list *jobs, const struct board *board,
-		     const struct board_goal *goal);
+/* Outside a transaction, and with the board's lock. Returns NULL after an error. */
+struct job *jobs_add(struct job_list *jobs, const char *board, const struct board_goal *goal);
 struct job *jobs_find(const struct job_list *jobs, const char *board);
+void job_fail(struct job *job, const struct error *why);
 void jobs_remove(struct job_list *jobs, struct job *job);
 void jobs_done(struct job_list *jobs);
 

@@ -61,6 +61,8 @@ enum board_step board_next_step(const struct contents *contents, const struct bo
 
 	if (done->loaded)
 		return STEP_READY;
+	if (goal->health_unknown && goal->changes_hands && !done->healthy)
+		return STEP_HEALTH;
 	/* An image that does not fit is refused before anything is done to the board. */
 	if (needs_scrub(contents, goal, done))
 		return load && !done->checked ? STEP_CHECK : STEP_SCRUB;

@@ -9,6 +9,7 @@
 
 /* Where a lease's boards need different steps, the one that comes first here is taken first. */
 enum board_step {
+	STEP_HEALTH,
 	STEP_CHECK,               /* ask the plugin whether the wanted image fits the board */
 	STEP_SCRUB,               /* the plugin's own scrub */
 	STEP_LOOK_FOR_OWN_DESIGN, /* see whether the scrub left a user's own design in place */
@@ -27,6 +28,7 @@ struct board_goal {
 	const char *user;                                  /* "" if the lease has none */
 	bool changes_hands; /* false for a board that its holder is using already */
 	bool reprogram;
+	bool health_unknown; /* no bootstrap has checked it under this file and in this boot */
 };
 
 /* All zero at first. */
@@ -43,7 +45,7 @@ struct board_progress {
 		READ_FAILED,
 		READ_IMPOSSIBLE,
 	} read;
-	bool checked, tried_loading_again, loaded;
+	bool healthy, checked, tried_loading_again, loaded;
 };
 
 enum board_step board_next_step(const struct contents *contents, const struct board_goal *goal,

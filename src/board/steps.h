@@ -9,7 +9,6 @@
 
 /* jobs.c: what the steps share */
 
-void job_fail(struct job *job, const struct error *why);
 void job_note(struct job_list *jobs, const struct job *job, const char *event,
 	      const struct vendor_call *call);
 /* Its record, which lasts until the next transaction begins. NULL after an error. */
@@ -21,6 +20,9 @@ typedef int outcome_fn(struct job_list *jobs, struct job *job, struct board *boa
 
 /* Calls the plugin for each board, and records the outcomes. */
 int step_call(struct job_list *jobs, enum vendor_op op, outcome_fn *outcome);
+
+/* health.c */
+int step_health(struct job_list *jobs);
 
 /* load.c */
 int step_read_back(struct job_list *jobs);

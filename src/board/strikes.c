@@ -15,7 +15,7 @@ static void strike(struct session *session, struct board *board)
 		return;
 	TEXT_FORMAT(why, "%d images that load elsewhere have failed in a row: %s",
 		    contents->strikes, contents->failure);
-	board_quarantine(session, board, why);
+	board_quarantine(session, board, ENDS_WITH_RESUME, why);
 }
 
 int strikes_note_failure(struct session *session, struct board *board, const struct image *image,
@@ -23,6 +23,8 @@ int strikes_note_failure(struct session *session, struct board *board, const str
 {
 	int good = store_is_good_image(session->store, board->type, image->sha256, session->err);
 
+	board->contents.failures +=
+		!image->from_user && !text_equal(board->contents.failed_sha256, image->sha256);
 	TEXT_COPY(board->contents.failure, error_for_everyone(why));
 	if (good > 0 && !image->from_user)
 		strike(session, board);
@@ -31,12 +33,17 @@ int strikes_note_failure(struct session *session, struct board *board, const str
 	return good < 0 ? -1 : 0;
 }
 
+void strikes_forget(struct contents *contents)
+{
+	contents->strikes = contents->failures = 0;
+	contents->failed_sha256[0] = contents->failure[0] = '\0';
+}
+
 void strikes_note_success(struct session *session, struct board *board)
 {
 	struct contents *contents = &board->contents;
 
-	contents->strikes = 0;
-	contents->failed_sha256[0] = contents->failure[0] = '\0';
+	strikes_forget(contents);
 	if (!contents->from_user)
 		store_save_good_image(session->store, board->type, contents);
 	EACH (other, session->boards) {

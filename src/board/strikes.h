@@ -2,7 +2,7 @@
 /*
  * Tells a board that cannot be loaded from an image that cannot. A failed load is a strike against
  * the board only once that image has loaded on some board of the type, before or afterwards.
- * Several strikes in a row quarantine it. Both functions belong in a write transaction.
+ * Several strikes in a row quarantine it. All this happens in a write transaction.
  */
 #pragma once
 
@@ -14,3 +14,4 @@ int strikes_note_failure(struct session *session, struct board *board, const str
 			 const struct error *why);
 /* For a board whose contents have just been loaded. The caller saves that board. */
 void strikes_note_success(struct session *session, struct board *board);
+void strikes_forget(struct contents *contents);

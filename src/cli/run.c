@@ -72,6 +72,7 @@ static int take_lease(struct call *call, struct report *report)
 	AUTO_RESULT struct fpgalease_result *lease = NULL;
 
 	add_number(call->request, "pid", getpid());
+	add_number(call->request, "runner", getppid());
 	fpgalease_request_add(call->request, "new", "true");
 	if (call_check(call, fpgalease_pre_start(call->handle, call->request, &lease)) < 0)
 		return -1;

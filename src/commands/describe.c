@@ -46,6 +46,9 @@ void describe_reason(const struct session *session, const struct board *board, c
 	char log[PATH_MAX], words[512];
 
 	text_copy(text, size, board->reason);
+	if (board_keeps_failing(board))
+		text_format(text, size, "the last %d images have failed to load: %s",
+			    board->contents.failures, board->contents.failure);
 	failure_log_of_health(session->config->state_dir, board->hardware.id, log);
 	if (caller_uid(session) == 0 && strstr(board->reason, log) &&
 	    file_read_small(log, words, sizeof(words)) > 0)
@@ -79,6 +82,7 @@ void describe_board(struct builder *builder, json_object *object, const struct s
 	put_text(builder, object, "user", board->user);
 	put_time(builder, object, "since", board->since_at);
 	put_text(builder, object, "reason", reason);
+	put_bool(builder, object, "failing", board_keeps_failing(board));
 	add_temperature(builder, object, board->temperature);
 }
 
@@ -323,6 +327,7 @@ int describe_node(struct session *session, struct builder *builder)
 	if (found.version == CGROUP_AUTO)
 		hierarchy_find(session->config->cgroup_version, &found, &ignored);
 	put_bool(builder, root, "enabled", session->config->enabled);
+	put_text(builder, root, "disk_problem", store_disk_problem(session->config->state_dir));
 	put_text(builder, root, "cgroup_version",
 		 found.version == CGROUP_V1   ? "v1"
 		 : found.version == CGROUP_V2 ? "v2"

@@ -163,7 +163,7 @@ static int serve(struct prefetch *prefetch, const struct fpgalease_request *requ
 
 	if (request_switch(request, "load", &load, session->err) < 0 ||
 	    parse(prefetch, request) < 0 || session_require_enabled(session) < 0 ||
-	    bootstrap_if_due(session) < 0)
+	    bootstrap_if_due(session, CHECK_HEALTH_LATER) < 0)
 		return -1;
 	/*
 	 * Whoever prefetches has usually just published, so servers are asked now. The time is not

@@ -58,7 +58,9 @@ static int carry_out(struct task *task, int (*plan)(struct task *task), json_obj
 		return -1;
 	if (!session->config->enabled && !session_store_exists(session))
 		return leave_untouched(task, ret);
-	if (bootstrap_if_due(session) < 0)
+	/* A reservation's boards cannot be swapped, so their health should be known now. */
+	if (bootstrap_if_due(session,
+			     task->only_reserves ? CHECK_HEALTH_BRIEFLY : CHECK_HEALTH_LATER) < 0)
 		return -1;
 	if (!node_is_fencing(session))
 		return leave_untouched(task, ret);

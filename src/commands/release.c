@@ -13,7 +13,7 @@
 /* A file that has gone wrong meanwhile must not strand the boards. */
 static int open_for_release(struct session *session)
 {
-	if (bootstrap_if_due(session) == 0)
+	if (bootstrap_if_due(session, CHECK_HEALTH_LATER) == 0)
 		return 0;
 	if (!session->store || !text_equal(session->node.boot_id, session->boot_id))
 		return -1;

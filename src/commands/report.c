@@ -14,7 +14,8 @@ static int open_to_read(struct session *session)
 {
 	if (session->store || (!session->config->enabled && !session_store_exists(session)))
 		return 0;
-	if (bootstrap_if_due(session) < 0)
+	session->only_looks = true;
+	if (bootstrap_if_due(session, CHECK_HEALTH_BRIEFLY) < 0)
 		return -1;
 	if (session->read_only)
 		return 0;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Taking a board out of service, and putting it back. */
 #include "board/health.h"
+#include "board/strikes.h"
 #include "commands/describe.h"
 #include "commands/operations.h"
 #include "lease/bootstrap.h"
@@ -40,8 +41,8 @@ static int change(struct session *session, const char *name, const char *reason,
 	board->drained = reason != NULL;
 	if (!reason) {
 		board->quarantined = false;
-		board->contents.strikes = 0;
-		board->contents.failed_sha256[0] = board->contents.failure[0] = '\0';
+		board->recoveries = 0;
+		strikes_forget(&board->contents);
 	}
 	if (!board->quarantined)
 		TEXT_COPY(board->reason, reason);
@@ -77,7 +78,8 @@ static int serve(struct session *session, const struct fpgalease_request *reques
 {
 	if (request_require(request, "board", session->err) < 0 ||
 	    request_label(request, "reason", &reason, session->err) < 0 ||
-	    session_require_enabled(session) < 0 || bootstrap_if_due(session) < 0 ||
+	    session_require_enabled(session) < 0 ||
+	    bootstrap_if_due(session, CHECK_HEALTH_BRIEFLY) < 0 ||
 	    (!reason && check_health(session, request_text(request, "board")) < 0) ||
 	    session_begin(session, STORE_WRITE_DURABLY) < 0)
 		return -1;

@@ -4,7 +4,9 @@
 #include "lease/caller.h"
 #include "lease/holdings.h"
 #include "lease/steps.h"
+#include "node/boards.h"
 #include "node/discovery.h"
+#include "node/leases.h"
 
 static int check_rules(struct task *task, const struct holding *holding)
 {
@@ -15,12 +17,11 @@ static int check_rules(struct task *task, const struct holding *holding)
 		.user = *lease->user ? lease->user : NULL,
 		.ip = *name.ip ? name.ip : NULL,
 		.own_image = text_equal(holding->wanted, WANTED_OWN_IMAGE),
+		.count = holdings_count_type(lease, holding->type),
 	};
 
 	if (!admission.type)
 		return holdings_refuse_type(task->session, holding->type);
-	EACH (other, lease->holdings)
-		admission.count += text_equal(other->type, holding->type);
 	return lease->load_only ? 0 : admission_check_request(&admission, task->session->err);
 }
 
@@ -70,13 +71,74 @@ static int each_request(struct task *task,
 	return 0;
 }
 
+static bool has_quota(const struct task *task)
+{
+	EACH (holding, task->lease.holdings)
+		if (holding_type(task->session, holding)->max_boards_per_user)
+			return true;
+	return false;
+}
+
+/* A uid and every name of one account are one user. */
+static int find_quota_user(struct task *task)
+{
+	struct lease *lease = &task->lease;
+	CLEANUP(account_done) struct account account = { 0 };
+	int unknown = *lease->user && has_quota(task)
+			      ? account_find_ids(lease->user, &account, task->session->err)
+			      : 1;
+
+	if (unknown == 0)
+		unknown = account_find_uid(account.uid, &account, task->session->err);
+	TEXT_COPY(lease->quota_user, unknown ? lease->user : account.name);
+	return unknown < 0 ? -1 : 0;
+}
+
+/*
+ * For a lease that got its boards earlier, and has not started. It may have been told its user only
+ * now. The file may also have changed, and a board that it now describes otherwise is given back.
+ */
+static int review_boards(struct task *task)
+{
+	struct session *session = task->session;
+	struct lease *lease = &task->lease;
+
+	EACH (holding, lease->holdings) {
+		struct board *board = session_board(session, holding->board);
+
+		if (holding_check_quota(task, holding, &(struct lease_list){ 0 }) < 0)
+			return -1;
+		if (!board || !board->config_pinned || lease->by_reserve)
+			continue;
+		error_record(&task->search.failure, REASON_NO_BOARD, "try again",
+			     "the settings of board %s changed while it was being prepared",
+			     holding->board);
+		board_take_back(session, board, lease);
+		lock_drop(session->locks, LOCK_BOARD, holding->board);
+		holding->board[0] = '\0';
+		discovery_forget(session);
+	}
+	lease_save(session, lease);
+	return 0;
+}
+
 int lease_admit(struct task *task)
 {
-	if (holdings_are_requested(&task->lease) && session_require_enabled(task->session) < 0)
-		return -1;
-	if (each_request(task, check_rules) < 0 || each_request(task, await_type) < 0 ||
-	    each_request(task, find_image) < 0)
-		return -1;
+	struct session *session = task->session;
+	const struct lease *lease = &task->lease;
+
 	task->done.admitted = true;
-	return 0;
+	if (!holdings_are_requested(lease))
+		return 0;
+	if (session_require_enabled(session) < 0 || each_request(task, check_rules) < 0 ||
+	    each_request(task, await_type) < 0 || each_request(task, find_image) < 0)
+		return -1;
+	if (lease->started_at)
+		return 0;
+	if (find_quota_user(task) < 0)
+		return -1;
+	if (lease->state == LEASE_WAITING)
+		return 0;
+	return session_begin(session, STORE_WRITE) < 0 ? -1
+						       : session_end(session, review_boards(task));
 }

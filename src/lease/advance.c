@@ -49,7 +49,7 @@ static int follow_file(struct task *task)
 	EACH (holding, task->lease.holdings)
 		if (holding->progress == HOLDING_PREPARED)
 			holding->progress = HOLDING_REQUESTED;
-	return bootstrap_if_due(task->session);
+	return bootstrap_if_due(task->session, CHECK_HEALTH_LATER);
 }
 
 int lease_advance(struct task *task)
@@ -103,7 +103,7 @@ static void undo(struct task *task, const struct error *why)
 	 * it. */
 	bool in_store = session_read_lease(session, task->lease.token, &stored) == 0;
 
-	note_refusal(task, why, in_store);
+	note_refusal(task, why, in_store && stored.state != LEASE_WAITING);
 	if (in_store && task->ends_on_failure && lease_is_live(&stored) &&
 	    lease_end(session, &stored, end_reason_of(why), error_for_everyone(why)) < 0)
 		session_log(session, LOG_WARNING, "the next call will reclaim the boards: %s",

@@ -8,6 +8,8 @@
 #include "store/holders.h"
 #include "store/wakeups.h"
 
+#define BRIEFLY_MS 3000
+
 /* Whether a board is still pinned to an older file, although its lease has ended. */
 static bool has_stale_pin(const struct session *session)
 {
@@ -36,14 +38,20 @@ int node_open(struct session *session)
 	return !session->store && session_open_store(session) < 0 ? -1 : session_read(session);
 }
 
-int bootstrap(struct session *session)
+int bootstrap(struct session *session, enum health_effort effort)
 {
 	bool enabled = session->config->enabled;
 
+	/* After a reboot, placement needs the read-back that comes with the check. */
+	if (effort == CHECK_HEALTH_LATER && session_has_rebooted(session))
+		effort = CHECK_HEALTH_BRIEFLY;
 	if ((enabled && discovery_run_idle(session) < 0) || reconcile_afresh(session, true) < 0 ||
 	    reclaim_all(session) < 0 ||
 	    (has_stale_pin(session) && reconcile_afresh(session, false) < 0) ||
-	    (enabled && health_check_free_boards(session) < 0))
+	    health_end_stuck_quarantines(session) < 0)
+		return -1;
+	if (enabled && effort != CHECK_HEALTH_LATER &&
+	    health_check_free_boards(session, effort == CHECK_HEALTH_BRIEFLY ? BRIEFLY_MS : 0) < 0)
 		return -1;
 	/* A health check may have reset a card, and so moved its numbers. */
 	discovery_forget(session);
@@ -57,11 +65,13 @@ int bootstrap(struct session *session)
 	return session_check_cancel(session);
 }
 
-int bootstrap_if_due(struct session *session)
+int bootstrap_if_due(struct session *session, enum health_effort effort)
 {
 	if (node_open(session) < 0)
 		return -1;
 	if (session->read_only || !node_is_fencing(session))
 		return 0;
-	return reconcile_is_due(session) || has_stale_pin(session) ? bootstrap(session) : 0;
+	return reconcile_is_due(session) || has_stale_pin(session)
+		       ? bootstrap(session, effort)
+		       : health_end_stuck_quarantines(session);
 }

@@ -4,6 +4,13 @@
 
 #include "node/session.h"
 
+/* A board whose health is left unchecked is checked by the first request that gets it. */
+enum health_effort {
+	CHECK_HEALTH_LATER,
+	CHECK_HEALTH_BRIEFLY, /* it does not wait for a board that is slow to answer */
+	CHECK_HEALTH_OF_ALL,
+};
+
 /*
  * Whether containers get a fence: on an enabled node, and on a disabled one while a board is
  * leased. The store must be open.
@@ -13,6 +20,6 @@ bool node_is_fencing(const struct session *session);
 int node_open(struct session *session);
 /* After that. On a disabled node it keeps the leases and fences in order, and opens no free board.
  */
-int bootstrap(struct session *session);
+int bootstrap(struct session *session, enum health_effort effort);
 /* Opens the store, and bootstraps if it is new, the node has rebooted or the file has changed. */
-int bootstrap_if_due(struct session *session);
+int bootstrap_if_due(struct session *session, enum health_effort effort);

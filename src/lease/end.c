@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/end.h"
 
+#include "board/health.h"
 #include "board/jobs.h"
 #include "board/openers.h"
 #include "node/boards.h"
@@ -37,21 +38,22 @@ static bool remove_cgroups(const struct lease *lease)
 	return true;
 }
 
-static bool scrubs_now(const struct ending *ending, const struct board *board)
+static bool scrubs_now(const struct session *session, const struct lease *lease,
+		       const struct board *board)
 {
-	if (!board || board->lease != ending->lease->token)
+	if (!board || board->lease != lease->token)
 		return false;
 
-	const struct type_config *type = session_type_of(ending->session, board);
+	const struct type_config *type = session_type_of(session, board);
 
 	return type && type->scrub == SCRUB_ALWAYS && board->contents.dirty &&
 	       board->hardware.present && !board->quarantined;
 }
 
-static bool scrubs_any(const struct ending *ending)
+bool lease_end_scrubs(const struct session *session, const struct lease *lease)
 {
-	EACH (board, ending->session->boards)
-		if (scrubs_now(ending, board))
+	EACH (board, session->boards)
+		if (scrubs_now(session, lease, board))
 			return true;
 	return false;
 }
@@ -135,16 +137,19 @@ static int scrub(struct ending *ending)
 	if (reconcile_afresh(session, false) < 0 ||
 	    openers_scan(session, ending->lease->token, &openers) < 0)
 		return -1;
-	EACH (board, session->boards) {
+	EACH (holding, ending->lease->holdings) {
+		const struct board *board = session_board(session, holding->board);
+
 		/* Whoever still has it open could write to it after the scrub. */
-		if (!scrubs_now(ending, board) || openers_check(&openers, board, NULL) < 0)
+		if (!scrubs_now(session, ending->lease, board) ||
+		    openers_check(&openers, board, NULL) < 0)
 			continue;
 
 		struct board_goal goal = board_goal_of(session, ending->lease,
 						       session_type_of(session, board), NULL);
 
 		if (session_lock(session, LOCK_BOARD, board->hardware.id, false) < 0 ||
-		    !jobs_add(&jobs, board, &goal))
+		    !jobs_add(&jobs, holding->board, &goal))
 			return -1;
 	}
 	do
@@ -172,12 +177,16 @@ static void end_vendor_tools(struct ending *ending)
 	struct session *session = ending->session;
 	struct error why;
 
-	EACH (board, session->boards)
-		if (board->lease == ending->lease->token &&
-		    (board->contents.cut_off || !ending->lease->started_at) &&
-		    lock_try(session->locks, LOCK_BOARD, board->hardware.id, false) &&
-		    vendor_clear_board(session->vendor, board->hardware.id, &why) < 0)
+	EACH (holding, ending->lease->holdings) {
+		const struct board *board = session_board(session, holding->board);
+
+		if (board && board->lease == ending->lease->token &&
+		    (board->contents.cut_off || board->contents.dirty ||
+		     !ending->lease->started_at) &&
+		    lock_try(session->locks, LOCK_BOARD, holding->board, false) &&
+		    health_end_tools(session, holding->board, &why) < 0)
 			session_log(session, LOG_WARNING, "%s", why.message);
+	}
 }
 
 /* A reservation that nobody took up has not failed. */
@@ -230,7 +239,7 @@ static int end(struct ending *ending)
 		lease_forget_waiter(session, ending->lease);
 		return session_end(session, 0);
 	}
-	if (!remove_cgroups(ending->lease) || scrubs_any(ending)) {
+	if (!remove_cgroups(ending->lease) || lease_end_scrubs(session, ending->lease)) {
 		/* Even if the store cannot be written, the container's processes must go. */
 		bool fences_closed = close_fences(ending) == 0;
 		int left = end_processes(ending, fences_closed);
@@ -241,7 +250,7 @@ static int end(struct ending *ending)
 			return left;
 	}
 	look_for_missing(ending);
-	if (scrubs_any(ending)) {
+	if (lease_end_scrubs(session, ending->lease)) {
 		/* A board that could not be scrubbed stays dirty, and its next holder sees to it.
 		 */
 		if (scrub(ending) < 0)

@@ -14,3 +14,5 @@ int lease_end(struct session *session, struct lease *lease, enum end_reason reas
 /* The same for a caller that has work of its own: it waits only briefly for processes to die. */
 int lease_end_in_passing(struct session *session, struct lease *lease, enum end_reason reason,
 			 const char *why);
+/* Whether ending it now would scrub a board. */
+bool lease_end_scrubs(const struct session *session, const struct lease *lease);

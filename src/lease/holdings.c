@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/holdings.h"
 
+#include "admission/admission.h"
 #include "node/discovery.h"
 
 #include <strings.h>
@@ -41,6 +42,34 @@ bool holding_needs_no_load(const struct task *task, const struct board *board,
 
 	return goal.image &&
 	       !board_needs_load(&board->contents, &goal, &(struct board_progress){ 0 });
+}
+
+size_t holdings_count_type(const struct lease *lease, const char *type)
+{
+	size_t count = 0;
+
+	EACH (holding, lease->holdings)
+		count += strcasecmp(holding->type, type) == 0;
+	return count;
+}
+
+int holding_check_quota(const struct task *task, const struct holding *holding,
+			const struct lease_list *earlier)
+{
+	const struct session *session = task->session;
+	const struct lease *lease = &task->lease;
+	struct admission admission = { .type = holding_type(session, holding),
+				       .user = *lease->user ? lease->user : NULL,
+				       .count = holdings_count_type(lease, holding->type) };
+
+	EACH (board, session->boards)
+		admission.held += board->lease && board->lease != lease->token &&
+				  session_type_of(session, board) == admission.type &&
+				  text_equal(board->quota_user, lease->quota_user);
+	EACH (waiter, *earlier)
+		if (text_equal(waiter->quota_user, lease->quota_user))
+			admission.held += holdings_count_type(waiter, holding->type);
+	return lease->load_only ? 0 : admission_check_quota(&admission, session->err);
 }
 
 int holdings_refuse_type(struct session *session, const char *name)

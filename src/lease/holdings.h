@@ -13,6 +13,7 @@ int holdings_load(struct task *task);
 
 bool holdings_are_requested(const struct lease *lease);
 bool holdings_lack_boards(const struct lease *lease);
+size_t holdings_count_type(const struct lease *lease, const char *type);
 /* NULL if the file no longer has it. */
 const struct type_config *holding_type(const struct session *session,
 				       const struct holding *holding);
@@ -21,5 +22,11 @@ struct needed_image *holding_image(const struct session *session, const struct h
 /* Whether the board carries the holding's image and would need no load, going by its record. */
 bool holding_needs_no_load(const struct task *task, const struct board *board,
 			   const struct holding *holding);
+/*
+ * In a transaction: applies max_boards_per_user of the holding's type. What the user's `earlier`
+ * requests wait for counts as held, so that small requests cannot starve a large one.
+ */
+int holding_check_quota(const struct task *task, const struct holding *holding,
+			const struct lease_list *earlier);
 /* Fails, and lists the types that there are. */
 int holdings_refuse_type(struct session *session, const char *name);

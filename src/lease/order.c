@@ -103,10 +103,11 @@ static int parse_fence(const struct fpgalease_request *request, struct order *or
 		       struct error *err)
 {
 	const char *fence = request_text(request, "fence");
-	int64_t pid = 0;
+	int64_t pid = 0, runner = 0;
 
 	order->cgroup = request_text(request, "cgroup");
-	if (request_number(request, "pid", 1, INT32_MAX, &pid, err) < 0)
+	if (request_number(request, "pid", 1, INT32_MAX, &pid, err) < 0 ||
+	    request_number(request, "runner", 1, INT32_MAX, &runner, err) < 0)
 		return -1;
 	if (fence && !text_equal(fence, "later"))
 		return error_raise(err, REASON_ARGUMENT, NULL, "--fence takes only \"later\"");
@@ -117,6 +118,8 @@ static int parse_fence(const struct fpgalease_request *request, struct order *or
 		return error_raise(err, REASON_PROCESS_GONE,
 				   "give the pid of the container's first process",
 				   "there is no process %d to fence", (int)pid);
+	if (pid && runner)
+		process_find(runner, &order->runner);
 	order->fence_later = fence != NULL;
 	return 0;
 }

@@ -32,6 +32,7 @@ struct order {
 	bool reprogram, fence_later, only_new;
 	int64_t attempt, wait_ms, start_timeout_ms;
 	struct process process; /* pid 0 if none is given */
+	struct process runner;  /* the `run` whose child that is, or pid 0 */
 };
 
 /* Release *ret with order_done(), whatever it returns. */

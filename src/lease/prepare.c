@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Gets the images onto a lease's boards. */
+#include "board/health.h"
 #include "lease/holdings.h"
 #include "lease/steps.h"
 #include "node/boards.h"
@@ -69,10 +70,15 @@ static int add_job(struct task *task, const struct holding *holding,
 	struct board_goal goal =
 		board_goal_of(session, &task->lease, holding_type(session, holding),
 			      holding_image(session, holding));
-	struct job *job = jobs_add(&task->jobs, board, &goal);
 
-	if (job && !job->failed)
-		job->failed = check_board(task, board, openers, &job->error) < 0;
+	goal.health_unknown = board->unchecked;
+
+	struct error why;
+	bool usable = check_board(task, board, openers, &why) == 0;
+	struct job *job = jobs_add(&task->jobs, holding->board, &goal);
+
+	if (job && !usable)
+		job_fail(job, &why);
 	return job ? 0 : -1;
 }
 
@@ -144,6 +150,9 @@ static int give_up_failed_boards(struct task *task)
 		if (job->failed && !another_board_may_do(&task->lease, &job->error))
 			return -1;
 	vendor_rest(session->vendor);
+	EACH (job, task->jobs)
+		if (job->failed && job->error.reason == REASON_TIMEOUT)
+			health_end_tools(session, job->hardware.id, session->err);
 	if (reconcile_begin(session, STORE_WRITE) < 0)
 		return -1;
 	return session_end(session, take_back_failed(task));

@@ -53,6 +53,8 @@ static int reclaim_locked(struct session *session, int64_t token, bool thoroughl
 
 	bool dead = lease_is_dead(&lease);
 
+	if (session->only_looks && (!dead || lease_end_scrubs(session, &lease)))
+		return 0;
 	if (dead ? !thoroughly && awaits_executor(&lease) : !thoroughly || !may_end_overdue(&lease))
 		return 0;
 
@@ -129,8 +131,8 @@ static bool is_in_way(const struct task *task, const struct board *board)
 {
 	EACH (holding, task->lease.holdings) {
 		const struct type_config *type = holding_type(task->session, holding);
-		bool counts_for_quota =
-			type->max_boards_per_user && text_equal(board->user, task->lease.user);
+		bool counts_for_quota = type->max_boards_per_user &&
+					text_equal(board->quota_user, task->lease.quota_user);
 
 		if (*holding->board)
 			continue;

@@ -40,6 +40,8 @@ static int draft(struct task *task)
 		.by_reserve = task->only_reserves,
 		.named = task->only_reserves || order->boards.count > 0,
 		.unfenced = order->fence_later,
+		.runner = order->runner,
+		.program = order->runner.pid ? order->process : (struct process){ 0 },
 		.start_timeout = task->session->config->start_timeout_ms,
 	};
 	TEXT_COPY(lease->container, order->container);
@@ -49,6 +51,14 @@ static int draft(struct task *task)
 	TEXT_COPY(lease->image, order->image);
 	task->ends_on_failure = true;
 	return begin_work(task);
+}
+
+static int require_time_left(struct task *task)
+{
+	if (!task->lease.started_at || !lease_is_overdue(&task->lease))
+		return 0;
+	return error_raise(task->session->err, REASON_NO_LEASE, "end it, and start a new one",
+			   "the lease of %s is past its time limit", task->lease.container);
 }
 
 int task_find_or_draft(struct task *task)
@@ -75,13 +85,24 @@ int task_find_or_draft(struct task *task)
 	if (order->only_new)
 		return error_raise(session->err, REASON_CONFLICT, "choose another id",
 				   "container %s has a lease already", order->container);
-	return begin_work(task);
+	return require_time_left(task) < 0 ? -1 : begin_work(task);
+}
+
+/* Like find(), but a lease that is dead is ended first. */
+static int find_alive(struct task *task)
+{
+	struct lease *lease = &task->lease;
+	int live = find(task);
+
+	if (live <= 0 || lease->state == LEASE_RELEASING || !lease_is_dead(lease))
+		return live;
+	return lease_end(task->session, lease, END_ABANDONED, "its container is gone") < 0 ? -1 : 0;
 }
 
 static int require_running(struct task *task, bool live)
 {
 	if (live && task->lease.state == LEASE_RUNNING)
-		return begin_work(task);
+		return 0;
 	return error_raise(task->session->err, REASON_NO_LEASE, "start one with pre-start",
 			   "container %s has no running lease%s%s", task->order->container,
 			   live ? ": it is " : "", live ? lease_state_name(task->lease.state) : "");
@@ -89,26 +110,20 @@ static int require_running(struct task *task, bool live)
 
 int task_find_running(struct task *task)
 {
-	int live = find(task);
+	int live = find_alive(task);
 
-	return live < 0 ? -1 : require_running(task, live);
+	return live < 0 || require_running(task, live) < 0 || require_time_left(task) < 0
+		       ? -1
+		       : begin_work(task);
 }
 
 int task_find_alive(struct task *task)
 {
-	struct lease *lease = &task->lease;
-	int live = find(task);
+	const struct lease *lease = &task->lease;
+	int live = find_alive(task);
+	bool reserved = live > 0 && lease->state == LEASE_RESERVED && lease->by_reserve;
 
-	if (live < 0)
-		return -1;
-	if (live && lease->state != LEASE_RELEASING && lease_is_dead(lease)) {
-		if (lease_end(task->session, lease, END_ABANDONED, "its container is gone") < 0)
-			return -1;
-		live = false;
-	}
-	if (live && lease->state == LEASE_RESERVED && lease->by_reserve)
-		return begin_work(task);
-	return require_running(task, live);
+	return live < 0 || (!reserved && require_running(task, live) < 0) ? -1 : begin_work(task);
 }
 
 void task_done(struct task *task)

@@ -52,8 +52,9 @@ struct task {
 
 /* The container's live lease, or else the draft of a new one, whose serial is 0. */
 int task_find_or_draft(struct task *task);
+/* Fails for one that is past its time limit. One that is dead is ended. */
 int task_find_running(struct task *task);
-/* Ends the lease if it is dead, and also accepts a reservation. */
+/* The same, but it also accepts a reservation, and a lease that is past its time limit. */
 int task_find_alive(struct task *task);
 void task_done(struct task *task);
 

@@ -5,6 +5,8 @@
 #include "store/outages.h"
 #include "util/clock.h"
 
+#define FAILURES_TO_REPORT 3
+
 const char *board_state_name(const struct board *board)
 {
 	if (!board->hardware.present)
@@ -32,6 +34,11 @@ bool board_is_former(const struct board *board)
 	return !board->hardware.offered && !board->hardware.present && !board->lease;
 }
 
+bool board_keeps_failing(const struct board *board)
+{
+	return board_is_usable(board) && board->contents.failures >= FAILURES_TO_REPORT;
+}
+
 bool board_opens(const struct board *board, const struct node *node)
 {
 	return node->role == FPGALEASE_NODE_TENANT || node->role == FPGALEASE_NODE_SHARED ||
@@ -52,7 +59,7 @@ void board_forget_holder(struct board *board)
 	board->lease = 0;
 	board->lease_state = 0;
 	board->programmable = false;
-	board->container[0] = board->user[0] = board->wanted[0] = '\0';
+	board->container[0] = board->user[0] = board->quota_user[0] = board->wanted[0] = '\0';
 }
 
 static void changed_hands(struct board *board)
@@ -138,15 +145,31 @@ void board_record_outage(struct session *session, const struct board *board)
 			    why.message);
 }
 
-void board_quarantine(struct session *session, struct board *board, const char *why)
+void board_quarantine(struct session *session, struct board *board, enum quarantine_end end,
+		      const char *why)
 {
 	if (!board->lease)
 		board->since_at = clock_wall_ms();
 	board->quarantined = true;
+	board->quarantine_end = end;
+	board->health_passes = 0;
 	TEXT_COPY(board->reason, why);
 	board_record_outage(session, board);
 	store_save_board(session->store, board);
 	history_note(session, "quarantined",
 		     (struct note){ .board = board->hardware.id, .detail = why });
 	history_count(session, "quarantines", board->type, "", 1);
+}
+
+int board_end_quarantine(struct session *session, struct board *board, const char *why)
+{
+	if (!board->lease)
+		board->since_at = clock_wall_ms();
+	board->quarantined = false;
+	TEXT_COPY(board->reason, board->drained ? "drained by an operator" : "");
+	store_save_board(session->store, board);
+	history_note(session, "resumed",
+		     (struct note){ .board = board->hardware.id, .detail = why });
+	session->transaction.wakes_waiters = true;
+	return outage_save(session->config->state_dir, board, session->err);
 }

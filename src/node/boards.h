@@ -11,6 +11,8 @@ bool board_is_usable(const struct board *board);
 bool board_is_free(const struct board *board);
 /* It has left the file, and is on record only for its drain, quarantine or need for a scrub. */
 bool board_is_former(const struct board *board);
+/* Its last few loads have failed, although that has not proved the board to be at fault. */
+bool board_keeps_failing(const struct board *board);
 /* Whether its holder may open the node. */
 bool board_opens(const struct board *board, const struct node *node);
 /* The IP that its holder asked for, or else the one that it carries. */
@@ -35,6 +37,8 @@ void board_lend(struct session *session, struct board *board, const struct lease
 void board_hand_over(struct session *session, struct board *board, const struct lease *lease,
 		     const struct holding *holding);
 void board_take_back(struct session *session, struct board *board, const struct lease *lease);
-void board_quarantine(struct session *session, struct board *board, const char *why);
+void board_quarantine(struct session *session, struct board *board, enum quarantine_end end,
+		      const char *why);
+int board_end_quarantine(struct session *session, struct board *board, const char *why);
 /* Gives a drain or quarantine its recovery file. A failure is a warning: bootstrap tries again. */
 void board_record_outage(struct session *session, const struct board *board);

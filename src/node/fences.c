@@ -4,6 +4,8 @@
 #include "node/boards.h"
 #include "node/guards.h"
 
+#define PAUSE_US 200
+
 void device_list_done(struct device_list *list)
 {
 	free(TAKE(list->items));
@@ -197,4 +199,37 @@ int fences_sync_all(struct session *session, const struct device_list *before)
 		if (sync_lease(session, lease, retired) < 0)
 			failed = note_failure(session);
 	return failed;
+}
+
+static int renew_lease(struct session *session, int64_t token)
+{
+	CLEANUP(lease_done) struct lease lease = { 0 };
+	int gone = store_load_lease(session->store, token, &lease, session->err);
+
+	if (gone == 0 && fences_sync_lease(session, &lease) < 0)
+		note_failure(session);
+	return gone < 0 ? -1 : 0;
+}
+
+int fences_renew_one_by_one(struct session *session)
+{
+	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
+
+	if (session_begin(session, STORE_WRITE) < 0)
+		return -1;
+	if (guards_sync(session, NULL) < 0)
+		note_failure(session);
+	if (session_end(session, 0) < 0 || session_read_live_leases(session, &leases) < 0)
+		return -1;
+	EACH (lease, leases) {
+		if (lease->state < LEASE_RUNNING)
+			continue;
+		/* Without a pause this call would have the lock again before a waiting one wakes
+		 * up. */
+		usleep(PAUSE_US);
+		if (session_begin(session, STORE_WRITE) < 0 ||
+		    session_end(session, renew_lease(session, lease->token)) < 0)
+			return -1;
+	}
+	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Makes fences equal to what the store says. All of it happens in a transaction. */
+/* Makes fences equal to what the store says. All but the last function need a transaction. */
 #pragma once
 
 #include "fence/fence.h"
@@ -25,3 +25,8 @@ int fences_sync_lease(struct session *session, const struct lease *lease);
  * to session->fence_failure and does not stop the others; the result is then 1.
  */
 int fences_sync_all(struct session *session, const struct device_list *before);
+/*
+ * The same where the store has not changed, in case somebody has removed a fence. This one takes a
+ * transaction for each lease, so that other calls are served in between.
+ */
+int fences_renew_one_by_one(struct session *session);

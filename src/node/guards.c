@@ -3,6 +3,7 @@
 
 #include "fence/denials.h"
 #include "node/boards.h"
+#include "node/discovery.h"
 #include "paths.h"
 #include "util/file.h"
 
@@ -254,4 +255,31 @@ int guards_sync(struct session *session, const struct device_list *retired)
 int guards_remove(struct session *session)
 {
 	return set_guards(session, NULL, true);
+}
+
+int guards_apply_without_store(struct session *session)
+{
+	CLEANUP(guard_plan_done) struct guard_plan plan = { 0 };
+	char dir[CGROUP_PATH_SIZE];
+	const char *written;
+
+	if (discovery_ensure(session) < 0)
+		return -1;
+	EACH (found, *session->discovery)
+		for (size_t i = 0; i < found->hardware.node_count; i++)
+			if (found->hardware.nodes[i].role != FPGALEASE_NODE_SHARED &&
+			    add_rule(session, &plan,
+				     (struct guard_rule){ found->hardware.nodes[i].device }) < 0)
+				return -1;
+
+	struct guard guard = { plan.items, plan.count,
+			       .vendor_cgroup = vendor_cgroup(session->vendor) };
+
+	/* A guard that is there may be letting holders through, which only the store knows of. */
+	for (size_t i = 0; (written = config_guard(session->config, i)); i++)
+		if (cgroup_locate(&session->hierarchy, written, dir, session->err) < 0 ||
+		    (access(dir, F_OK) == 0 && !guard_is_foreign(dir, &(struct guard){ 0 }) &&
+		     apply_guard(session, dir, &guard) < 0))
+			return -1;
+	return 0;
 }

@@ -11,6 +11,11 @@
  */
 int guards_sync(struct session *session, const struct device_list *retired);
 int guards_remove(struct session *session);
+/*
+ * For when the store cannot be written: closes the boards that discovery finds beneath each cgroup
+ * that should have a guard and has none. Nothing is recorded.
+ */
+int guards_apply_without_store(struct session *session);
 /* Whether a guard in the file covers that cgroup. */
 bool guards_cover(const struct session *session, const char *cgroup);
 /* Whether the store says that a guard was put on that very directory. */

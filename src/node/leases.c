@@ -97,11 +97,14 @@ static void show_holder(struct board *board, const struct lease *lease,
 	board->programmable = holding->programmable;
 	TEXT_COPY(board->container, lease->container);
 	TEXT_COPY(board->user, lease->user);
+	TEXT_COPY(board->quota_user, lease->quota_user);
 	TEXT_COPY(board->wanted, holding->wanted);
 }
 
 void lease_save(struct session *session, struct lease *lease)
 {
+	if (!*lease->quota_user)
+		TEXT_COPY(lease->quota_user, lease->user);
 	if (!lease->serial) {
 		lease->serial = ++session->node.serial;
 		store_save_node(session->store, &session->node);
@@ -159,8 +162,15 @@ static bool keeps_lease_alive(const struct lease *lease, const struct lease_cgro
 {
 	enum cgroup_state state = cgroup_state(&cgroup->ref);
 
-	if (state == CGROUP_GONE || state == CGROUP_UNKNOWN)
-		return state == CGROUP_UNKNOWN;
+	if (state == CGROUP_UNKNOWN)
+		return true;
+	/* What the program of a `run` leaves behind counts only while that `run` is there to end
+	 * it. */
+	if (lease->runner.pid && lease->started_at)
+		return process_is_alive(&lease->program) ||
+		       (state == CGROUP_POPULATED && process_is_alive(&lease->runner));
+	if (state == CGROUP_GONE)
+		return false;
 	if (!lease->started_at || (cgroup->origin == CGROUP_FOR_PROCESS && !lease->by_reserve))
 		return state == CGROUP_POPULATED;
 	return idle_time_ms(&cgroup->ref, state) < lease->start_timeout || in_time ||

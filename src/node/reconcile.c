@@ -121,11 +121,33 @@ static void inherit(struct reconciliation *pass, struct board *heir, const struc
 	}
 }
 
+static int64_t offer_hash(const struct type_config *type)
+{
+	uint64_t hash = text_hash(type->plugin_path) + type->count;
+
+	for (size_t i = 0; i < type->allowed_count; i++)
+		for (size_t j = 0; j < type->allowed[i].part_count; j++)
+			hash = hash * 31 + text_hash(type->allowed[i].parts[j].text);
+	for (size_t i = 0; i < type->setting_count; i++)
+		hash += text_hash(type->settings[i].key) ^ text_hash(type->settings[i].value);
+	return (int64_t)hash;
+}
+
+/*
+ * A board's nodes can vanish for a moment while another call loads it. They stay on record, and so
+ * in every fence, until that call has looked again.
+ */
+static bool is_being_loaded(const struct session *session, const struct board *board)
+{
+	return board->lease && lock_is_held(session->locks, LOCK_BOARD, board->hardware.id);
+}
+
 static bool is_unchanged(const struct board *board, const struct found_board *seen)
 {
 	const struct hardware *a = &board->hardware, *b = &seen->hardware;
 
-	return !board->config_pinned && a->present == b->present && a->offered == b->offered &&
+	return !board->config_pinned && board->offer_hash == offer_hash(seen->type) &&
+	       a->present == b->present && a->offered == b->offered &&
 	       a->numa_node == b->numa_node && text_equal(a->model, b->model) &&
 	       text_equal(a->handle, b->handle) && text_equal(board->type, seen->type->name) &&
 	       hardware_same_nodes(a, b);
@@ -147,12 +169,17 @@ static int record_found(struct reconciliation *pass, const struct found_board *s
 		board->position = position;
 		if (in_place && is_unchanged(board, seen))
 			return 0;
+		if ((!seen->hardware.present ||
+		     seen->hardware.node_count < board->hardware.node_count) &&
+		    is_being_loaded(session, board))
+			return 0;
 	} else {
 		board = APPEND(session->boards.items, session->boards.count);
 		if (!board)
 			return error_oom(session->err);
 		board->position = position;
 		board->since_at = clock_wall_ms();
+		board->unchecked = true;
 	}
 	if (board_is_former(board))
 		inherit(pass, board, &seen->hardware);
@@ -171,6 +198,8 @@ static int record_found(struct reconciliation *pass, const struct found_board *s
 		return error_oom(session->err);
 	TEXT_COPY(board->type, seen->type->name);
 	board->config_pinned = false;
+	board->offer_hash = offer_hash(seen->type);
+	board->unchecked |= returned;
 	if (returned)
 		forget_design(session, board);
 	store_save_board(session->store, board);
@@ -183,7 +212,8 @@ static bool is_expected(const struct reconciliation *pass, const struct board *b
 	const struct type_config *type = session_type_of(pass->session, board);
 	int offered = 0;
 
-	if (!type || !board->hardware.offered || pass->new_file || board->config_pinned)
+	if (!type || !board->hardware.offered || board->config_pinned ||
+	    (pass->new_file && board->offer_hash != offer_hash(type)))
 		return false;
 	/* An entry of `allowed` that matches nothing has a found of its own, unless a glob. */
 	EACH (seen, *pass->session->discovery) {
@@ -201,7 +231,8 @@ static bool record_absence(struct reconciliation *pass, struct board *board, int
 	bool offered = board->lease || is_expected(pass, board);
 
 	board->position = position;
-	if ((board->lease && board->config_pinned) || discovery_failed(session, board))
+	if ((board->lease && board->config_pinned) || discovery_failed(session, board) ||
+	    is_being_loaded(session, board))
 		return true;
 	pass->moved |= board->hardware.node_count > 0;
 	if (!offered && !has_past(board)) {
@@ -278,6 +309,14 @@ static int renew_fences(struct session *session, const struct device_list *befor
 	return failed < 0 ? -1 : 0;
 }
 
+static void mark_unchecked(struct session *session)
+{
+	EACH (board, session->boards) {
+		board->unchecked = true;
+		store_save_board(session->store, board);
+	}
+}
+
 static int reconcile(struct session *session, bool renew)
 {
 	struct node_record *node = &session->node;
@@ -302,6 +341,8 @@ static int reconcile(struct session *session, bool renew)
 		/* Also for the same file, since a paused call may have read another in between. */
 		if (due || session->config_read_us > node->config_read_us)
 			node->config_read_us = session->config_read_us;
+		if (due)
+			mark_unchecked(session);
 		TEXT_COPY(node->boot_id, session->boot_id);
 		node->config_hash = session->config->hash;
 		node->discovered_us = session->discovery->began_us;
@@ -323,7 +364,9 @@ static int reconcile(struct session *session, bool renew)
 		return -1;
 	session->transaction.wakes_waiters |= due || pass.moved;
 	lagging |= pass.moved;
-	return renew || recovered || lagging ? renew_fences(session, &before, lagging) : 0;
+	/* Fences that must follow a change are applied along with it; see also reconcile_afresh().
+	 */
+	return recovered || lagging ? renew_fences(session, &before, lagging) : 0;
 }
 
 int reconcile_begin(struct session *session, enum store_access access)
@@ -338,5 +381,7 @@ int reconcile_afresh(struct session *session, bool renew)
 	discovery_forget(session);
 	if (discovery_ensure(session) < 0 || session_begin(session, STORE_WRITE) < 0)
 		return -1;
-	return session_end(session, reconcile(session, renew));
+	if (session_end(session, reconcile(session, renew)) < 0)
+		return -1;
+	return renew ? fences_renew_one_by_one(session) : 0;
 }

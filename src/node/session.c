@@ -49,6 +49,8 @@ static bool is_cancelled(void *data)
 	/* This is asked all through slow work, so a waiter that is only busy does not seem stopped.
 	 */
 	wakeup_acknowledge(session->own.wakeup);
+	if (session->give_up_ms && clock_boot_ms() >= session->give_up_ms)
+		return true;
 	if (session->uncancellable)
 		return false;
 	lock_name_token(session->own.token, token);

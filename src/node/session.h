@@ -35,6 +35,8 @@ struct session {
 	struct observer
 		observer; /* the caller's, which also saves progress and sees cancellations */
 	unsigned int uncancellable;
+	int64_t give_up_ms; /* when vendor calls are cancelled, or 0 */
+	bool only_looks; /* the operation is a report, so it scrubs no board and ends no live job */
 
 	struct config *config;
 	int64_t config_read_us;

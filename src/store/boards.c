@@ -28,6 +28,12 @@
 	X(struct board, config_pinned, BOOL, config_pinned) \
 	X(struct board, drained, BOOL, drained) \
 	X(struct board, quarantined, BOOL, quarantined) \
+	X(struct board, offer_hash, INT64, offer_hash) \
+	X(struct board, quarantine_end, INT, quarantine_end) \
+	X(struct board, unchecked, BOOL, unchecked) \
+	X(struct board, health_passes, INT, health_passes) \
+	X(struct board, recoveries, INT, recoveries) \
+	X(struct board, recovered_at, INT64, recovered_at) \
 	X(struct board, reason, TEXT, reason) \
 	X(struct board, temperature, TEXT, temperature) \
 	X(struct board, since_at, INT64, since_at) \
@@ -43,6 +49,7 @@
 	X(struct board, programmed_ms, INT64, contents.programmed_ms) \
 	X(struct board, strikes, INT, contents.strikes) \
 	X(struct board, failed_sha256, TEXT, contents.failed_sha256) \
+	X(struct board, failures, INT, contents.failures) \
 	X(struct board, failure, TEXT, contents.failure)
 
 #define HOLDER_COLUMNS(X) \
@@ -50,6 +57,7 @@
 	X(struct board, state, INT, lease_state) \
 	X(struct board, container, TEXT, container) \
 	X(struct board, user, TEXT, user) \
+	X(struct board, quota_user, TEXT, quota_user) \
 	X(struct board, wanted, TEXT, wanted) \
 	X(struct board, programmable, BOOL, programmable)
 

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "store/files.h"
 
+#include "store/store.h"
+
 #include "util/file.h"
 #include "util/text.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 static const char *name(const char *store, int which, char path[PATH_MAX])
 {
@@ -82,4 +85,19 @@ int files_provide(const char *store, struct files *files, struct error *err)
 		return -1;
 	files_look(store, files);
 	return 0;
+}
+
+const char *store_disk_problem(const char *state_dir)
+{
+	const uint64_t one_request = 64 << 10;
+	struct statvfs disk;
+
+	if (statvfs(state_dir, &disk) < 0)
+		return NULL;
+	if (disk.f_flag & ST_RDONLY)
+		return "the disk of state_dir is read-only";
+	if ((disk.f_blocks && (uint64_t)disk.f_bfree * disk.f_frsize < one_request) ||
+	    (disk.f_files && !disk.f_ffree))
+		return "the disk of state_dir is full";
+	return NULL;
 }

@@ -43,6 +43,9 @@ static bool print_holder(FILE *file, const struct node_record *node, const struc
 		lease->expires_ms);
 	fprintf(file, "owner-name %s\ntags %s\nend-reason %d\n", lease->owner_name, lease->tags,
 		lease->end_reason);
+	if (lease->runner.pid)
+		fprintf(file, "run %d %" PRIu64 " %d %" PRIu64 "\n", lease->runner.pid,
+			lease->runner.start_time, lease->program.pid, lease->program.start_time);
 	EACH (board, *boards)
 		if (board->lease == lease->token)
 			print_board(file, board, lease);
@@ -136,6 +139,12 @@ static bool read_cgroup(char *value, struct lease *lease)
 	return true;
 }
 
+static void read_process(char **value, struct process *ret)
+{
+	ret->pid = (pid_t)strtol(*value, value, 10);
+	ret->start_time = strtoull(*value, value, 10);
+}
+
 static bool read_board_line(const char *key, const char *value, struct board *board)
 {
 	struct node node;
@@ -170,6 +179,10 @@ static bool read_line(const char *key, char *value, struct lease *lease, struct 
 		if (board)
 			TEXT_COPY(board->hardware.id, value);
 		return board != NULL;
+	}
+	if (text_equal(key, "run")) {
+		read_process(&value, &lease->runner);
+		read_process(&value, &lease->program);
 	}
 	if (text_equal(key, "releasing") && *value == '1')
 		lease->state = LEASE_RELEASING;

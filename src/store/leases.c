@@ -10,6 +10,11 @@
 #define LEASE_COLUMNS(X) \
 	X(struct lease, container, TEXT, container) \
 	X(struct lease, user, TEXT, user) \
+	X(struct lease, quota_user, TEXT, quota_user) \
+	X(struct lease, runner, INT, runner.pid) \
+	X(struct lease, runner_start, INT64, runner.start_time) \
+	X(struct lease, program, INT, program.pid) \
+	X(struct lease, program_start, INT64, program.start_time) \
 	X(struct lease, image, TEXT, image) \
 	X(struct lease, state, INT, state) \
 	X(struct lease, attempt, INT, attempt) \

@@ -7,6 +7,7 @@
 
 #include "cgroup/cgroup.h"
 #include "util/hardware.h"
+#include "util/process.h"
 #include "util/tags.h"
 
 #include <limits.h>
@@ -56,6 +57,13 @@ enum exposure {
 	EXPOSED_TO_ANYONE = 2
 };
 
+/* What ends a quarantine. `resume` ends any. */
+enum quarantine_end {
+	ENDS_WITH_RESUME = 0,
+	ENDS_WITH_HEALTH = 1, /* once the health check has passed several times */
+	ENDS_WITH_TOOL = 2,   /* once a vendor's tool that could not be killed has gone */
+};
+
 /* The rows of the table of cgroups in docs/executors.md. */
 enum cgroup_origin {
 	CGROUP_FOR_PROCESS = 0,
@@ -86,6 +94,7 @@ struct contents {
 	int strikes; /* failures in a row with images that load elsewhere */
 	/* An image that failed here. It becomes a strike if it loads on another board. */
 	char failed_sha256[SHA256_HEX_SIZE];
+	int failures; /* loads in a row, of different images from a repository, that have failed */
 	char failure[256]; /* why the last load failed; "" once one has succeeded */
 };
 
@@ -97,7 +106,14 @@ struct board {
 	bool config_pinned; /* the file has changed, but it stays as it was leased; see
 			       node/pinned.h */
 
+	int64_t offer_hash; /* of the settings that decide which boards its type offers */
+
 	bool drained, quarantined;
+	enum quarantine_end quarantine_end;
+	bool unchecked;    /* its health has not been checked under this file and in this boot */
+	int health_passes; /* in a row, during a quarantine */
+	int recoveries; /* quarantines that its health has ended, each within a day of the last */
+	int64_t recovered_at;
 	char reason[256];
 	char temperature[24];
 	int64_t since_at, since_ms; /* the last change of hands */
@@ -107,7 +123,7 @@ struct board {
 	/* Its holder. These are copies from the lease and its holding, and are saved with those. */
 	int64_t lease; /* the token, or 0 */
 	enum lease_state lease_state;
-	char container[ID_SIZE], user[ID_SIZE], wanted[WANTED_SIZE];
+	char container[ID_SIZE], user[ID_SIZE], quota_user[ID_SIZE], wanted[WANTED_SIZE];
 	bool programmable;
 };
 
@@ -165,6 +181,8 @@ struct lease {
 	char user[ID_SIZE];
 	int64_t owner;            /* the uid that called */
 	char owner_name[ID_SIZE]; /* "" for root, and where only the uid is on record */
+	char quota_user[ID_SIZE]; /* the one name of the user's account, where a quota needs that */
+	struct process runner, program; /* for `run`: itself, and its child; otherwise pid 0 */
 	char tags[TAGS_SIZE];
 	char image[1024]; /* the user's own file */
 	bool by_reserve;  /* begun by `reserve` */

@@ -2,9 +2,19 @@
 /* The store's format. records.h says what the columns mean. */
 #include "store/sql.h"
 
-/*
- * Step N takes a store from version N to N + 1. A released step never changes.
- */
+/* The columns that format 2 takes over from format 1 as they are. */
+#define LEASE_COLUMNS_1                                                                            \
+	"container,serial,attempt,user,owner,image,by_reserve,unfenced,named,reprogram,created_"   \
+	"at,"                                                                                      \
+	"started_at,finished_at,start_timeout,idle_until_ms,expires_ms,progress_done,progress_"    \
+	"total"
+#define BOARD_COLUMNS_1                                                                            \
+	"nodes,model,handle,numa_node,present,offered,type,position,drained,quarantined,reason,"   \
+	"temperature,since_at,since_ms,ip,identity,sha256,cut_off,from_user,exposure,dirty,"       \
+	"last_user,programmed_ms,strikes"
+
+/* Step N takes a store from version N to N + 1. A released step never changes. */
+/* clang-format off */
 static const char *const migrations[STORE_VERSION] = {
 	"CREATE TABLE node(id INTEGER PRIMARY KEY,boot_id,config_stamp,stamped_us,surveyed_us,"
 	"serial,guards);"
@@ -36,8 +46,10 @@ static const char *const migrations[STORE_VERSION] = {
 	"PRAGMA application_id=1179667521;" /* "FPLA" */
 	"PRAGMA user_version=1",
 
-	/* A board's holder moves to `holdings`. Waiters become leases; those of format 1 must
-	   retry. */
+	/*
+	 * A board's holder moves to `holdings`. Waiters become leases, so those of format 1 must try
+	 * again. A new column starts as NULL, which is read as 0 or "".
+	 */
 	"DROP TABLE claims;"
 
 	"ALTER TABLE node RENAME TO node_1;"
@@ -48,40 +60,28 @@ static const char *const migrations[STORE_VERSION] = {
 	"DROP TABLE node_1;"
 
 	"ALTER TABLE leases RENAME TO leases_1;"
-	"CREATE TABLE leases(token INTEGER PRIMARY "
-	"KEY,container,serial,state,attempt,user,owner,image,"
-	"by_reserve,unfenced,named,held,load_only,reprogram,parked,created_at,started_at,finished_"
-	"at,"
-	"start_timeout,idle_until_ms,expires_ms,progress_done,progress_total);"
+	"CREATE TABLE leases(token INTEGER PRIMARY KEY,state," LEASE_COLUMNS_1 ","
+	"quota_user,runner,runner_start,program,program_start,held,load_only,parked);"
 	/* Leases that only recorded an attempt all had the token -1. */
-	"REPLACE INTO leases SELECT "
-	"iif(token<0,-serial,token),container,serial,state+1,attempt,user,"
-	"owner,image,by_reserve,unfenced,named,0,0,reprogram,0,created_at,started_at,finished_at,"
-	"start_timeout,idle_until_ms,expires_ms,progress_done,progress_total FROM leases_1 "
+	"REPLACE INTO leases(token,state,quota_user," LEASE_COLUMNS_1 ") "
+	"SELECT iif(token<0,-serial,token),state+1,user," LEASE_COLUMNS_1 " FROM leases_1 "
 	"ORDER BY serial;"
 	"DROP TABLE leases_1;"
 	"CREATE INDEX leases_by_container ON leases(container);"
 	"CREATE INDEX leases_by_state ON leases(state,serial);"
 
-	"CREATE TABLE "
-	"holdings(lease,position,type,selector,wanted,board,programmable,reprogrammed);"
-	"INSERT INTO holdings SELECT lease,slot,type,'',wanted,id,programmable,reprogrammed "
-	"FROM boards WHERE lease;"
+	"CREATE TABLE holdings(lease,position,type,selector,wanted,board,programmable,reprogrammed);"
+	"INSERT INTO holdings(lease,position,type,wanted,board,programmable,reprogrammed) "
+	"SELECT lease,slot,type,wanted,id,programmable,reprogrammed FROM boards WHERE lease;"
 	"CREATE INDEX holdings_by_lease ON holdings(lease);"
 	"CREATE UNIQUE INDEX one_holder ON holdings(board) WHERE board<>'';"
 
 	"ALTER TABLE boards RENAME TO boards_1;"
-	"CREATE TABLE boards(id PRIMARY KEY,nodes,model,handle,numa_node,present,offered,type,card,"
-	"position,config_pinned,drained,quarantined,reason,temperature,since_at,since_ms,ip,"
-	"identity,"
-	"sha256,cut_off,from_user,exposure,dirty,last_user,programmed_ms,strikes,failed_sha256,"
-	"failure) "
-	"WITHOUT ROWID;"
-	"INSERT INTO boards SELECT "
-	"id,nodes,model,handle,numa_node,present,offered,type,'',position,"
-	"frozen,drained,quarantined,reason,temperature,since_at,since_ms,ip,identity,sha256,cut_"
-	"off,"
-	"from_user,exposure,dirty,last_user,programmed_ms,strikes,'','' FROM boards_1;"
+	"CREATE TABLE boards(id PRIMARY KEY,config_pinned," BOARD_COLUMNS_1 ","
+	"card,offer_hash,failed_sha256,failures,failure,"
+	"quarantine_end,unchecked,health_passes,recoveries,recovered_at) WITHOUT ROWID;"
+	"INSERT INTO boards(id,config_pinned," BOARD_COLUMNS_1 ") "
+	"SELECT id,frozen," BOARD_COLUMNS_1 " FROM boards_1;"
 	"DROP TABLE boards_1;"
 
 	/* The record of a job. */
@@ -113,6 +113,7 @@ static const char *const migrations[STORE_VERSION] = {
 	"CREATE INDEX cgroups_by_path ON cgroups(path);"
 	"PRAGMA user_version=2",
 };
+/* clang-format on */
 
 int schema_version(struct store *store)
 {

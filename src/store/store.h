@@ -32,6 +32,8 @@ int store_begin(struct store *store, enum store_access access, bool *changed, st
 int store_commit(struct store *store, struct error *err);
 /* Does nothing outside a transaction. */
 void store_rollback(struct store *store);
+/* Why no request can be recorded now, in a few words; NULL if the disk seems fine. */
+const char *store_disk_problem(const char *state_dir);
 /* SQLite's own check of the whole file. */
 int store_check(struct store *store, struct error *err);
 

@@ -56,3 +56,13 @@ tests:
           - {labels: '{alertname="FpgaLongWait",instance="bad"}', value: 1}
           - {labels: '{alertname="FpgaBoardHot",instance="bad"}', value: 1}
           - {labels: '{alertname="FpgaMetricsStale",instance="bad"}', value: 1}
+
+  - name: a board that keeps failing
+    interval: 1m
+    input_series:
+      - {series: 'fpgalease_board_failing{instance="n",board="a",type="MCP"}', values: 1x5}
+      - {series: 'fpgalease_board_failing{instance="n",board="b",type="MCP"}', values: 0x5}
+    promql_expr_test:
+      - expr: sum by (alertname, board) (ALERTS{alertstate="firing"})
+        eval_time: 2m
+        exp_samples: [{labels: '{alertname="FpgaBoardKeepsFailing",board="a"}', value: 1}]

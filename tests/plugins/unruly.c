@@ -2,8 +2,8 @@
 /*
  * A plugin that does as the files in its `orders` directory say. "boards" lists "ID MINOR" for each
  * board, whose tenant node is 120:MINOR, programming node 121:MINOR and management node 122:MINOR.
- * A file named after an operation, or OPERATION-ID, holds "crash", "hang", "exit", "fail" or
- * "unsupported".
+ * A file named after an operation, or OPERATION-ID, holds "crash", "hang", "exit", "fail",
+ * "unfit" or "unsupported".
  */
 #include <fpgalease/plugin.h>
 #include <limits.h>
@@ -52,6 +52,8 @@ static int misbehave(const struct fpgalease_host *host, const char *operation, c
 	}
 	if (strcmp(word, "unsupported") == 0)
 		return FPGALEASE_PLUGIN_UNSUPPORTED;
+	if (strcmp(word, "unfit") == 0)
+		return host->fail(host, FPGALEASE_PLUGIN_BAD_IMAGE, "it is for another chip");
 	if (strcmp(word, "fail") == 0)
 		return host->fail(host, FPGALEASE_PLUGIN_FAILED, "%s was told to fail", operation);
 	return FPGALEASE_PLUGIN_OK;

@@ -1,54 +1,24 @@
 """Mounts that never answer, and callers that stop while others wait for their download."""
 
 import contextlib
-import ctypes
 import json
 import os
-import select
 import signal
-import struct
-import threading
 
 import pytest
 from supply.images import bits
 from supply.web import serve
+from support.machine import unanswered_mount
 from support.node import wait_until
 
 GEMM = bits(1)
-FUSE_INIT = 26
 
 
 @pytest.fixture
 def dead_mount(site):
-    """Reads every request and answers none, so that not even SIGKILL ends who waits for one."""
     path = site.node.dir / "dead"
-    path.mkdir()
-    libc, asked, done = ctypes.CDLL(None), threading.Event(), threading.Event()
-    try:
-        device = os.open("/dev/fuse", os.O_RDWR)
-    except OSError:
-        pytest.skip("there is no /dev/fuse")
-    options = f"fd={device},rootmode=40000,user_id=0,group_id=0,allow_other"
-    if libc.mount(b"dead", bytes(path), b"fuse", 0, options.encode()):
-        os.close(device)
-        pytest.skip("FUSE cannot be mounted here")
-
-    def read_requests():
-        while not done.is_set():
-            if select.select([device], [], [], 0.1)[0]:
-                opcode, unique = struct.unpack_from("4xIQ", os.read(device, 1 << 20))
-                if opcode == FUSE_INIT:
-                    os.write(device, struct.pack("IiQII56x", 80, 0, unique, 7, 31))
-                else:
-                    asked.set()
-
-    reader = threading.Thread(target=read_requests)
-    reader.start()
-    yield path, asked
-    done.set()
-    reader.join()
-    os.close(device)
-    libc.umount2(bytes(path), 2)
+    with unanswered_mount(path) as asked:
+        yield path, asked
 
 
 def finish(site, process):

@@ -85,6 +85,13 @@ static void print_boards(FILE *out, const struct fpgalease_result *result)
 				   text_or(board, "type", ""), "state", text_or(board, "state", ""),
 				   "ip", text_or(board, "ip", "")),
 			     1);
+	print_family(out, "board_failing", "gauge",
+		     "Whether the last few images have failed to load on it.");
+	FOR_EACH (board, result, "boards")
+		print_sample(out, "board_failing",
+			     NAMES("board", text_or(board, "id", ""), "type",
+				   text_or(board, "type", "")),
+			     fpgalease_result_number(board, "failing"));
 	print_family(out, "board_temperature_celsius", "gauge",
 		     "At the last health check, where known.");
 	FOR_EACH (board, result, "boards")

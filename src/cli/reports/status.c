@@ -118,6 +118,8 @@ static void print_summary(FILE *out, const struct fpgalease_result *status, size
 	if (boardless)
 		TEXT_APPEND(text, " %s without a board.",
 			    format_count(boardless, "container").text);
+	if (fpgalease_result_text(status, "disk_problem"))
+		TEXT_APPEND(text, " Requests fail, since %s.", text_or(status, "disk_problem", ""));
 	text_make_printable(text);
 	if (*text)
 		print_wrapped(out, text + (*text == ' '), 0, width);
@@ -159,7 +161,7 @@ static void describe_shortfall(const struct fpgalease_result *status,
 		const char *reason = fpgalease_result_text(board, "reason");
 
 		if (!field_is(board, "type", text_or(type, "name", "")) ||
-		    !(out_of_service(board) || reason))
+		    !(out_of_service(board) || reason) || fpgalease_result_number(board, "failing"))
 			continue;
 		text_append(text, size, "%s%s is %s", separator, text_or(board, "id", "?"),
 			    text_or(board, "state", "?"));
@@ -175,6 +177,12 @@ static int check(struct call *call, const struct fpgalease_result *status)
 
 	if (!fpgalease_result_number(status, "enabled") && count_of(status, "types"))
 		return error_raise(&call->err, REASON_DISABLED, HOW_TO_ENABLE, DISABLED);
+	TEXT_COPY(shortfall, fpgalease_result_text(status, "disk_problem"));
+	FOR_EACH (board, status, "boards")
+		if (fpgalease_result_number(board, "failing"))
+			TEXT_APPEND(shortfall, "%s%s keeps failing (%.200s)",
+				    *shortfall ? "; " : "", text_or(board, "id", "?"),
+				    text_or(board, "reason", ""));
 	FOR_EACH (type, status, "types")
 		if (fpgalease_result_number(type, "usable") <
 		    fpgalease_result_number(type, "boards"))

@@ -42,18 +42,30 @@ static bool check_recorded(struct doctor *doctor, const struct board *board,
 			   const struct type_config *type)
 {
 	const char *id = board->hardware.id;
-	bool there = find_present(doctor, id) || node_is_there(&board->hardware);
+	/* A board that is pinned to an older file is no longer among those that plugins look for.
+	 */
+	bool there =
+		board->config_pinned || find_present(doctor, id) || node_is_there(&board->hardware);
+	char reason[1024];
 
+	describe_reason(doctor->session, board, reason, sizeof(reason));
 	if (!there && !board->drained) {
 		report_missing(doctor, LEVEL_ERROR, id, type);
 	} else if (board->quarantined || board->drained) {
-		char reason[1024];
-
-		describe_reason(doctor->session, board, reason, sizeof(reason));
 		doctor_say(doctor, board->drained ? LEVEL_WARNING : LEVEL_ERROR,
 			   "board %s is %s: %s", id, board->quarantined ? "quarantined" : "drained",
 			   reason);
-		doctor_advise(doctor, "when it is fit for use, run fpgalease resume %s", id);
+		if (board->quarantined && board->quarantine_end == ENDS_WITH_TOOL)
+			doctor_advise(
+				doctor,
+				"it serves again once the tool has ended, which may take a reboot");
+		else
+			doctor_advise(doctor, "when it is fit for use, run fpgalease resume %s",
+				      id);
+	} else if (board_keeps_failing(board)) {
+		doctor_say(doctor, LEVEL_ERROR, "board %s keeps failing: %s", id, reason);
+		doctor_advise(doctor,
+			      "check the board and the images, then run fpgalease resume %s", id);
 	}
 	return there && board_is_usable(board);
 }

@@ -59,6 +59,9 @@ static void check_state_dir(struct doctor *doctor)
 	} else if (doctor->root && access(existing, W_OK | X_OK) < 0) {
 		doctor_say(doctor, LEVEL_ERROR, "state_dir: cannot write in %s: %m", existing);
 		doctor_advise(doctor, "set state_dir to a directory on a disk that can be written");
+	} else if (store_disk_problem(state_dir)) {
+		doctor_say(doctor, LEVEL_ERROR, "%s", store_disk_problem(state_dir));
+		doctor_advise(doctor, "make room on it, or mount it for writing");
 	} else if (is_on_network_file_system(existing)) {
 		doctor_say(doctor, LEVEL_WARNING,
 			   "state_dir %s is on a network file system, but must be local: nodes "

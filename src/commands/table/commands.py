@@ -104,7 +104,7 @@ FOR_JOBS = [
                  choices={"later": "only program"}),
         ],
         json="LEASE",
-        operation=Operation("op_pre_start", "FOR_GROUP", ["new"]), show="show_lease",
+        operation=Operation("op_pre_start", "FOR_GROUP", ["new", "runner"]), show="show_lease",
     ),
     Command(
         "enter", "Execute a program under a started lease",

@@ -45,7 +45,7 @@ struct tally {
 	const struct holding *holding;
 	const struct type_config *type;
 	const struct board *named; /* by its selector, or NULL */
-	size_t wanted, present, missing, usable, quarantined, free, held_by_user;
+	size_t wanted, present, missing, usable, quarantined, free;
 };
 
 static struct tally count_boards(const struct placing *placing, const struct holding *holding)
@@ -66,7 +66,6 @@ static struct tally count_boards(const struct placing *placing, const struct hol
 		tally.quarantined +=
 			board->hardware.offered && board->hardware.present && board->quarantined;
 		tally.free += placement_offers(placing, board);
-		tally.held_by_user += board->lease && text_equal(board->user, lease->user);
 	}
 	return tally;
 }
@@ -100,13 +99,9 @@ static int check_service(const struct placing *placing, const struct tally *tall
 {
 	const struct lease *lease = &placing->task->lease;
 	const struct board *named = tally->named;
-	struct admission admission = { .type = tally->type,
-				       .user = *lease->user ? lease->user : NULL,
-				       .count = tally->wanted,
-				       .held = tally->held_by_user };
 
-	if (lease->state == LEASE_WAITING && !lease->load_only &&
-	    admission_check_quota(&admission, err) < 0)
+	if (lease->state == LEASE_WAITING &&
+	    holding_check_quota(placing->task, tally->holding, &placing->ahead) < 0)
 		return -1;
 	if (named && !board_is_usable(named))
 		return error_raise(err, named->quarantined ? REASON_QUARANTINED : REASON_DRAINED,

@@ -3,9 +3,12 @@
  * Getting boards, first come first served. A waiter is a lease in the store whose holdings have no
  * boards yet. A later request may have only the boards that earlier waiters leave over.
  */
+#include "board/health.h"
 #include "lease/grant/placement.h"
+#include "lease/holdings.h"
 #include "lease/reclaim.h"
 #include "lease/steps.h"
+#include "lease/target.h"
 #include "node/boards.h"
 #include "node/discovery.h"
 #include "node/history.h"
@@ -41,8 +44,9 @@ static int load_waiters_ahead(struct placing *placing, size_t limit)
 	size_t kept = 0;
 
 	if (store_load_waiters(session->store,
-			       placing->task->search.queued_us ? lease->serial : INT64_MAX, limit,
-			       ahead, session->err) < 0)
+			       lease->state == LEASE_WAITING && lease->serial ? lease->serial
+									      : INT64_MAX,
+			       limit, ahead, session->err) < 0)
 		return -1;
 
 	bool more = ahead->count == limit;
@@ -69,13 +73,14 @@ static int check_against_queue(struct placing *placing, struct outlook *outlook)
 {
 	int result = placement_check(placing), more = placing->task->lease.holdings.count > 0;
 
-	outlook->parked = placing->parked;
 	outlook->held_back = false;
 	for (size_t limit = 4; result == 0 && more; limit *= 4) {
 		more = load_waiters_ahead(placing, limit);
 		result = more < 0 ? -1 : placement_check(placing);
 		outlook->held_back = result < 0;
 	}
+	/* A waiter that some boards have failed must not keep those boards from others. */
+	outlook->parked = placing->parked || placing->task->search.tried.count;
 	return result;
 }
 
@@ -169,7 +174,8 @@ static int try_to_grant(struct task *task)
 	bool avoids_open_boards =
 		task->lease.holdings.count && (task->order->wait_ms || task->only_reserves);
 
-	if ((avoids_open_boards && openers_scan(session, 0, &task->search.openers) < 0) ||
+	if (health_end_stuck_quarantines(session) < 0 ||
+	    (avoids_open_boards && openers_scan(session, 0, &task->search.openers) < 0) ||
 	    reconcile_begin(session, STORE_WRITE) < 0)
 		return -1;
 
@@ -286,18 +292,70 @@ static int await_boards(struct task *task)
 	return 0;
 }
 
-/* A lease that has had a board fail does not wait for another. Its error is that failure. */
+/* A board in service that could be this lease's, but is busy, and has not been given its image. */
+static bool has_untried_board(const struct task *task)
+{
+	EACH (holding, task->lease.holdings)
+		EACH (board, task->session->boards)
+			if (!*holding->board &&
+			    session_type_of(task->session, board) ==
+				    holding_type(task->session, holding) &&
+			    board_is_usable(board) && board->lease != task->lease.token &&
+			    !text_list_has(&task->search.tried, board->hardware.id))
+				return true;
+	return false;
+}
+
+static int put_back_in_queue(struct task *task)
+{
+	struct session *session = task->session;
+	struct lease *lease = &task->lease;
+
+	EACH (holding, lease->holdings) {
+		struct board *board = session_board(session, holding->board);
+
+		if (board) {
+			board_take_back(session, board, lease);
+			lock_drop(session->locks, LOCK_BOARD, holding->board);
+		}
+		holding->board[0] = '\0';
+		holding->progress = HOLDING_REQUESTED;
+	}
+	store_delete_cgroup(session->store, lease->token, task->target.cgroup.ref.path);
+	lease->state = LEASE_WAITING;
+	lease_save(session, lease);
+	return 0;
+}
+
+/*
+ * A lease that has had a board fail takes another if one is free, and otherwise ends with that
+ * failure. But an image is bad only if no board can take it, so there the lease is busy, or waits.
+ */
 static int replace_boards(struct task *task)
 {
+	struct session *session = task->session;
+	const struct error *failure = &task->search.failure;
 	bool elsewhere;
 
 	if (reclaim_in_way_of(task, &elsewhere) >= 0 && try_to_grant(task) == 0) {
-		session_log(task->session, LOG_WARNING, "%s; trying another board",
-			    task->search.failure.message);
+		session_log(session, LOG_WARNING, "%s; trying another board", failure->message);
 		return 0;
 	}
-	*task->session->err = task->search.failure;
-	return -1;
+	*session->err = *failure;
+	if (failure->code != FPGALEASE_BAD_IMAGE || !has_untried_board(task))
+		return -1;
+	if (!task->order->wait_ms) {
+		error_set_reason(session->err, REASON_NO_FREE_BOARD);
+		error_set_remedy(session->err, "try later, or use --wait");
+		return error_prefix(session->err, "only a board that is busy might take the image");
+	}
+	vendor_rest(session->vendor);
+	jobs_done(&task->jobs);
+	target_undo(task);
+	task->done.cgroup_made = task->done.fetched = false;
+	return session_begin(session, STORE_WRITE) < 0
+		       ? -1
+		       : session_end(session, put_back_in_queue(task));
 }
 
 int lease_grant(struct task *task)

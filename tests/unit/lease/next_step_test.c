@@ -25,6 +25,7 @@ enum difference {
 	CANNOT_SCRUB = 1 << 15,
 	CANNOT_READ = 1 << 16,
 	EXACT_IDENTITY = 1 << 17,
+	HEALTH_UNKNOWN = 1 << 18,
 };
 
 static const struct row {
@@ -32,6 +33,11 @@ static const struct row {
 	struct board_progress done;
 	enum board_step next;
 } rows[] = {
+	/* Health comes first, where no bootstrap has checked it. */
+	{ HEALTH_UNKNOWN | USED_BY_BOB, { 0 }, STEP_HEALTH },
+	{ HEALTH_UNKNOWN | USED_BY_BOB, { .healthy = true }, STEP_SCRUB },
+	{ HEALTH_UNKNOWN | HOLDS_IT_ALREADY, { 0 }, STEP_READ_BACK },
+
 	/* The record is confirmed before it is relied on. */
 	{ 0, { 0 }, STEP_READ_BACK },
 	{ 0, { .read = READ_DONE }, STEP_READY },
@@ -130,6 +136,7 @@ static enum board_step next_step(unsigned int is, const struct board_progress *d
 		.image = is & ASKS_FOR_NO_IMAGE ? NULL : &gemm,
 		.user = "ann",
 		.changes_hands = !(is & HOLDS_IT_ALREADY),
+		.health_unknown = is & HEALTH_UNKNOWN,
 		.reprogram = is & ASKS_TO_REPROGRAM,
 	};
 
