@@ -75,8 +75,7 @@ static int correct_end(struct session *session, struct lease *lease, const struc
 	lease->exit = outcome->exit;
 	lease_save(session, lease);
 	if (!lease_is_live(lease))
-		store_correct_end(session->store, lease->container,
-				  end_reason_word(lease->end_reason), lease->exit.status);
+		store_correct_end(session->store, lease, end_reason_word(lease->end_reason));
 	return session_end(session, 0);
 }
 

@@ -80,6 +80,7 @@ int lease_move(struct session *session, struct lease *lease, enum lease_state to
 	history_note(session, states[to].name,
 		     (struct note){ .lease = lease,
 				    .detail = detail,
+				    .at = now,
 				    .reason = ended ? end_reason_word(lease->end_reason) : NULL,
 				    /* When a reboot ended it is not known. */
 				    .timed = to == LEASE_RUNNING ||

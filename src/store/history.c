@@ -57,13 +57,12 @@ void store_add_events(struct store *store, const struct event *events, size_t co
 	}
 }
 
-void store_correct_end(struct store *store, const char *container, const char *reason,
-		       int exit_status)
+void store_correct_end(struct store *store, const struct lease *lease, const char *reason)
 {
 	sql_run(store,
 		"UPDATE events SET reason=?,exited=1,exit_status=? WHERE id=(SELECT id FROM events "
-		"WHERE container=? AND event='released' ORDER BY id DESC)",
-		"sis", reason, (int64_t)exit_status, container);
+		"WHERE container=? AND at=? AND event='released' ORDER BY id DESC)",
+		"sisi", reason, (int64_t)lease->exit.status, lease->container, lease->finished_at);
 }
 
 static void sql_tags_include(sqlite3_context *context, UNUSED int count, sqlite3_value **values)

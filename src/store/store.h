@@ -105,9 +105,8 @@ struct history_filter {
 };
 
 void store_add_events(struct store *store, const struct event *events, size_t count, int64_t kept);
-/* Gives the container's latest `released` event another reason, and the program's exit status. */
-void store_correct_end(struct store *store, const char *container, const char *reason,
-		       int exit_status);
+/* Gives a released lease's last event another reason, and the lease's exit status. */
+void store_correct_end(struct store *store, const struct lease *lease, const char *reason);
 /* Oldest first. */
 int store_each_event(struct store *store, const struct history_filter *filter,
 		     void (*visit)(void *data, const struct event *event), void *data,

@@ -10,7 +10,7 @@
 #define TAGS_SIZE 1025
 
 /* Checks one KEY=VALUE of a request, and adds it. Fails if the key has another value already. */
-int tags_add(char tags[TAGS_SIZE], const char *tag, struct error *err);
+int tags_add(char tags[TAGS_SIZE], const char *text, struct error *err);
 /* Adds all of `newer`, whose values replace older ones. After a failure `tags` is unchanged. */
 int tags_merge(char tags[TAGS_SIZE], const char *newer, struct error *err);
 /* Whether `tags` has every key of `wanted`, with the same value. */

@@ -13,6 +13,11 @@ from hooks import Node, judge, measure
 SHORT, LONG = 100_000, 400_000
 AS_NOBODY = [shutil.which("setpriv") or "setpriv", "--reuid=65534", "--regid=65534",
              "--clear-groups"]
+REPORTS: list[tuple[str, list[str], list[str]]] = [
+    ("`history --usage`", [], ["history", "--usage"]),
+    ("… without root", AS_NOBODY, ["history", "--usage"]),
+    ("`status` without root", AS_NOBODY, ["status"]),
+]
 
 
 def main(state_parent: str) -> None:
@@ -27,11 +32,7 @@ def main(state_parent: str) -> None:
             nodes[-1].call("bootstrap")
         print(f"| Peak memory and time | {SHORT:,} events | {LONG:,} events | Memory | Limit |\n"
               "|---|--:|--:|--:|--:|")
-        for title, prefix, words in [
-            ("`history --usage`", [], ["history", "--usage"]),
-            ("… without root", AS_NOBODY, ["history", "--usage"]),
-            ("`status` without root", AS_NOBODY, ["status"]),
-        ]:
+        for title, prefix, words in REPORTS:
             short, long = (measure([*prefix, *node.argv(*words)]) for node in nodes)
             ratio = long[1] / short[1]
             print(f"| {title} | {short[1]:.1f} MB, {short[0]:.0f} ms | {long[1]:.1f} MB, "

@@ -120,6 +120,22 @@ def test_the_store_opens_whole(release, node):
     assert node.boards()["120:1"]["state"] == "free"
 
 
+@pytest.mark.parametrize("user", ["root", "nobody"])
+def test_a_lease_that_a_reboot_ended_under_0_1_0_is_not_charged_for_the_downtime(node, user):
+    node.configure(released.TYPES).add_ip("GEMM", "LZO")
+    node.state.mkdir()
+    hour = 3_600_000
+    with sqlite3.connect(node.state / "store.db") as store:
+        store.executescript((HERE / "0.1.0/store.sql").read_text())
+        store.executemany("INSERT INTO events VALUES(NULL, ?, ?, 'old', ?, 'u', '', -1, '')", [
+            (1 * hour, "leased", "120:0"), (3 * hour, "running", ""),
+            (700 * hour, "returned", "120:0"), (700 * hour, "released", ""),
+        ])
+    store.close()
+    usage = node.ok("history", "--usage", "--user", "u", user=user)
+    assert usage["users"] == [{"user": "u", "board_hours": 2}]
+
+
 def each_record(kind):
     """Second records, as the release that last changed their form wrote them."""
     return pytest.mark.parametrize("record", sorted(HERE.glob(f"records/{kind}-*")),

@@ -127,6 +127,15 @@ def test_a_caller_fences_only_its_own_processes(lab):
     assert lab.ok("pre-start", "--container", "c0", "--pid", own.pid, **ONE)["user"] == "tenant1"
 
 
+def test_a_lease_names_its_owner_and_a_users_run_is_on_record(lab):
+    lab.ok("pre-start", "--container", "c0", "--request", "MCP=1", "--user", "tenant2", **EXECUTOR)
+    [lease] = lab.ok("status", **OUTSIDER)["leases"]
+    assert (lease["owner"], lease["user"]) == ("executor", "tenant2")
+    lab.run("run", "--request", "MCP=1:GEMM", "--tag", "commit=abc", "--", "false", **ONE)
+    end = lab.ok("history", "--tag", "commit=abc", **OUTSIDER)["events"][-1]
+    assert (end["user"], end["reason"], end["exit_status"]) == ("tenant1", "exited", 1)
+
+
 def test_a_caller_uses_only_its_own_leases(lab):
     lab.ok("pre-start", "--container", "theirs", "--request", "MCP=1:GEMM", **TWO)
     lab.ok("pre-start", "--container", "roots", "--request", "MCP=1:GEMM")
