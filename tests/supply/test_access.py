@@ -163,3 +163,12 @@ def test_the_callers_environment_chooses_no_proxy(site, web, make_web):
     environment = {**os.environ, "http_proxy": other.url, "ALL_PROXY": other.url}
     site.configure(web.url).node.ok(*site.request(), env=environment)
     assert not other.log
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("query", ["X-Amz-Signature=00", "v=1"])
+def test_only_a_presigned_address_of_the_repository_gets_no_secret(site, web, kind, query):
+    web.files["blob"] = GEMM
+    web.scripts["GEMM.bin"] = [answer(307, Location=f"blob?{query}")]
+    assert site.configure(web.url, ip_credentials=site.credentials(KINDS[kind])).load() == GEMM
+    assert ("Authorization" in web.requests("blob")[0].headers) == (query == "v=1")

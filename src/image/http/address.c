@@ -102,6 +102,11 @@ bool address_is_loopback(const char *address)
 		 ntohl(numbers.s_addr) >> 24 == 127));
 }
 
+bool address_is_presigned(const char *address)
+{
+	return strcasestr(strchrnul(address, '?'), "Signature=") != NULL;
+}
+
 /* Whether a parameter of a query changes from one request for the same file to the next. */
 static bool changes_every_time(const char *text)
 {

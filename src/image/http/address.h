@@ -21,6 +21,8 @@ bool address_covers(const char *scope, const char *address);
 bool address_of_proxy(const char *setting, char address[PATH_MAX]);
 /* Whether its host is this machine's loopback. */
 bool address_is_loopback(const char *address);
+/* Whether its query holds a signature. A store refuses an Authorization header beside that. */
+bool address_is_presigned(const char *address);
 /*
  * Tells one file from another without keeping its address, which may be a secret. What changes with
  * every request, such as the signature in a presigned address, is left out.

@@ -213,7 +213,10 @@ static int get_once(struct http *http, const char *address, struct transfer *tra
 	const struct http_request *request = transfer->request;
 	struct http_options options = { .easy = http->easy };
 	struct http_hop hop = {
-		.credential = same_origin ? credentials_for(&http->credentials, address) : NULL,
+		.address = address,
+		.credential = same_origin && !address_is_presigned(address)
+				      ? credentials_for(&http->credentials, address)
+				      : NULL,
 		.conditional =
 			request->etag && strcmp(request->etag_redirect, transfer->redirect) == 0,
 		.past_caches = transfer->past_caches,
@@ -227,7 +230,6 @@ static int get_once(struct http *http, const char *address, struct transfer *tra
 	curl_easy_reset(http->easy);
 	http_options_for_site(&options, http->config, &http->credentials);
 	http_options_for_request(&options, request, &hop);
-	HTTP_SET(&options, CURLOPT_URL, address);
 	HTTP_SET(&options, CURLOPT_ERRORBUFFER, transfer->detail);
 	HTTP_SET(&options, CURLOPT_HEADERFUNCTION, on_header);
 	HTTP_SET(&options, CURLOPT_HEADERDATA, transfer);

@@ -2,12 +2,10 @@
 #include "image/http/http_options.h"
 
 #include "image/http/address.h"
+#include "image/http/s3.h"
 #include "image/verify/digest.h"
 
 #include <string.h>
-
-#define DEFAULT_REGION "us-east-1"
-#define SHA256_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
 void http_options_note(struct http_options *options, CURLcode code)
 {
@@ -74,18 +72,16 @@ void http_options_for_site(struct http_options *options, const struct config *co
 	}
 }
 
-static void sign_for_s3(struct http_options *options, const struct credential *credential)
+static void sign_for_s3(struct http_options *options, const char *method,
+			const struct http_hop *hop)
 {
-	char provider[ID_SIZE + 16];
+	CLEANUP(s3_request_done) struct s3_request request = { 0 };
 
-	TEXT_FORMAT(provider, "aws:amz:%s:s3",
-		    credential->region ? credential->region : DEFAULT_REGION);
-	HTTP_SET(options, CURLOPT_AWS_SIGV4, provider);
-	HTTP_SET(options, CURLOPT_USERNAME, credential->access_key);
-	HTTP_SET(options, CURLOPT_PASSWORD, credential->secret_key);
-	/* S3 demands it, and libcurl 7 does not send it. */
-	add_header(options, "x-amz-content-sha256: ", SHA256_OF_NOTHING);
-	add_header(options, "x-amz-security-token: ", credential->session_token);
+	if (!s3_sign(hop->credential, method, hop->address, time(NULL), &request))
+		http_options_note(options, CURLE_OUT_OF_MEMORY);
+	HTTP_SET(options, CURLOPT_URL, request.address);
+	for (size_t i = 0; i < request.headers.count; i++)
+		add_header(options, "", request.headers.items[i]);
 }
 
 void http_options_for_request(struct http_options *options, const struct http_request *request,
@@ -93,13 +89,14 @@ void http_options_for_request(struct http_options *options, const struct http_re
 {
 	const struct credential *credential = hop->credential;
 
+	HTTP_SET(options, CURLOPT_URL, hop->address);
 	if (credential && credential->token) {
 		add_header(options, "Authorization: Bearer ", credential->token);
 	} else if (credential && credential->user) {
 		HTTP_SET(options, CURLOPT_USERNAME, credential->user);
 		HTTP_SET(options, CURLOPT_PASSWORD, credential->password);
 	} else if (credential) {
-		sign_for_s3(options, credential);
+		sign_for_s3(options, request->head ? "HEAD" : "GET", hop);
 	}
 	HTTP_SET(options, CURLOPT_NOBODY, (long)request->head);
 	/* If-Modified-Since is not used: it misses a file that was replaced by an older one. */

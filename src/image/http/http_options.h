@@ -22,6 +22,7 @@ void http_options_for_site(struct http_options *options, const struct config *co
 
 /* What differs between the addresses that one request leads to. */
 struct http_hop {
+	const char *address;
 	const struct credential *credential; /* or NULL */
 	bool conditional;
 	bool past_caches;
