@@ -57,14 +57,15 @@ START_TEST(times_agree_with_the_c_library)
 	uint64_t seed = 1;
 
 	for (int i = 0; i < 20000; i++) {
-		time_t seconds = 1 + random_below(&seed, 8000000000);
+		time_t seconds =
+			1 + random_below(&seed, sizeof(time_t) < 8 ? INT32_MAX : 8000000000);
 		CLEANUP(builder_done) struct builder builder;
 		char expected[40];
 		struct tm tm;
 
 		strftime(expected, sizeof(expected), "%Y-%m-%dT%H:%M:%S.007Z",
 			 gmtime_r(&seconds, &tm));
-		put_time(&builder, builder_begin(&builder), "at", seconds * 1000 + 7);
+		put_time(&builder, builder_begin(&builder), "at", seconds * INT64_C(1000) + 7);
 		ck_assert_str_eq(json_object_get_string(json_object_object_get(builder.root, "at")),
 				 expected);
 	}
