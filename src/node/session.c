@@ -9,6 +9,7 @@
 #include "store/wakeups.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/process.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -16,6 +17,7 @@
 
 #define SAVE_PROGRESS_EVERY_MS 250
 #define LOCK_POLL_MS 5
+#define STOPPED_CALLER_POLL_MS 250
 
 static void forward_log(void *data, int priority, const char *message)
 {
@@ -41,21 +43,25 @@ static void forward_progress(void *data, const char *step, const char *subject, 
 	*session->err = kept;
 }
 
+static bool is_asked_to_give_up(const struct session *session)
+{
+	char token[TOKEN_NAME_SIZE];
+
+	lock_name_token(session->own.token, token);
+	return observer_cancelled(&session->caller->observer) ||
+	       (session->own.token && lock_is_held(session->locks, LOCK_CANCEL, token));
+}
+
 static bool is_cancelled(void *data)
 {
 	struct session *session = data;
-	char token[TOKEN_NAME_SIZE];
 
 	/* This is asked all through slow work, so a waiter that is only busy does not seem stopped.
 	 */
 	wakeup_acknowledge(session->own.wakeup);
 	if (session->give_up_ms && clock_boot_ms() >= session->give_up_ms)
 		return true;
-	if (session->uncancellable)
-		return false;
-	lock_name_token(session->own.token, token);
-	return observer_cancelled(&session->caller->observer) ||
-	       (session->own.token && lock_is_held(session->locks, LOCK_CANCEL, token));
+	return !session->uncancellable && is_asked_to_give_up(session);
 }
 
 int session_open(struct session *session, const struct caller *caller, bool config_is_optional,
@@ -304,6 +310,10 @@ int session_sleep(struct session *session, int64_t ms)
 		     ppoll(awaited, COUNT_OF(awaited), &limit, &before) > 0;
 
 	sigprocmask(SIG_SETMASK, &before, NULL);
+	/* Ctrl-Z does not stop an engine, which would take boards that its caller cannot use. */
+	while (session->caller->socket >= 0 && process_is_stopped(getppid()) &&
+	       !is_asked_to_give_up(session))
+		clock_sleep_ms(STOPPED_CALLER_POLL_MS);
 	return session_check_cancel(session) < 0 ? -1 : woken;
 }
 

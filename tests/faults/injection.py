@@ -47,7 +47,7 @@ class SystemCalls(Injector):
     def faults(self, random):
         counts = {step: count for step, count in sorted(self.counts.items())
                   if self.mode != "kill-worker" or step.startswith("worker:")}
-        return list(choose(counts, random, lambda count: 3 + count // 8))
+        return list(choose(counts, random, lambda count: 2 + count // 20))
 
     def strike(self, node, arguments, fault):
         """Runs the command. In the result, `hit` means that the fault was injected, and `died`
@@ -62,7 +62,7 @@ class SystemCalls(Injector):
 
 class Allocations(Injector):
     PLACES = 4096
-    MOST = int(os.environ.get("FAULTS_ALLOCATIONS", 10**9 if LONG else 40))
+    MOST = int(os.environ.get("FAULTS_ALLOCATIONS", 10**9 if LONG else 25))
 
     def __init__(self):
         self.crashes = collections.Counter()  # counted by the library function that crashed

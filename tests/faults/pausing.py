@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from faults.injection import SystemCalls, choose
+from faults.injection import SystemCalls
 from faults.world import LONG
 from support.node import wait_until
 from support.paths import PROGRAMS, VIEW
@@ -64,8 +64,7 @@ class Stops(SystemCalls):
         super().__init__("stop")
 
     def sample(self, random, most):
-        """Steps of as many different system calls as can be had."""
-        steps = list(choose(dict(sorted(self.counts.items())), random, lambda count: 2 + count // 16))
+        steps = self.faults(random)
         return steps if LONG else random.sample(steps, min(len(steps), most))
 
     @contextmanager

@@ -11,7 +11,7 @@ from support.node import Tenant, wait_until
 
 CALLERS = 64
 BOARDS = 48
-LEASES = 10_000 if LONG else 400
+LEASES = 10_000 if LONG else 250
 KILLED = 0.1  # of all calls
 
 

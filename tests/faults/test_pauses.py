@@ -12,6 +12,7 @@ from faults.scenes import Bootstrap, Complete, Download, Join, Start, Tools
 from faults.world import World, seeded
 from support.node import wait_until
 from support.rig import Rig, Unruly, is_alive, states
+from support.users import as_user
 
 IN_A_TRANSACTION = ("pwrite64", 3)
 
@@ -158,3 +159,21 @@ def test_a_request_passes_a_bootstrap_that_was_paused_while_it_could_open_boards
         node.start("c0", "--board", "A", "--ip", "X")
     call.wait(60)
     assert states(node) == {"A": "leased"}
+
+
+@pytest.mark.parametrize("pause", ["Ctrl-Z"], indirect=True)
+def test_a_stopped_waiter_without_root_is_passed(shared_node, pause):
+    """Its call runs in the helper, which the user's signals do not stop."""
+    node = shared_node
+    Rig(node, "A")
+    node.start("holder", "--board", "A")
+    waiters = []
+    for user in ("tenant1", "tenant2"):
+        waiters.append(node.spawn("reserve", "--container", user, "--board", "A", "--wait", 600,
+                                  preexec_fn=os.setpgrp, **as_user(user)))
+        wait_until(lambda: len(node.ok("status")["waiters"]) == len(waiters), "the waiter")
+    with pause(waiters[0]):
+        node.ok("post-complete", "--container", "holder")
+        assert waiters[1].wait(30) == 0
+    node.ok("post-complete", "--container", "tenant2")
+    assert waiters[0].wait(30) == 0
