@@ -32,10 +32,12 @@ def frozen(node, pid, stopped=False):
         top = Path("/sys/fs/cgroup/freezer")
         if not top.is_dir():
             pytest.skip("the freezer controller is not mounted")
-        control, values, report, done = "freezer.state", ("THAWED", "FROZEN"), "freezer.state", "FROZEN"
+        control, values = "freezer.state", ("THAWED", "FROZEN")
+        report, done = control, "FROZEN"
     else:
         top = node.cgroups
-        control, values, report, done = "cgroup.freeze", "01", "cgroup.events", "frozen 1"
+        control, values = "cgroup.freeze", ("0", "1")
+        report, done = "cgroup.events", "frozen 1"
     cgroup = top / f"{node.dir.name}-frozen-{pid}"
     cgroup.mkdir()
     try:

@@ -97,8 +97,8 @@ def test_a_pid_in_another_namespace_is_not_taken_for_one_in_ours(node):
         echo $? $(cut -d ' ' -f 3 /proc/$!/stat)
     """
     with Stops().stopped_at(node, world.container().pre_start, IN_A_TRANSACTION) as call:
-        done = subprocess.run(["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh",
-                               str(call.command), *node.argv("drain", "A")],
+        done = subprocess.run(["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script,
+                               "sh", str(call.command), *node.argv("drain", "A")],
                               capture_output=True, text=True, timeout=60)
     assert done.stdout.split() == ["137", "T"], done
 

@@ -38,7 +38,7 @@ class Workload:
         self.holders = {}  # the latest of each board
         self.scrubs = collections.Counter()
         self.log_read = 0
-        # While the operator forbids something: a test of a lease, and the containers that came first.
+        # While the operator forbids something: a test of a grant, and the containers exempt.
         self.forbidden = None
         for number in self.rig.numbers.values():
             node.device(number)
@@ -81,7 +81,8 @@ class Workload:
     def count_scrubs(self):
         with open(self.rig.dir / "log") as log:
             log.seek(self.log_read)
-            self.scrubs.update(line.split()[1] for line in log.readlines() if line.startswith("scrub"))
+            self.scrubs.update(line.split()[1] for line in log.readlines()
+                               if line.startswith("scrub"))
             self.log_read = log.tell()
 
     def check_grant(self, name, tenant, user, boards):
