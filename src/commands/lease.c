@@ -67,6 +67,13 @@ static int carry_out(struct task *task, int (*plan)(struct task *task), json_obj
 	if (plan(task) == 0 && lease_advance(task) == 0 &&
 	    describe_lease(session, &task->lease, &task->env, ret) == 0 && target_join(task) == 0)
 		return 0;
+	/*
+	 * Only the description failed, and the executor's processes have the boards already. Ending
+	 * the lease now would keep the boards from a repeat of the call until those processes end.
+	 */
+	if (task->done.committed && task->target.kind != TARGET_NONE && !task->target.joining &&
+	    task->target.cgroup.origin == CGROUP_OF_EXECUTOR)
+		return -1;
 	lease_undo(task);
 	return -1;
 }

@@ -34,13 +34,9 @@ class Start:
         if sequel == "rival":
             self.try_rival()
         lease = world.check().get(container.name)
-        if done.returncode and not done.died and sequel == "look" and lease:
-            # Memory can also run out while the result of a whole lease is put together or printed.
-            # The executor's processes may have opened the board by then, so it waits for their end.
-            assert "memory" in done.stderr
-            assert lease["state"] == "running" or (
-                lease["state"], self.row, world.opens(container.tenant)
-            ) == ("releasing", "cgroup", [])
+        if done.returncode and not done.died and sequel == "look":
+            # Memory can also run out while the result of a whole lease is printed.
+            assert not lease or (lease["state"] == "running" and "memory" in done.stderr)
         # A cgroup that is made for the executor awaits it until start_timeout.
         if self.row == "neither" or random.random() < 0.5:
             container.end()

@@ -33,3 +33,16 @@ def test_a_fault_at_each_step(node, make, variant, kind, tally):
     tally[kind] += hits
     tally.update({f"crashes in {name}": count
                   for name, count in getattr(injector, "crashes", {}).items()})
+
+
+def test_a_start_that_cannot_describe_its_lease_can_be_repeated(node):
+    """Of the last allocations at the busiest places, some come after the commit."""
+    scene, injector = Start(node, "cgroup"), INJECTORS["fail-allocation"]()
+    injector.rehearse(scene, seeded("describe"))
+    busiest = sorted(injector.counts.items(), key=lambda place: -place[1])[:30]
+    kept = 0
+    for fault in busiest:
+        done = injector.strike(node, scene.prepare(), fault)
+        kept += bool(done.returncode) and scene.container.name in node.leases()
+        scene.container.start().end()
+    assert kept
