@@ -53,6 +53,12 @@ false* in [oci], the variables are ignored.
 	Seconds to queue for. Podman allows 240 s for the whole start, so under it
 	the wrapper gives up after 230 s.
 
+*fpgalease.where*, *FPGALEASE_WHERE*
+	Conditions on the boards' labels, as for *--where*, with commas between.
+
+*fpgalease.whole-card*
+	*true* takes every region of the card.
+
 # ENVIRONMENT
 
 *FPGALEASE_CONFIG*

@@ -131,6 +131,15 @@ struct fpgalease_host {
 	void (*report)(const struct fpgalease_host *host, const char *fact, const char *value);
 	/* For environment(): sets a variable in the container's environment. */
 	void (*set_env)(const struct fpgalease_host *host, const char *name, const char *value);
+
+	/*
+	 * For program() and scrub(): ask this before you do anything that disturbs the other
+	 * regions of the board's card. If it is false, return FAILED at once, with a message that
+	 * says what has to be done. The host then runs the operation again if it can have the card
+	 * to itself, and otherwise takes the board to be busy. It is true for a board that is a
+	 * whole card.
+	 */
+	bool (*claim_card)(const struct fpgalease_host *host);
 };
 
 enum fpgalease_plugin_flag {
@@ -169,7 +178,13 @@ struct fpgalease_plugin {
 	/*
 	 * Calls add_board() for every board that is present, even those that `allowed` leaves out.
 	 * It runs before each fence is applied, so it must be cheap. It may open boards only if
-	 * `idle` is true, which is at a bootstrap while none of the plugin's cards is in use.
+	 * `idle` is true, which is at a bootstrap while none of the plugin's cards is in use. These
+	 * facts are about the board that was added last:
+	 * - "part": the FPGA's part number, of at most 63 bytes.
+	 * - "console": the path of the tenant node that is its serial console.
+	 * - "card": for a region, the id of its card, which is written as a board's and is no
+	 * board's id. Regions of one card may be worked on at once, and must have no node in common
+	 * but those that are SHARED, or that their holders may not open.
 	 */
 	int (*discover)(const struct fpgalease_host *host, void *state, bool idle);
 	/*
@@ -201,7 +216,7 @@ struct fpgalease_plugin {
 	 * Removes the state of the last run. If `tenant_design` is true, a tenant may have supplied
 	 * the loaded design, so it removes that too. Fact: "emptied", with any value, if the board
 	 * is left without a design. After UNSUPPORTED, the host loads an image afresh in place of
-	 * the scrub.
+	 * the scrub. `fpgalease reset` calls it too, while the board's holder is running.
 	 */
 	int (*scrub)(const struct fpgalease_host *host, void *state,
 		     const struct fpgalease_board *board, bool tenant_design);

@@ -152,6 +152,16 @@ int client_lease(struct client *client, const char *operation, const struct wish
 		fpgalease_request_add(request, "ip", wish->ip);
 	if (wish->wait)
 		fpgalease_request_add(request, "wait", wish->wait);
+	if (wish->whole_card)
+		fpgalease_request_add(request, "whole-card", wish->whole_card);
+	for (const char *rest = wish->where; rest && *(rest += strspn(rest, ", "));
+	     rest += strcspn(rest, ",")) {
+		char condition[2 * ID_SIZE]; /* longer than a valid one, so one that is cut is
+						refused */
+
+		TEXT_FORMAT(condition, "%.*s", (int)strcspn(rest, ","), rest);
+		fpgalease_request_add(request, "where", condition);
+	}
 	for (size_t i = 0; i < wish->boards.count; i++)
 		fpgalease_request_add(request, "board", wish->boards.items[i]);
 	EACH (tag, wish->tags)

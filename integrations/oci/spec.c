@@ -166,6 +166,9 @@ int spec_read_wish(json_object *spec, bool allow_env, struct wish *ret, struct e
 			 &ret->request, err) < 0 ||
 	    find_setting(spec, "fpgalease.wait", allow_env ? "FPGALEASE_WAIT" : NULL, &ret->wait,
 			 err) < 0 ||
+	    find_setting(spec, "fpgalease.where", allow_env ? "FPGALEASE_WHERE" : NULL, &ret->where,
+			 err) < 0 ||
+	    find_setting(spec, "fpgalease.whole-card", NULL, &ret->whole_card, err) < 0 ||
 	    find_setting(spec, NULL, allow_env ? IP_VARIABLE : NULL, &ret->ip, err) < 0 ||
 	    read_tags(spec, ret, err) < 0 || read_hooks(spec, ret, err) < 0)
 		return -1;

@@ -7,7 +7,7 @@
 
 /* Texts belong to the spec, and are NULL where nothing is asked. */
 struct wish {
-	const char *request, *ip, *wait;
+	const char *request, *ip, *wait, *where, *whole_card;
 	struct text_list boards; /* named as CDI devices */
 	struct text_list tags;   /* KEY=VALUE */
 	bool ignored_env;        /* a request there, which allow_env has turned off */

@@ -126,6 +126,10 @@ static int grant_device(json_object *spec, const struct fpgalease_result *device
 	put_bool(&builder, rule, "allow", true);
 	put_string(&builder, rule, "access", "rwm");
 	put_node(&builder, nodes, spec, path, device);
+	for (size_t i = 0; container_link_path(device, i); i++) {
+		remove_items(nodes, is_at, container_link_path(device, i));
+		put_node(&builder, nodes, spec, container_link_path(device, i), device);
+	}
 	return builder.failed ? error_oom(err) : 0;
 }
 
@@ -171,7 +175,7 @@ static int set_environment(json_object *spec, const struct fpgalease_result *lea
 			   struct error *err)
 {
 	static const char *const ours[] = { "FPGALEASE_BOARDS", "FPGALEASE_DEVICES", "FPGALEASE_IP",
-					    "FPGALEASE_IP_SHA256" };
+					    "FPGALEASE_IP_SHA256", "FPGALEASE_CONSOLE" };
 	const struct fpgalease_result *env = fpgalease_result_field(lease, "env");
 	json_object *process = json_object_object_get(spec, "process");
 	struct builder builder = { 0 };
@@ -255,9 +259,13 @@ static void list_additions(struct builder *builder, json_object *list,
 	char unnamed[UNNAMED_NODE_SIZE];
 
 	FOR_EACH (board, lease, "boards") {
-		FOR_EACH (device, board, "devices")
+		FOR_EACH (device, board, "devices") {
 			put_variable(builder, list, ADDED_NODE,
 				     container_node_path(device, unnamed));
+			for (size_t i = 0; container_link_path(device, i); i++)
+				put_variable(builder, list, ADDED_NODE,
+					     container_link_path(device, i));
+		}
 		FOR_EACH (device, board, "management_devices")
 			if (fpgalease_result_text(device, "path"))
 				put_variable(builder, list, ADDED_NODE,

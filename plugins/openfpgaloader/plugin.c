@@ -24,8 +24,11 @@ static int discover(const struct fpgalease_host *host, void *state, bool idle IG
 {
 	const struct loader *loader = state;
 
-	for (size_t i = 0; i < loader->xvc_count; i++)
+	for (size_t i = 0; i < loader->xvc_count; i++) {
 		host->add_board(host, loader->xvc[i], "Xilinx Virtual Cable", -1, NULL);
+		if (host->setting(host, "part"))
+			host->report(host, "part", host->setting(host, "part"));
+	}
 	return loader->xvc_count ? FPGALEASE_PLUGIN_OK : usb_discover(host, loader);
 }
 

@@ -163,12 +163,26 @@ static int add_interface(const struct fpgalease_host *host, const struct roots *
 	return add_disks(host, roots, dir);
 }
 
+/* The first serial port that is not the JTAG interface's. Returns whether this interface has it. */
+static bool report_console(const struct fpgalease_host *host, const struct roots *roots,
+			   const char *dir, bool jtag)
+{
+	char tty[PATH_MAX], path[PATH_MAX];
+
+	if (!((!jtag && sysfs_find(tty, dir, "ttyUSB*/tty/*")) || sysfs_find(tty, dir, "tty/*")) ||
+	    !STRING_FORMAT(path, "%s/%s", roots->dev, path_name(tty)))
+		return false;
+	host->report(host, "console", path);
+	return true;
+}
+
 static int add_probe(const struct fpgalease_host *host, const struct roots *roots,
 		     const struct probe *probe)
 {
 	SCOPED(listing_done) struct listing interfaces = { 0 };
 	int jtag = cable_jtag_interface(&probe->cable);
 	struct pci_function controller;
+	bool has_console = false;
 	char dir[PATH_MAX];
 
 	if (!STRING_FORMAT(dir, "%s/" DEVICES "/%s", roots->sysfs, probe->port))
@@ -184,6 +198,8 @@ static int add_probe(const struct fpgalease_host *host, const struct roots *root
 
 		if (add_interface(host, roots, interfaces.paths[i], number == jtag) < 0)
 			return -1;
+		has_console = has_console ||
+			      report_console(host, roots, interfaces.paths[i], number == jtag);
 	}
 	return 0;
 }
@@ -193,9 +209,14 @@ int usb_discover(const struct fpgalease_host *host, const struct loader *loader)
 	SCOPED(probes_done) struct probes probes = { 0 };
 	int status = scan(host, loader, &probes);
 
-	for (size_t i = 0; i < probes.count && !status; i++)
-		if (probes.items[i].wanted && add_probe(host, &loader->roots, &probes.items[i]) < 0)
+	for (size_t i = 0; i < probes.count && !status; i++) {
+		if (!probes.items[i].wanted)
+			continue;
+		if (add_probe(host, &loader->roots, &probes.items[i]) < 0)
 			status = cannot_list(host, loader);
+		else if (host->setting(host, "part"))
+			host->report(host, "part", host->setting(host, "part"));
+	}
 	return status;
 }
 

@@ -16,7 +16,7 @@
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 struct sim {
-	uint64_t boards, program_ms;
+	uint64_t boards, regions_per_card, program_ms;
 	const char *initial_ip, *fail_program;
 };
 
@@ -34,6 +34,7 @@ static int sim_init(const struct fpgalease_host *host, void **state)
 	};
 	int status =
 		setting_number(host, "boards", 0, LOOP_MAX_BOARDS, &sim.boards)
+			?: setting_number(host, "regions_per_card", 1, LOOP_MAX_BOARDS, &sim.regions_per_card)
 			?: setting_number(host, "program_ms", 0, MAX_PROGRAM_MS, &sim.program_ms);
 
 	if (status)
@@ -75,6 +76,11 @@ static int sim_discover(const struct fpgalease_host *host, void *state, bool idl
 		snprintf(handle, sizeof(handle), "%u", slot);
 		host->add_board(host, id, "simulated", -1, handle);
 		host->add_node(host, 'b', node.major, node.minor, FPGALEASE_NODE_TENANT, node.path);
+		if (sim->regions_per_card > 1) {
+			snprintf(id, sizeof(id), "%s-card%u", host->type,
+				 slot / (unsigned int)sim->regions_per_card);
+			host->report(host, "card", id);
+		}
 	}
 	return FPGALEASE_PLUGIN_OK;
 }
@@ -208,8 +214,8 @@ static int sim_teardown(const struct fpgalease_host *host, void *state IGNORED)
 
 const struct fpgalease_plugin *fpgalease_plugin(void)
 {
-	static const char *const keys[] = { "boards", "initial_ip", "program_ms", "fail_program",
-					    NULL };
+	static const char *const keys[] = { "boards",     "regions_per_card", "initial_ip",
+					    "program_ms", "fail_program",     NULL };
 	static const char *const extensions[] = { "bin", NULL };
 	static const struct fpgalease_plugin plugin = {
 		.abi = FPGALEASE_PLUGIN_ABI,

@@ -17,6 +17,14 @@ void contents_forget_design(struct contents *contents)
 	contents->ip[0] = contents->identity[0] = contents->sha256[0] = '\0';
 }
 
+void contents_doubt_design(struct contents *contents)
+{
+	if (contents->from_user)
+		contents->sha256[0] = '\0';
+	else
+		contents_forget_design(contents);
+}
+
 int contents_learn(struct session *session, struct board *board, const struct vendor_call *call)
 {
 	struct contents *contents = &board->contents;

@@ -17,6 +17,7 @@ struct probe {
 	struct hardware hardware;
 	const struct type_config *type;
 	struct vendor_call read_back;
+	bool awaits_power_cycle; /* its check has failed, and it is still locked */
 };
 
 struct probe_list {
@@ -66,6 +67,8 @@ static int record_health(struct session *session, struct board *board,
 static int was_checked_for_lease(struct job_list *jobs, struct job *job, struct board *board,
 				 const struct vendor_call *call)
 {
+	if (vendor_failed(call) && job_retry_after_power_cycle(job, &call->error))
+		return 0;
 	job->done.healthy = true;
 	if (vendor_failed(call) &&
 	    (error_blames_board(&call->error) || call->error.code == FPGALEASE_CANCELLED))
@@ -85,8 +88,12 @@ static int record_probe(struct probe *probe, const struct vendor_call *health)
 
 	if (!board)
 		return 0;
+	probe->awaits_power_cycle = vendor_failed(health) && error_blames_board(&health->error) &&
+				    !board->quarantined &&
+				    board_can_power_cycle(session, board->hardware.id);
+	board->unchecked |= probe->awaits_power_cycle;
 	if (contents_learn(session, board, &probe->read_back) < 0 ||
-	    record_health(session, board, health) < 0)
+	    (!probe->awaits_power_cycle && record_health(session, board, health) < 0))
 		return -1;
 	store_save_board(session->store, board);
 	return 0;
@@ -115,7 +122,8 @@ static bool has_answered(struct vendor_call *call)
 	if (session_begin(session, vendor_failed(call) ? STORE_WRITE_DURABLY : STORE_WRITE) < 0 ||
 	    session_end(session, record_probe(probe, call)) < 0)
 		session_log(session, LOG_WARNING, "%s", session->err->message);
-	lock_drop(session->locks, LOCK_BOARD, probe->hardware.id);
+	if (!probe->awaits_power_cycle)
+		lock_drop(session->locks, LOCK_BOARD, probe->hardware.id);
 	return false;
 }
 
@@ -147,6 +155,30 @@ static int lock_free_boards(struct session *session, struct probe_list *ret)
 	return 0;
 }
 
+static int check_again_after_power_cycle(struct session *session, const struct probe_list *probes)
+{
+	static const struct lease nobody;
+	CLEANUP(jobs_done) struct job_list jobs = { .session = session, .lease = &nobody };
+
+	EACH (probe, *probes)
+		if (probe->awaits_power_cycle &&
+		    !jobs_add(&jobs, probe->hardware.id, &(struct board_goal){ probe->type }))
+			return -1;
+	if (!jobs.count)
+		return 0;
+	EACH (job, jobs) {
+		job->step = STEP_POWER_CYCLE;
+		job->taking_step = !job->failed;
+	}
+	if (step_power_cycle(&jobs) < 0)
+		return -1;
+	EACH (job, jobs) {
+		job->step = STEP_HEALTH;
+		job->taking_step = !job->failed;
+	}
+	return step_health(&jobs);
+}
+
 int health_check_free_boards(struct session *session, int64_t patience_ms)
 {
 	CLEANUP(probe_list_done) struct probe_list probes = { 0 };
@@ -174,7 +206,17 @@ int health_check_free_boards(struct session *session, int64_t patience_ms)
 	session->give_up_ms = 0;
 	for (size_t i = 0; i < count; i++)
 		vendor_call_done(&calls[i]);
-	return 0;
+
+	/* A caller in a hurry leaves that to the board's next lease, which finds it unchecked. */
+	int result = patience_ms ? 0 : check_again_after_power_cycle(session, &probes);
+
+	EACH (probe, probes) {
+		if (probe->awaits_power_cycle) {
+			vendor_rest(session->vendor);
+			lock_drop(session->locks, LOCK_BOARD, probe->hardware.id);
+		}
+	}
+	return result;
 }
 
 int health_check_board(struct session *session, const struct board *board)

@@ -5,6 +5,7 @@
 #include "node/boards.h"
 #include "node/discovery.h"
 #include "node/history.h"
+#include "node/reconcile.h"
 #include "util/clock.h"
 
 #include <string.h>
@@ -29,6 +30,13 @@ struct board_goal board_goal_of(const struct session *session, const struct leas
 	};
 }
 
+bool board_can_power_cycle(const struct session *session, const char *id)
+{
+	const struct board_config *section = config_find_board(session->config, id);
+
+	return section && section->power_cycle.count;
+}
+
 struct job *jobs_add(struct job_list *jobs, const char *board, const struct board_goal *goal)
 {
 	struct job *job = APPEND(jobs->items, jobs->count);
@@ -38,8 +46,13 @@ struct job *jobs_add(struct job_list *jobs, const char *board, const struct boar
 		error_oom(jobs->session->err);
 		return NULL;
 	}
+
+	const struct board *record = session_board(jobs->session, board);
+
 	job->goal = *goal;
+	job->goal.can_power_cycle = board_can_power_cycle(jobs->session, board);
 	TEXT_COPY(job->hardware.id, board);
+	TEXT_COPY(job->hardware.card, record ? record->hardware.card : "");
 	if (health_end_tools(jobs->session, job->hardware.id, &why) < 0)
 		job_fail(job, &why);
 	return job;
@@ -92,7 +105,7 @@ struct board *job_board(struct job_list *jobs, const struct job *job)
 {
 	struct board *board = session_board(jobs->session, job->hardware.id);
 
-	if (board && board->lease == jobs->lease->token)
+	if (board && (board->lease == jobs->lease->token || !jobs->lease->token))
 		return board;
 	error_record(jobs->session->err, REASON_MISSING, "try again", "board %s is gone",
 		     job->hardware.id);
@@ -139,7 +152,8 @@ static int record_outcomes(struct job_list *jobs, const struct vendor_call *call
 
 		if (!board || outcome(jobs, job, board, &calls[i]) < 0)
 			return -1;
-		if (scrubbing && job->failed && error_blames_board(&job->error))
+		if (scrubbing && job->failed && error_blames_board(&job->error) &&
+		    !job_retry_after_power_cycle(job, &job->error))
 			board_quarantine(jobs->session, board, ENDS_WITH_RESUME,
 					 error_for_everyone(&job->error));
 		store_save_board(jobs->session->store, board);
@@ -156,7 +170,25 @@ static int64_t patience_ms(const struct session *session, const struct job *job)
 		return 0;
 	if (!found || !found->hardware.present)
 		return AWAIT_BOARD_MS;
-	return found->hardware.node_count < job->hardware.node_count ? AWAIT_NODE_MS : 0;
+	if (found->hardware.node_count >= job->hardware.node_count)
+		return 0;
+	return job->step == STEP_POWER_CYCLE ? AWAIT_BOARD_MS : AWAIT_NODE_MS;
+}
+
+/* Others can open a node under its new number until the fences have followed it. */
+static int follow_nodes(struct job_list *jobs)
+{
+	struct session *session = jobs->session;
+
+	EACH (job, *jobs) {
+		const struct board *board = session_board(session, job->hardware.id);
+
+		if (board &&
+		    !hardware_same_nodes(&board->hardware, discovery_hardware(session, board)))
+			return reconcile_begin(session, STORE_WRITE) < 0 ? -1
+									 : session_end(session, 0);
+	}
+	return 0;
 }
 
 /* A load or a scrub can make a board's nodes go, and come back a little later under new numbers. */
@@ -173,8 +205,26 @@ static int await_nodes(struct job_list *jobs)
 		EACH (job, *jobs)
 			awaited |= clock_boot_ms() - began_ms < patience_ms(session, job);
 		if (!awaited)
-			return 0;
+			return follow_nodes(jobs);
 	}
+}
+
+/* Makes those calls again, one at a time, that need their whole card and can have it. */
+static int repeat_with_card(struct job_list *jobs, struct vendor_call *calls, size_t count)
+{
+	for (struct vendor_call *call = calls; call < calls + count; call++) {
+		int busy =
+			call->needs_card && vendor_failed(call) ? card_lock(jobs, call->data) : 1;
+
+		if (busy < 0)
+			return -1;
+		if (busy)
+			continue;
+		call->has_card = true;
+		vendor_run(jobs->session->vendor, call, 1);
+		card_unlock(jobs, call->data);
+	}
+	return 0;
 }
 
 int step_call(struct job_list *jobs, enum vendor_op op, outcome_fn *outcome)
@@ -195,7 +245,8 @@ int step_call(struct job_list *jobs, enum vendor_op op, outcome_fn *outcome)
 		return 0;
 	vendor_run(session->vendor, calls, count);
 
-	int result = session_begin(session, STORE_WRITE);
+	int result =
+		repeat_with_card(jobs, calls, count) < 0 ? -1 : session_begin(session, STORE_WRITE);
 
 	if (result == 0)
 		result = session_end(session, record_outcomes(jobs, calls, count, outcome));
@@ -203,7 +254,8 @@ int step_call(struct job_list *jobs, enum vendor_op op, outcome_fn *outcome)
 		served |= calls[i].status != FPGALEASE_PLUGIN_UNSUPPORTED;
 		vendor_call_done(&calls[i]);
 	}
-	if (!served || (op != VENDOR_SCRUB && op != VENDOR_PROGRAM && op != VENDOR_HEALTH))
+	if (!served || (op != VENDOR_SCRUB && op != VENDOR_PROGRAM && op != VENDOR_HEALTH &&
+			op != VENDOR_POWER_CYCLE))
 		return result;
 	discovery_forget(session);
 	return result < 0 ? -1 : await_nodes(jobs);
@@ -243,6 +295,8 @@ static size_t count_failed(const struct job_list *jobs)
 int jobs_run(struct job_list *jobs)
 {
 	static int (*const take[])(struct job_list * jobs) = {
+		[STEP_POWER_CYCLE] = step_power_cycle,
+		[STEP_RESET] = step_reset,
 		[STEP_HEALTH] = step_health,
 		[STEP_CHECK] = step_check,
 		[STEP_SCRUB] = step_scrub,

@@ -26,12 +26,14 @@ struct job_list {
 	struct job *items;
 	size_t count;
 	struct session *session;
-	const struct lease *lease;
+	const struct lease *lease; /* with the token 0 for work on free boards */
 };
 
 /* What the lease wants of a board of that type. `image` may be NULL. */
 struct board_goal board_goal_of(const struct session *session, const struct lease *lease,
 				const struct type_config *type, const struct needed_image *image);
+
+bool board_can_power_cycle(const struct session *session, const char *id);
 
 /* Outside a transaction, and with the board's lock. Returns NULL after an error. */
 struct job *jobs_add(struct job_list *jobs, const char *board, const struct board_goal *goal);

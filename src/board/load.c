@@ -48,6 +48,9 @@ static int load_failed(struct job_list *jobs, struct job *job, struct board *boa
 	history_count(jobs->session, "programmings", board->type, "failed", 1);
 	if (job->step != STEP_LOAD || !error_blames_board(why))
 		return 0;
+	if (strikes_is_last(&board->contents, &job->loading->image) &&
+	    job_retry_after_power_cycle(job, why))
+		return 0;
 	return strikes_note_failure(jobs->session, board, &job->loading->image, why);
 }
 
@@ -140,14 +143,18 @@ static int mark_cut_off(struct job_list *jobs)
 	return lease->started_at ? lease_record_holder(jobs->session, lease) : 0;
 }
 
-/* Returns false if a board is within min_reprogram_interval. Scrubs are exempt from that. */
-static bool all_may_be_loaded(struct job_list *jobs)
+/* Scrubs are exempt. A reset is refused at its start, rather than left without its image. */
+bool jobs_may_be_loaded(struct job_list *jobs)
 {
 	bool all = true;
 	struct error why;
 
 	EACH (job, *jobs) {
-		if (!job->taking_step || job->step != STEP_LOAD || job->goal.type->scrub_ip)
+		bool leads_to_load = job->step == STEP_LOAD || (job->goal.reset && job->goal.image);
+
+		if (!job->taking_step || !leads_to_load || job->goal.type->scrub_ip ||
+		    job->done.power == POWER_CYCLE_DUE ||
+		    (job->done.power == POWER_CYCLED && job->step == STEP_LOAD))
 			continue;
 
 		int64_t last =
@@ -174,7 +181,7 @@ int step_load(struct job_list *jobs)
 {
 	struct session *session = jobs->session;
 
-	if (!all_may_be_loaded(jobs))
+	if (!jobs_may_be_loaded(jobs))
 		return 0;
 	if (session_check_cancel(session) < 0 || session_begin(session, STORE_WRITE_DURABLY) < 0 ||
 	    session_end(session, mark_cut_off(jobs)) < 0)

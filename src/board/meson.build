@@ -1,4 +1,5 @@
 core_sources += files(
-  'contents.c', 'health.c', 'jobs.c', 'load.c', 'next_step.c', 'openers.c', 'scrub.c',
-  'strikes.c',
+  'card_lock.c', 'cards.c',
+  'contents.c', 'health.c', 'jobs.c', 'labels.c', 'load.c', 'next_step.c', 'openers.c',
+  'reset.c', 'scrub.c', 'strikes.c',
 )

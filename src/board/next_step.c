@@ -45,7 +45,7 @@ bool board_needs_load(const struct contents *contents, const struct board_goal *
 
 	if (!goal->image)
 		return false;
-	if (goal->reprogram || done->read == READ_FAILED ||
+	if (goal->reprogram || goal->reset || done->read == READ_FAILED ||
 	    (unreadable && !goal->type->assume_unchanged))
 		return true;
 	if (done->scrub == SCRUB_NEEDS_LOAD ||
@@ -59,6 +59,11 @@ enum board_step board_next_step(const struct contents *contents, const struct bo
 {
 	bool load = board_needs_load(contents, goal, done);
 
+	if (done->power == POWER_CYCLE_DUE ||
+	    (goal->reset && goal->can_power_cycle && done->power == POWER_UNTOUCHED))
+		return STEP_POWER_CYCLE;
+	if (goal->reset && goal->can_scrub && done->power != POWER_CYCLED && !done->was_reset)
+		return STEP_RESET;
 	if (done->loaded)
 		return STEP_READY;
 	if (goal->health_unknown && goal->changes_hands && !done->healthy)
@@ -77,7 +82,8 @@ enum board_step board_next_step(const struct contents *contents, const struct bo
 			return STEP_REFUSE;
 	}
 	if (done->read == READ_NOT_YET && !contents->cut_off &&
-	    (done->scrub != SCRUB_NOT_BEGUN || (goal->image && !goal->reprogram)))
+	    (done->scrub != SCRUB_NOT_BEGUN ||
+	     (goal->image ? !goal->reprogram && !goal->reset : goal->reset)))
 		return STEP_READ_BACK;
 	/* Images for different shells can share an identity, though not a digest. */
 	if (!done->checked && (load || (goal->image && !*contents->sha256)))

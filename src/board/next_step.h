@@ -9,6 +9,8 @@
 
 /* Where a lease's boards need different steps, the one that comes first here is taken first. */
 enum board_step {
+	STEP_POWER_CYCLE,
+	STEP_RESET, /* through the plugin, for the board's holder */
 	STEP_HEALTH,
 	STEP_CHECK,               /* ask the plugin whether the wanted image fits the board */
 	STEP_SCRUB,               /* the plugin's own scrub */
@@ -28,7 +30,9 @@ struct board_goal {
 	const char *user;                                  /* "" if the lease has none */
 	bool changes_hands; /* false for a board that its holder is using already */
 	bool reprogram;
-	bool health_unknown; /* no bootstrap has checked it under this file and in this boot */
+	bool reset;           /* its holder asks for that */
+	bool can_power_cycle; /* the file says how */
+	bool health_unknown;  /* no bootstrap has checked it under this file and in this boot */
 };
 
 /* All zero at first. */
@@ -45,7 +49,14 @@ struct board_progress {
 		READ_FAILED,
 		READ_IMPOSSIBLE,
 	} read;
-	bool healthy, checked, tried_loading_again, loaded;
+	enum {
+		POWER_UNTOUCHED,
+		POWER_CYCLE_DUE, /* a step has failed, and another failure of it means quarantine */
+		POWER_CYCLE_TRIED, /* it failed, or would have disturbed other regions of the card
+				    */
+		POWER_CYCLED,
+	} power;
+	bool was_reset, healthy, checked, tried_loading_again, loaded;
 };
 
 enum board_step board_next_step(const struct contents *contents, const struct board_goal *goal,

@@ -33,6 +33,11 @@ int strikes_note_failure(struct session *session, struct board *board, const str
 	return good < 0 ? -1 : 0;
 }
 
+bool strikes_is_last(const struct contents *contents, const struct image *image)
+{
+	return !image->from_user && contents->strikes + 1 >= STRIKES_TO_QUARANTINE;
+}
+
 void strikes_forget(struct contents *contents)
 {
 	contents->strikes = contents->failures = 0;

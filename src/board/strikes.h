@@ -15,3 +15,5 @@ int strikes_note_failure(struct session *session, struct board *board, const str
 /* For a board whose contents have just been loaded. The caller saves that board. */
 void strikes_note_success(struct session *session, struct board *board);
 void strikes_forget(struct contents *contents);
+/* Whether a failure of the image could quarantine the board, now or once it loads elsewhere. */
+bool strikes_is_last(const struct contents *contents, const struct image *image);

@@ -1,16 +1,33 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "commands/describe.h"
 
+#include "board/labels.h"
 #include "lease/caller.h"
 #include "node/boards.h"
 #include "node/leases.h"
 #include "store/wakeups.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/links.h"
 #include "vendor/failure_log.h"
 
 #include <string.h>
 #include <strings.h>
+
+static void add_links(struct builder *builder, json_object *device, const struct board *board,
+		      const struct node *node)
+{
+	CLEANUP(text_list_done) struct text_list links = { 0 };
+
+	builder->failed |= !links_list(node, board->hardware.console, &links);
+	if (!links.count)
+		return;
+
+	json_object *list = put_list(builder, device, "links");
+
+	EACH (link, links)
+		put_text(builder, list, NULL, *link);
+}
 
 static void add_devices(struct builder *builder, json_object *object, const struct board *board)
 {
@@ -26,6 +43,8 @@ static void add_devices(struct builder *builder, json_object *object, const stru
 		put_int(builder, device, "major", node->device.major);
 		put_int(builder, device, "minor", node->device.minor);
 		put_text(builder, device, "path", node->path);
+		if (board_opens(board, node))
+			add_links(builder, device, board, node);
 	}
 }
 
@@ -67,6 +86,7 @@ void describe_board(struct builder *builder, json_object *object, const struct s
 	if (!board->lease)
 		shown.programmable = type && type->tenant_programs;
 	put_text(builder, object, "id", board->hardware.id);
+	put_text(builder, object, "name", board_name(session, board));
 	put_text(builder, object, "type", board->type);
 	if (board->hardware.offered || board->lease)
 		put_text(builder, object, "state", board_state_name(board));
@@ -75,6 +95,10 @@ void describe_board(struct builder *builder, json_object *object, const struct s
 	put_text(builder, object, "container", board->container);
 	add_devices(builder, object, &shown);
 	put_text(builder, object, "model", board->hardware.model);
+	put_text(builder, object, "part", board->hardware.part);
+	put_labels(builder, object, session, board);
+	put_text(builder, object, "card", board->hardware.card);
+	put_text(builder, object, "console", board->hardware.console);
 	if (board->hardware.numa_node >= 0)
 		put_int(builder, object, "numa_node", board->hardware.numa_node);
 	else
@@ -90,7 +114,8 @@ enum variable {
 	VARIABLE_BOARDS,
 	VARIABLE_DEVICES,
 	VARIABLE_IP,
-	VARIABLE_SHA256
+	VARIABLE_SHA256,
+	VARIABLE_CONSOLE
 };
 
 static const char *image_text(const struct board *board, enum variable variable)
@@ -119,12 +144,13 @@ static void print_variable(FILE *out, const struct session *session, const struc
 {
 	const struct board *first = NULL;
 	const char *comma = "";
-	bool all_alike = true;
+	bool all_alike = true, any_console = false;
 
 	EACH (holding, lease->holdings) {
 		const struct board *board = session_board(session, holding->board);
 
 		first = first ?: board;
+		any_console |= *board->hardware.console != '\0';
 		all_alike &= text_equal(image_text(board, variable), image_text(first, variable));
 	}
 	EACH (holding, lease->holdings) {
@@ -132,7 +158,10 @@ static void print_variable(FILE *out, const struct session *session, const struc
 
 		if (variable == VARIABLE_BOARDS)
 			fprintf(out, "%s%s", board == first ? "" : ",", board->hardware.id);
-		if (variable >= VARIABLE_IP && (board == first || !all_alike))
+		if (variable == VARIABLE_CONSOLE && any_console)
+			fprintf(out, "%s%s", board == first ? "" : ",", board->hardware.console);
+		if ((variable == VARIABLE_IP || variable == VARIABLE_SHA256) &&
+		    (board == first || !all_alike))
 			fprintf(out, "%s%s", board == first ? "" : ",",
 				image_text(board, variable));
 		if (variable == VARIABLE_DEVICES)
@@ -144,7 +173,8 @@ static void add_environment(struct builder *builder, const struct session *sessi
 			    const struct lease *lease, const struct text_list *env)
 {
 	static const char *const names[] = { "FPGALEASE_BOARDS", "FPGALEASE_DEVICES",
-					     "FPGALEASE_IP", "FPGALEASE_IP_SHA256" };
+					     "FPGALEASE_IP", "FPGALEASE_IP_SHA256",
+					     "FPGALEASE_CONSOLE" };
 	json_object *object = put_object(builder, builder->root, "env");
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -283,6 +313,8 @@ static void add_waiters(struct builder *builder, const struct session *session,
 		put_text(builder, object, "user", waiter->user);
 		put_tags(builder, object, waiter->tags);
 		put_text(builder, object, "request", request);
+		where_format(waiter->where, request, sizeof(request));
+		put_text(builder, object, "where", request);
 		put_time(builder, object, "since", waiter->created_at);
 	}
 }

@@ -34,6 +34,11 @@ static int plan_load(struct task *task)
 	return task_find_running(task) < 0 ? -1 : holdings_load(task);
 }
 
+static int plan_reset(struct task *task)
+{
+	return task_find_running(task) < 0 ? -1 : holdings_reset(task);
+}
+
 /* For a container that asks for nothing, on a disabled node where no board is leased. */
 static int leave_untouched(struct task *task, json_object **ret)
 {
@@ -53,7 +58,7 @@ static int carry_out(struct task *task, int (*plan)(struct task *task), json_obj
 {
 	struct session *session = task->session;
 
-	if ((order_wants_boards(task->order) || plan == plan_load) &&
+	if ((order_wants_boards(task->order) || plan == plan_load || plan == plan_reset) &&
 	    session_require_enabled(session) < 0)
 		return -1;
 	if (!session->config->enabled && !session_store_exists(session))
@@ -123,4 +128,9 @@ int op_reacquire(struct session *session, const struct fpgalease_request *reques
 int op_load(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
 	return serve((struct task){ session }, request, plan_load, ret);
+}
+
+int op_reset(struct session *session, const struct fpgalease_request *request, json_object **ret)
+{
+	return serve((struct task){ session }, request, plan_reset, ret);
 }

@@ -10,7 +10,7 @@ typedef int operation_fn(struct session *session, const struct fpgalease_request
 			 json_object **ret);
 
 operation_fn op_bootstrap;
-operation_fn op_reserve, op_pre_start, op_enter, op_reacquire, op_load;
+operation_fn op_reserve, op_pre_start, op_enter, op_reacquire, op_load, op_reset;
 operation_fn op_post_complete, op_teardown;
 operation_fn op_status, op_history, op_metrics, op_settings;
 operation_fn op_doctor, op_init;

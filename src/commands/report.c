@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The operations that only tell. */
+#include "board/labels.h"
 #include "commands/describe.h"
 #include "commands/operations.h"
 #include "commands/spans.h"
@@ -167,6 +168,7 @@ int op_history(struct session *session, const struct fpgalease_request *request,
 	    (session->store && session_begin(session, STORE_READ) < 0))
 		return -1;
 	builder_begin(&builder);
+	filter.board = board_id_by_name(session, filter.board);
 
 	int result = usage   ? spans_put_usage(session, &filter, &builder)
 		     : spans ? spans_put_list(session, &filter, &builder)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Taking a board out of service, and putting it back. */
 #include "board/health.h"
+#include "board/labels.h"
 #include "board/strikes.h"
 #include "commands/describe.h"
 #include "commands/operations.h"
@@ -14,7 +15,7 @@
 
 static struct board *find_board(struct session *session, const char *name)
 {
-	struct board *named = session_board(session, name);
+	struct board *named = session_board(session, board_id_by_name(session, name));
 
 	if (named && !board_is_former(named))
 		return named;
@@ -23,19 +24,25 @@ static struct board *find_board(struct session *session, const char *name)
 			return board;
 	if (named && (named->drained || named->quarantined))
 		return named;
+	EACH (board, session->boards)
+		if (*name && text_equal(board->hardware.card, name) && !board_is_former(board))
+			return board;
 	error_record(session->err, REASON_NO_BOARD, "see fpgalease status",
 		     "this node has no board %.200s", name);
 	return NULL;
 }
 
-/* `reason` is NULL to resume. */
-static int change(struct session *session, const char *name, const char *reason, json_object **ret)
+/* Whether `name`, which led to `found`, stands for the board too. */
+static bool is_meant(const char *name, const struct board *found, const struct board *board)
 {
-	struct board *board = find_board(session, name);
-	struct builder builder;
+	return board == found || (text_equal(found->hardware.card, name) &&
+				  hardware_shares_card(&found->hardware, &board->hardware) &&
+				  !board_is_former(board));
+}
 
-	if (!board)
-		return -1;
+/* `reason` is NULL to resume. */
+static int change_board(struct session *session, struct board *board, const char *reason)
+{
 	if (!board->lease)
 		board->since_at = clock_wall_ms();
 	board->drained = reason != NULL;
@@ -50,10 +57,30 @@ static int change(struct session *session, const char *name, const char *reason,
 	session->transaction.wakes_waiters = true;
 	history_note(session, reason ? "drained" : "resumed",
 		     (struct note){ .board = board->hardware.id, .detail = reason });
-	if (guards_sync(session, NULL) < 0 ||
-	    outage_save(session->config->state_dir, board, session->err) < 0)
+	return outage_save(session->config->state_dir, board, session->err);
+}
+
+static int change(struct session *session, const char *name, const char *reason, json_object **ret)
+{
+	const struct board *found = find_board(session, name);
+	struct builder builder;
+
+	if (!found)
 		return -1;
-	describe_board(&builder, builder_begin(&builder), session, board);
+	EACH (board, session->boards)
+		if (is_meant(name, found, board) && change_board(session, board, reason) < 0)
+			return -1;
+	if (guards_sync(session, NULL) < 0)
+		return -1;
+	describe_board(&builder, builder_begin(&builder), session, found);
+	if (text_equal(found->hardware.card, name)) {
+		json_object *regions = put_list(&builder, builder.root, "regions");
+
+		EACH (board, session->boards)
+			if (is_meant(name, found, board))
+				describe_board(&builder, put_object(&builder, regions, NULL),
+					       session, board);
+	}
 	return builder_finish(&builder, ret, session->err);
 }
 
@@ -62,15 +89,17 @@ static int check_health(struct session *session, const char *name)
 	if (reconcile_afresh(session, false) < 0)
 		return -1;
 
-	const struct board *board = find_board(session, name);
+	const struct board *found = find_board(session, name);
 
-	if (!board)
+	if (!found)
 		return -1;
-	if (!session_type_of(session, board) || board->lease || !board->hardware.present ||
-	    !(board->drained || board->quarantined))
-		return 0;
-	return health_check_board(session, board) < 0 ? error_prefix(session->err, "not resumed")
-						      : 0;
+	EACH (board, session->boards)
+		if (is_meant(name, found, board) && session_type_of(session, board) &&
+		    !board->lease && board->hardware.present &&
+		    (board->drained || board->quarantined) &&
+		    health_check_board(session, board) < 0)
+			return error_prefix(session->err, "not resumed");
+	return 0;
 }
 
 static int serve(struct session *session, const struct fpgalease_request *request,

@@ -13,9 +13,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static const struct ini_format format = { .max_sections = CONFIG_MAX_TYPES + 2,
+static const struct ini_format format = { .max_sections = CONFIG_MAX_TYPES + CONFIG_MAX_BOARDS + 2,
 					  .max_keys = CONFIG_MAX_KEYS,
-					  .sections_are = "64 types" };
+					  .sections_are = "64 types or 1024 boards" };
 
 static void type_done(struct type_config *type)
 {
@@ -41,6 +41,11 @@ void config_free(struct config *config)
 		return;
 	for (size_t i = 0; i < config->type_count; i++)
 		type_done(&config->types[i]);
+	EACH (board, config->boards) {
+		keys_free_fields(board_keys, board);
+		free(board->id);
+	}
+	free(config->boards.items);
 	keys_free_fields(fpga_keys, config);
 	keys_free_fields(oci_keys, config);
 	text_list_done(&config->guard);
@@ -176,6 +181,14 @@ const struct type_config *config_find_type(const struct config *config, const ch
 	for (size_t i = 0; name && i < config->type_count; i++)
 		if (syntax_compare(config->types[i].name, name) == 0)
 			return &config->types[i];
+	return NULL;
+}
+
+const struct board_config *config_find_board(const struct config *config, const char *id)
+{
+	EACH (board, config->boards)
+		if (syntax_compare(board->id, id) == 0)
+			return board;
 	return NULL;
 }
 

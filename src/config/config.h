@@ -75,9 +75,18 @@ struct type_config {
 	size_t setting_count;
 };
 
+/* A [board.ID] section. */
+struct board_config {
+	char *id; /* as the file spells it */
+	unsigned int line;
+	char *name, *console;         /* or NULL */
+	struct text_list labels;      /* LABEL or LABEL=VALUE */
+	struct text_list power_cycle; /* a tool and its arguments; empty if there is none */
+};
+
 struct config {
 	char *path;
-	uint64_t hash; /* changes with the file's contents, and with the release that reads them */
+	uint64_t hash;  /* changes with the file's contents, and with the release that reads them */
 	bool is_public; /* every user can read the file */
 	bool enabled;
 	char *state_dir, *plugin_dir; /* absolute */
@@ -99,6 +108,10 @@ struct config {
 
 	struct type_config *types; /* in the file's order */
 	size_t type_count;
+	struct {
+		struct board_config *items;
+		size_t count;
+	} boards;
 };
 
 /*
@@ -113,8 +126,9 @@ void config_free(struct config *config);
 
 /* The cgroups to guard, then NULL. The one at guard.count, if any, is that of `auto`. */
 const char *config_guard(const struct config *config, size_t index);
-/* Ignores letter case. NULL if there is none. */
+/* These ignore letter case, and give NULL if there is none. */
 const struct type_config *config_find_type(const struct config *config, const char *name);
+const struct board_config *config_find_board(const struct config *config, const char *id);
 const struct setting *config_find_setting(const struct type_config *type, const char *key);
 /* Fails for a setting that is not among `plugin_keys`, suggesting the nearest key of either. */
 int config_check_settings(const struct config *config, const struct type_config *type,

@@ -4,12 +4,13 @@
 
 #include "config/syntax.h"
 #include "config/table.h"
+#include "util/hardware.h"
 #include "util/suggest.h"
 
 #include <limits.h>
 #include <string.h>
 
-#define SECTION_NAME_SIZE (TYPE_NAME_SIZE + 16)
+#define SECTION_NAME_SIZE (BOARD_ID_SIZE + 16)
 
 static int set_defaults(const struct key *keys, void *owner, struct place at, struct error *err)
 {
@@ -108,8 +109,9 @@ static int check_repeated_keys(const struct config *config, const struct ini_sec
 	return 0;
 }
 
-static int read_node_section(struct config *config, const char *directory,
-			     struct ini_section *section, const struct key *keys, struct error *err)
+static int read_keys(const struct config *config, const char *directory,
+		     struct ini_section *section, const struct key *keys, void *owner,
+		     struct error *err)
 {
 	for (size_t i = 0; i < section->entry_count; i++) {
 		struct value value = value_of(config, directory, &section->entries[i]);
@@ -117,7 +119,7 @@ static int read_node_section(struct config *config, const char *directory,
 
 		if (!key)
 			return refuse_key(&value.at, keys, NULL, err);
-		if (key->read(&value, key_field(key, config), err) < 0)
+		if (key->read(&value, key_field(key, owner), err) < 0)
 			return -1;
 	}
 	return 0;
@@ -209,6 +211,30 @@ static int read_type(struct config *config, const char *directory, struct ini_se
 	return check_type(config, type, err);
 }
 
+static int read_board(struct config *config, const char *directory, struct ini_section *section,
+		      struct error *err)
+{
+	const char *id = section->name + strlen(BOARD_PREFIX);
+	struct place at = { config->path, section->line };
+
+	if (!hardware_is_id(id))
+		return place_error(&at, err, "write an id that fpgalease status shows",
+				   "[%s] has no valid id", section->name);
+
+	struct board_config *board = APPEND(config->boards.items, config->boards.count);
+
+	if (!board || !(board->id = strdup(id)))
+		return error_oom(err);
+	board->line = section->line;
+	if (read_keys(config, directory, section, board_keys, board, err) < 0)
+		return -1;
+	if (board->console && strlen(board->console) >= NODE_PATH_SIZE)
+		return place_error(&at, err, "use a link to it",
+				   "the console's path is longer than %d bytes",
+				   NODE_PATH_SIZE - 1);
+	return board_check_repeats(config, err);
+}
+
 /* `lowered` is the section's name in lower case. */
 static int refuse_section(const struct config *config, const struct ini_section *section,
 			  char *lowered, struct error *err)
@@ -222,8 +248,14 @@ static int refuse_section(const struct config *config, const struct ini_section 
 	suggestion_consider(&suggestion, "type");
 	suggestion_consider(&suggestion, "fpga");
 	suggestion_consider(&suggestion, "oci");
+	suggestion_consider(&suggestion, "board");
 	if (!suggestion_is_close(&suggestion))
-		return place_error(&at, err, "the sections are [fpga], [oci] and [type.NAME]",
+		return place_error(&at, err,
+				   "the sections are [fpga], [oci], [type.NAME] and [board.ID]",
+				   "unknown section [%s]", section->name);
+	if (text_equal(suggestion.nearest, "board"))
+		return place_error(&at, err,
+				   REMEDY("did you mean [board.%s]?", *rest ? rest : "ID"),
 				   "unknown section [%s]", section->name);
 	if (*rest || text_equal(suggestion.nearest, "type"))
 		return place_error(&at, err,
@@ -244,9 +276,11 @@ static int read_section(struct config *config, const char *directory, struct ini
 	syntax_lower(lowered);
 	if (text_starts_with(lowered, TYPE_PREFIX))
 		return read_type(config, directory, section, err);
+	if (text_starts_with(lowered, BOARD_PREFIX))
+		return read_board(config, directory, section, err);
 	for (const struct key_section *known = key_sections; known->name; known++)
 		if (text_equal(known->name, lowered))
-			return read_node_section(config, directory, section, known->keys, err);
+			return read_keys(config, directory, section, known->keys, config, err);
 	return refuse_section(config, section, lowered, err);
 }
 
@@ -261,7 +295,8 @@ static int check_section_name(const struct config *config, const struct ini *ini
 
 	if (!TEXT_FORMAT(tidy, "%s%s%s", first, rest ? "." : "", rest ? syntax_trim(rest) : ""))
 		return place_error(&at, err,
-				   REMEDY("a type's has at most %d characters", TYPE_NAME_SIZE - 1),
+				   REMEDY("a type's has at most %d characters, and a board's %d",
+					  TYPE_NAME_SIZE - 1, BOARD_ID_SIZE - 1),
 				   "the section's name is too long");
 	memcpy(section->name, tidy, strlen(tidy) + 1);
 	for (const struct ini_section *other = ini->sections; other < section; other++)

@@ -294,3 +294,29 @@ int value_guard(struct value *value, void *field, struct error *err)
 			return -1;
 	return 0;
 }
+
+static int add_label(const struct value *value, char *item, struct text_list *list,
+		     struct error *err)
+{
+	int length = strcspn(item, "=");
+	char label[TYPE_NAME_SIZE];
+
+	if (!TEXT_FORMAT(label, "%.*s", length, item) || !text_is_id(label) ||
+	    strlen(item + length) > ID_SIZE)
+		return place_error(&value->at, err,
+				   "write LABEL or LABEL=VALUE, with no space around the =",
+				   "%s is not valid", SHOW(item));
+	if (text_equal(label, "id") || text_equal(label, "name"))
+		return place_error(&value->at, err, "remove it", "a board's %s is a label already",
+				   label);
+	EACH (other, *list)
+		if (text_starts_with(*other, label) && strchr("=", (*other)[length]))
+			return place_error(&value->at, err, "keep one", "%s is listed twice",
+					   label);
+	return keep(list, item, err);
+}
+
+int value_labels(struct value *value, void *field, struct error *err)
+{
+	return read_list(value, &(struct list_kind){ SPLIT_AT_COMMAS, add_label }, field, err);
+}

@@ -16,5 +16,5 @@ sample = sample.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
 configure_file(output: 'sample.h', configuration: {'SAMPLE_TEXT': '"' + sample + '"'})
 
 core_deps += iniparser
-core_sources += files('allowed.c', 'config.c', 'decode.c', 'ini.c', 'keys.c', 'lines.c',
+core_sources += files('allowed.c', 'board.c', 'config.c', 'decode.c', 'ini.c', 'keys.c', 'lines.c',
   'list.c', 'lookalike.c', 'place.c', 'repeats.c', 'syntax.c', 'table.c', 'value.c', 'write.c')

@@ -9,6 +9,7 @@
 /* clang-format on */
 #define OF_NODE(field) FIELD(struct config, field)
 #define OF_TYPE(field) FIELD(struct type_config, field)
+#define OF_BOARD(field) FIELD(struct board_config, field)
 #define SEVERAL_FIELDS 0, .kind = FIELD_OTHER /* the reader is given the whole struct */
 
 const struct key fpga_keys[] = {
@@ -128,9 +129,29 @@ const struct key type_keys[] = {
 	{ 0 },
 };
 
+const struct key board_keys[] = {
+	{ "name", value_name, OF_BOARD(name),
+	  "What people call the board. `--board`, `drain` and `resume` take it as well as the id, "
+	  "and `status` shows it." },
+	{ "labels", value_labels, OF_BOARD(labels),
+	  "A list of `LABEL` or `LABEL=VALUE`, by which [`--where`](boards.md#labels) chooses "
+	  "boards." },
+	{ "console", value_path, OF_BOARD(console),
+	  "The board's [serial console](boards.md#consoles), best as its link in "
+	  "`/dev/serial/by-id`. It is fenced with the board, and its holder gets it as "
+	  "`FPGALEASE_CONSOLE`.",
+	  .documented = "what the plugin finds" },
+	{ "power_cycle", value_command, OF_BOARD(power_cycle),
+	  "A tool and its arguments, run without a shell, that [switch the board off and "
+	  "on](boards.md#reset-and-power-cycles). `reset` uses it, and it is tried once before the "
+	  "board is quarantined." },
+	{ 0 },
+};
+
 const struct key_section key_sections[] = {
 	{ "fpga", fpga_keys },
 	{ "oci", oci_keys },
 	{ TYPE_PREFIX "NAME", type_keys },
+	{ BOARD_PREFIX "ID", board_keys },
 	{ 0 },
 };

@@ -9,6 +9,7 @@
 #include "config/value.h"
 
 #define TYPE_PREFIX "type."
+#define BOARD_PREFIX "board."
 
 enum field_kind {
 	FIELD_SWITCH, /* bool */
@@ -20,7 +21,7 @@ enum field_kind {
 struct key {
 	const char *name;
 	value_reader *read; /* checks the value, and stores it in the field */
-	size_t offset;      /* of the field, in struct config or struct type_config */
+	size_t offset;      /* of the field, in the struct of its section */
 	bool in_settings;   /* hooks need it, and every user may see it */
 	enum field_kind kind;
 	const char *meaning; /* for the manual, in Markdown */
@@ -33,11 +34,11 @@ struct key_section {
 	const struct key *keys; /* the last has no name */
 };
 
-extern const struct key fpga_keys[], oci_keys[], type_keys[];
+extern const struct key fpga_keys[], oci_keys[], type_keys[], board_keys[];
 /* The last has no name. */
 extern const struct key_section key_sections[];
 
-/* `owner` is the struct config, or for one of type_keys the struct type_config. */
+/* `owner` is the struct config, type_config or board_config that the key's section fills. */
 static inline void *key_field(const struct key *key, const void *owner)
 {
 	return (char *)owner + key->offset;

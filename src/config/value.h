@@ -31,7 +31,14 @@ value_reader value_setting; /* char * */
 
 /* list.c: struct text_list */
 value_reader value_users, value_groups, value_images, value_paths, value_repositories;
+value_reader value_labels;
 value_reader value_guard; /* the whole struct config */
+
+/* board.c */
+value_reader value_name;    /* char * */
+value_reader value_command; /* struct text_list */
+/* Refuses the file's last board if its name or console is also an earlier one's. */
+int board_check_repeats(const struct config *config, struct error *err);
 
 /* allowed.c: the whole struct type_config */
 value_reader value_allowed;

@@ -38,7 +38,11 @@ static int mount_scratch(const char *path, struct error *err)
 	return 0;
 }
 
-/* The directory of a node that is to be hidden. Runtimes count tenant nodes, so those decide. */
+/*
+ * The directory of a node that is to be hidden. Runtimes count tenant nodes, so those decide. A
+ * directory of links, such as /dev/serial/by-id, is left alone, so that it follows devices that
+ * come back under new numbers.
+ */
 static bool find_directory(const struct node *node, char dir[NODE_PATH_SIZE])
 {
 	struct stat st;
@@ -46,7 +50,7 @@ static bool find_directory(const struct node *node, char dir[NODE_PATH_SIZE])
 	text_copy(dir, NODE_PATH_SIZE, node->path);
 	*strrchr(dir, '/') = '\0';
 	return node->role == FPGALEASE_NODE_TENANT && strstr(dir, "/dev/") &&
-	       stat(node->path, &st) == 0;
+	       lstat(node->path, &st) == 0 && !S_ISLNK(st.st_mode);
 }
 
 static bool is_hidden(const struct view *view, const char *path)

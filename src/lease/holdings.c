@@ -2,6 +2,8 @@
 #include "lease/holdings.h"
 
 #include "admission/admission.h"
+#include "board/cards.h"
+#include "board/labels.h"
 #include "node/discovery.h"
 
 #include <strings.h>
@@ -126,7 +128,8 @@ static int add_ask(struct task *task, const struct ask *ask, struct holding_list
 static int add_named(struct task *task, const char *name, size_t asked, struct holding_list *list)
 {
 	struct session *session = task->session;
-	const struct found_board *found = discovery_find(session->discovery, name);
+	const struct found_board *found =
+		discovery_find(session->discovery, board_id_by_name(session, name));
 	struct holding *place = NULL;
 	bool type_asked = false;
 
@@ -173,12 +176,14 @@ static int parse_order(struct task *task, struct holding_list *ret)
 	EACH (name, task->order->boards)
 		if (add_named(task, *name, asked, ret) < 0)
 			return -1;
-	return 0;
+	return task->order->whole_card ? cards_add_regions(session, &task->lease, ret) : 0;
 }
 
 int holdings_from_order(struct task *task)
 {
 	task->lease.reprogram = task->order->reprogram;
+	task->lease.whole_card = task->order->whole_card;
+	TEXT_COPY(task->lease.where, task->order->where);
 	return parse_order(task, &task->lease.holdings);
 }
 
@@ -235,6 +240,15 @@ static bool contradicts(const struct order *order, const struct lease *lease)
 	return *order->image && *lease->image && !text_equal(order->image, lease->image);
 }
 
+static bool boards_fit(const struct task *task)
+{
+	EACH (board, task->session->boards)
+		if (board->lease == task->lease.token &&
+		    !board_fits(task->session, board, task->order->where))
+			return text_equal(task->order->where, task->lease.where);
+	return true;
+}
+
 static int refuse_other_request(struct task *task)
 {
 	const struct lease *lease = &task->lease;
@@ -275,7 +289,7 @@ int holdings_match_order(struct task *task)
 
 	if (parse_order(task, &asked) < 0)
 		return -1;
-	if (contradicts(order, lease) ||
+	if (contradicts(order, lease) || !boards_fit(task) ||
 	    !(silent ? silence_fits(lease, default_wanted(order)) : pair_up(lease, &asked)))
 		return refuse_other_request(task);
 	if (order->user)
@@ -297,19 +311,68 @@ int holdings_match_order(struct task *task)
 	return 0;
 }
 
-int holdings_load(struct task *task)
+/* Requests the holdings whose boards the order names, or all if it names none. */
+static int request_named(struct task *task, const char *verb)
 {
+	struct session *session = task->session;
 	struct lease *lease = &task->lease;
 
 	if (lease->holdings.count == 0)
-		return error_raise(task->session->err, REASON_NO_LEASE, NULL,
-				   "container %s has no boards to load", lease->container);
-	if (*task->order->image)
-		TEXT_COPY(lease->image, task->order->image);
-	lease->reprogram = task->order->reprogram;
+		return error_raise(session->err, REASON_NO_LEASE, NULL,
+				   "container %s has no boards to %s", lease->container, verb);
+	EACH (holding, lease->holdings)
+		if (!task->order->boards.count)
+			holding->progress = HOLDING_REQUESTED;
+	EACH (name, task->order->boards) {
+		struct holding *named =
+			find_by_board(&lease->holdings, board_id_by_name(session, *name));
+
+		EACH (board, session->boards)
+			if (!named && board->lease == lease->token &&
+			    hardware_answers_to(&board->hardware, *name))
+				named = find_by_board(&lease->holdings, board->hardware.id);
+		if (!named)
+			return error_raise(session->err, REASON_NO_BOARD, "see fpgalease status",
+					   "container %s does not hold a board %s",
+					   lease->container, *name);
+		named->progress = HOLDING_REQUESTED;
+	}
+	return 0;
+}
+
+int holdings_load(struct task *task)
+{
+	struct lease *lease = &task->lease;
+	const char *image = task->order->image;
+
+	if (request_named(task, "load") < 0)
+		return -1;
 	EACH (holding, lease->holdings) {
-		TEXT_COPY(holding->wanted, default_wanted(task->order));
-		holding->progress = HOLDING_REQUESTED;
+		if (holding->progress == HOLDING_REQUESTED)
+			TEXT_COPY(holding->wanted, default_wanted(task->order));
+		/* A lease remembers one file, and a reset must not load that in place of an earlier
+		 * one. */
+		else if (*image && !text_equal(image, lease->image) &&
+			 text_equal(holding->wanted, WANTED_OWN_IMAGE))
+			holding->wanted[0] = '\0';
+	}
+	if (*image)
+		TEXT_COPY(lease->image, image);
+	lease->reprogram = task->order->reprogram;
+	return 0;
+}
+
+int holdings_reset(struct task *task)
+{
+	if (request_named(task, "reset") < 0)
+		return -1;
+	EACH (holding, task->lease.holdings) {
+		holding->to_reset = holding->progress == HOLDING_REQUESTED;
+		if (holding->to_reset && !*holding->wanted)
+			session_log(task->session, LOG_WARNING,
+				    "the lease names no image for board %s, so none is loaded "
+				    "after the reset",
+				    holding->board);
 	}
 	return 0;
 }

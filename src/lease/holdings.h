@@ -8,8 +8,10 @@
 int holdings_from_order(struct task *task);
 /* Fails unless the order is the existing lease's. Requests the holdings that are not yet ready. */
 int holdings_match_order(struct task *task);
-/* Requests the order's image on all of a running lease's boards. */
+/* Requests the order's image on a running lease's boards: those that it names, or else all. */
 int holdings_load(struct task *task);
+/* Requests a reset of those boards, and the images that they had. */
+int holdings_reset(struct task *task);
 
 bool holdings_are_requested(const struct lease *lease);
 bool holdings_lack_boards(const struct lease *lease);

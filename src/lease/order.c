@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/order.h"
 
-#include "config/config.h"
+#include "board/labels.h"
 
 #include <string.h>
 
@@ -72,6 +72,9 @@ static int parse_lists(const struct fpgalease_request *request, struct order *or
 	for (size_t at = 0; (value = request_next(request, "tag", &at));)
 		if (tags_add(order->tags, value, err) < 0)
 			return -1;
+	for (size_t at = 0; (value = request_next(request, "where", &at));)
+		if (where_add(order->where, value, err) < 0)
+			return -1;
 	for (size_t at = 0; (value = request_next(request, "board", &at));) {
 		if (!*value || strlen(value) >= NODE_PATH_SIZE)
 			return error_raise(err, REASON_ARGUMENT,
@@ -134,6 +137,7 @@ int order_parse(const struct fpgalease_request *request, struct order *ret, stru
 	    (ip && wanted_parse(ip, ret->ip, err) < 0) ||
 	    request_label(request, "user", &ret->user, err) < 0 ||
 	    request_label(request, "account", &ret->account, err) < 0 ||
+	    request_switch(request, "whole-card", &ret->whole_card, err) < 0 ||
 	    request_switch(request, "reprogram", &ret->reprogram, err) < 0 ||
 	    request_switch(request, "new", &ret->only_new, err) < 0 ||
 	    request_number(request, "attempt", 0, INT32_MAX, &ret->attempt, err) < 0 ||

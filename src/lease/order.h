@@ -4,6 +4,7 @@
 
 #include "client/request.h"
 #include "node/wanted.h"
+#include "store/records.h"
 #include "util/process.h"
 #include "util/text.h"
 
@@ -29,6 +30,8 @@ struct order {
 	} asks;
 	struct text_list boards;
 	char tags[TAGS_SIZE];
+	char where[WHERE_SIZE];
+	bool whole_card;
 	bool reprogram, fence_later, only_new;
 	int64_t attempt, wait_ms, start_timeout_ms;
 	struct process process; /* pid 0 if none is given */

@@ -72,9 +72,12 @@ static int add_job(struct task *task, const struct holding *holding,
 			      holding_image(session, holding));
 
 	goal.health_unknown = board->unchecked;
+	goal.reset = holding->to_reset;
 
 	struct error why;
-	bool usable = check_board(task, board, openers, &why) == 0;
+	/* A power cycle may be just what brings a missing board back. */
+	bool usable = (goal.reset && board_can_power_cycle(session, holding->board)) ||
+		      check_board(task, board, openers, &why) == 0;
 	struct job *job = jobs_add(&task->jobs, holding->board, &goal);
 
 	if (job && !usable)
@@ -112,7 +115,7 @@ static const struct job *find_failed(const struct job_list *jobs)
 
 static bool another_board_may_do(const struct lease *lease, const struct error *why)
 {
-	if (lease->named || lease->started_at)
+	if (lease->named || lease->started_at || lease->whole_card)
 		return false;
 	return why->code == FPGALEASE_VENDOR || why->code == FPGALEASE_BAD_IMAGE ||
 	       why->code == FPGALEASE_BUSY || why->code == FPGALEASE_REFUSED ||

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/reclaim.h"
 
+#include "board/cards.h"
 #include "lease/end.h"
 #include "lease/holdings.h"
 #include "node/leases.h"
@@ -139,7 +140,8 @@ static bool is_in_way(const struct task *task, const struct board *board)
 		if (board->config_pinned)
 			return true;
 		if (session_type_of(task->session, board) == type &&
-		    (!*holding->selector || text_equal(holding->selector, board->hardware.id) ||
+		    ((*holding->selector ? text_equal(holding->selector, board->hardware.id)
+					 : lease_may_have(task->session, &task->lease, board)) ||
 		     counts_for_quota))
 			return true;
 	}

@@ -149,8 +149,9 @@ static bool is_unchanged(const struct board *board, const struct found_board *se
 	return !board->config_pinned && board->offer_hash == offer_hash(seen->type) &&
 	       a->present == b->present && a->offered == b->offered &&
 	       a->numa_node == b->numa_node && text_equal(a->model, b->model) &&
-	       text_equal(a->handle, b->handle) && text_equal(board->type, seen->type->name) &&
-	       hardware_same_nodes(a, b);
+	       text_equal(a->part, b->part) && text_equal(a->card, b->card) &&
+	       text_equal(a->console, b->console) && text_equal(a->handle, b->handle) &&
+	       text_equal(board->type, seen->type->name) && hardware_same_nodes(a, b);
 }
 
 static int record_found(struct reconciliation *pass, const struct found_board *seen, int position)

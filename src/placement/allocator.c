@@ -21,7 +21,7 @@ struct entry {
 /* The boards of one wanted type. */
 struct pool {
 	size_t type;
-	struct entry *entries; /* by image, then longest free first */
+	struct entry *entries; /* by image, then on cards in use and longest free first */
 	size_t count, free;
 	bool has_nodes;      /* some free board's NUMA node is known */
 	size_t wanted;       /* by all wants together */
@@ -59,14 +59,14 @@ static int by_image(const void *left, const void *right)
 	const struct candidate *a = ((const struct entry *)left)->board;
 	const struct candidate *b = ((const struct entry *)right)->board;
 
-	return ORDER(a->image, b->image) ?: by_age(a, b);
+	return ORDER(a->image, b->image) ?: ORDER(a->breaks_card, b->breaks_card) ?: by_age(a, b);
 }
 
 static int by_worth(const void *left, const void *right)
 {
 	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
 
-	return ORDER(a->worth, b->worth) ?: by_age(a->board, b->board);
+	return ORDER(a->board->breaks_card, b->board->breaks_card) ?: ORDER(a->worth, b->worth) ?: by_age(a->board, b->board);
 }
 
 static bool is_short(const struct placement *placement, const struct pool *pool, size_t want)
@@ -116,7 +116,8 @@ static void take_carriers(struct placement *placement, struct pool *pool, bool r
 			if (entry->board->image != image)
 				break;
 			if (entry->open && entry->board->reusable == reusable &&
-			    entry->board->spared == spared)
+			    entry->board->spared == spared &&
+			    (reusable || !entry->board->breaks_card))
 				take(placement, want, entry, cost);
 		}
 	}

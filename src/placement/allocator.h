@@ -15,6 +15,7 @@ struct candidate {
 	bool spared;        /* may be chosen only where it needs no programming */
 	int numa_node;      /* -1 if unknown */
 	int64_t free_since; /* lower is longer ago; ties go to the lower index */
+	bool breaks_card;   /* its card is whole, so it is chosen last unless it saves a load */
 };
 
 /* Several wants may be of one type. */

@@ -23,7 +23,9 @@
 	X(struct board, present, BOOL, hardware.present) \
 	X(struct board, offered, BOOL, hardware.offered) \
 	X(struct board, type, TEXT, type) \
-	X(struct board, card, TEXT, card) \
+	X(struct board, card, TEXT, hardware.card) \
+	X(struct board, part, TEXT, hardware.part) \
+	X(struct board, console, TEXT, hardware.console) \
 	X(struct board, position, INT, position) \
 	X(struct board, config_pinned, BOOL, config_pinned) \
 	X(struct board, drained, BOOL, drained) \

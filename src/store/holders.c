@@ -43,6 +43,8 @@ static bool print_holder(FILE *file, const struct node_record *node, const struc
 		lease->expires_ms);
 	fprintf(file, "owner-name %s\ntags %s\nend-reason %d\n", lease->owner_name, lease->tags,
 		lease->end_reason);
+	fprintf(file, "where %s\nwhole-card %d\nimage %s\n", lease->where, lease->whole_card,
+		strchr(lease->image, '\n') ? "" : lease->image);
 	if (lease->runner.pid)
 		fprintf(file, "run %d %" PRIu64 " %d %" PRIu64 "\n", lease->runner.pid,
 			lease->runner.start_time, lease->program.pid, lease->program.start_time);
@@ -200,6 +202,12 @@ static bool read_line(const char *key, char *value, struct lease *lease, struct 
 		lease->owner = strtoll(value, NULL, 10);
 	if (text_equal(key, "owner-name"))
 		TEXT_COPY(lease->owner_name, value);
+	if (text_equal(key, "where"))
+		TEXT_COPY(lease->where, value);
+	if (text_equal(key, "whole-card"))
+		lease->whole_card = *value == '1';
+	if (text_equal(key, "image"))
+		TEXT_COPY(lease->image, value);
 	if (text_equal(key, "tags"))
 		TEXT_COPY(lease->tags, value);
 	if (text_equal(key, "end-reason") && strtoul(value, NULL, 10) < END_REASON_COUNT)

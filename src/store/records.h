@@ -13,6 +13,7 @@
 #include <limits.h>
 
 #define BOOT_ID_SIZE 40
+#define WHERE_SIZE 1025
 #define WANTED_SIZE (ID_SIZE + sizeof("@sha256:") + SHA256_HEX_SIZE)
 
 /* These numbers are stored: never change them. */
@@ -101,7 +102,6 @@ struct contents {
 struct board {
 	struct hardware hardware;
 	char type[TYPE_NAME_SIZE];
-	char card[BOARD_ID_SIZE]; /* the same for the regions of one card; "" for a whole card */
 	int position;
 	bool config_pinned; /* the file has changed, but it stays as it was leased; see
 			       node/pinned.h */
@@ -160,6 +160,7 @@ struct holding {
 	char ip[ID_SIZE], sha256[SHA256_HEX_SIZE];
 
 	/* What the present call has to do with it. This is not stored. */
+	bool to_reset;
 	enum {
 		HOLDING_KEPT,      /* nothing */
 		HOLDING_REQUESTED, /* admit it, and get a board with the image on it */
@@ -184,12 +185,14 @@ struct lease {
 	char quota_user[ID_SIZE]; /* the one name of the user's account, where a quota needs that */
 	struct process runner, program; /* for `run`: itself, and its child; otherwise pid 0 */
 	char tags[TAGS_SIZE];
-	char image[1024]; /* the user's own file */
-	bool by_reserve;  /* begun by `reserve` */
-	bool unfenced;    /* started with fence=later, and no cgroup has come since */
-	bool named;       /* the executor knows its boards, so they cannot be swapped */
-	bool held;        /* it lives on with no process in it */
-	bool load_only;   /* nobody waits to use its boards, so it ends once they are loaded */
+	char where[WHERE_SIZE]; /* what its boards must be like; see board/labels.h */
+	bool whole_card;        /* its holdings stand for every region of their cards */
+	char image[1024];       /* the user's own file */
+	bool by_reserve;        /* begun by `reserve` */
+	bool unfenced;          /* started with fence=later, and no cgroup has come since */
+	bool named;             /* the executor knows its boards, so they cannot be swapped */
+	bool held;              /* it lives on with no process in it */
+	bool load_only; /* nobody waits to use its boards, so it ends once they are loaded */
 	bool reprogram;
 	/* It waits for a quota or a resume rather than a release, so later requests may pass it. */
 	bool parked;

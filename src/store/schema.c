@@ -78,11 +78,14 @@ static const char *const migrations[STORE_VERSION] = {
 
 	"ALTER TABLE boards RENAME TO boards_1;"
 	"CREATE TABLE boards(id PRIMARY KEY,config_pinned," BOARD_COLUMNS_1 ","
-	"card,offer_hash,failed_sha256,failures,failure,"
+	"card,part,console,offer_hash,failed_sha256,failures,failure,"
 	"quarantine_end,unchecked,health_passes,recoveries,recovered_at) WITHOUT ROWID;"
 	"INSERT INTO boards(id,config_pinned," BOARD_COLUMNS_1 ") "
 	"SELECT id,frozen," BOARD_COLUMNS_1 " FROM boards_1;"
 	"DROP TABLE boards_1;"
+
+	"ALTER TABLE leases ADD conditions;"
+	"ALTER TABLE leases ADD whole_card;"
 
 	/* The record of a job. */
 	"ALTER TABLE leases ADD owner_name;"

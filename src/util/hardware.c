@@ -112,6 +112,11 @@ bool hardware_answers_to(const struct hardware *hardware, const char *name)
 	return strcmp(hardware->id, name) == 0;
 }
 
+bool hardware_shares_card(const struct hardware *a, const struct hardware *b)
+{
+	return *a->card && text_equal(a->card, b->card);
+}
+
 uint64_t hardware_device_behind(const struct device *node)
 {
 	char path[64];

@@ -10,7 +10,10 @@
 struct hardware {
 	char id[BOARD_ID_SIZE];
 	char model[128];
-	char handle[256]; /* the plugin's own */
+	char part[64];            /* the FPGA's part number, where the plugin knows it */
+	char card[BOARD_ID_SIZE]; /* the same for the regions of one card; "" for a whole card */
+	char console[NODE_PATH_SIZE]; /* the path of its serial console, or "" */
+	char handle[256];             /* the plugin's own */
 	int numa_node;
 	bool present;
 	bool offered;    /* by `allowed` and `count`; the others are only fenced */
@@ -43,6 +46,9 @@ bool hardware_has_device(const struct hardware *hardware, const struct device *d
 bool hardware_overlaps(const struct hardware *a, const struct hardware *b);
 /* Whether `name` is the board's id, or the path or major:minor of one of its nodes. */
 bool hardware_answers_to(const struct hardware *hardware, const char *name);
+
+/* Whether they are regions of one card, or both the same region. */
+bool hardware_shares_card(const struct hardware *a, const struct hardware *b);
 
 /* Equal for the nodes of one device in sysfs, such as a PCI function; 0 where sysfs shows none. */
 uint64_t hardware_device_behind(const struct device *node);

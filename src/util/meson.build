@@ -1,2 +1,2 @@
 core_sources += files('account.c', 'base.c', 'builder.c', 'error.c', 'file.c', 'hardware.c', 'limits.c',
-                      'observer.c', 'process.c', 'suggest.c', 'tags.c', 'text.c', 'trust.c')
+                      'links.c', 'observer.c', 'process.c', 'suggest.c', 'tags.c', 'text.c', 'trust.c')

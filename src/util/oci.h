@@ -25,6 +25,15 @@ static inline const char *container_node_path(const struct fpgalease_result *dev
 	return text_or(device, "path", unnamed);
 }
 
+/* Its other paths, such as a link in /dev/serial/by-id, which become nodes too. NULL past the last.
+ */
+static inline const char *container_link_path(const struct fpgalease_result *device, size_t index)
+{
+	const struct fpgalease_result *links = fpgalease_result_field(device, "links");
+
+	return fpgalease_result_text(fpgalease_result_item(links, index), NULL);
+}
+
 /* Adds a node or a rule to `list`, with the type, major and minor of a result's DEVICE. */
 static inline json_object *container_put_device(struct builder *builder, json_object *list,
 						const struct fpgalease_result *device)

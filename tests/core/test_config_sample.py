@@ -31,7 +31,7 @@ def test_the_sample_loads_with_every_key_enabled(scratch):
     text = re.sub(r"(?m)^;", "", SAMPLE.read_text())
     assert set(re.findall(r"(?m)^(\w+) =", text)) == KEYS | {"initial_ip"}
     values = read(scratch, text)
-    assert set(values) == KEYS | {"type", "initial_ip"}
+    assert set(values) == KEYS | {"type", "board", "initial_ip"}
     assert values["allowed"] == "<c 244:0><c 245:1>"
 
 
@@ -65,7 +65,9 @@ def test_the_defaults_in_the_reference_are_those_in_force(scratch):
         elif (row := re.match(r"\| `(\w+)` \| `([^`/]+)` \|", line)):
             text += f"{row[1]} = {row[2]}\n"
     assert "cache_size = 20G" in text
-    assert read(scratch, text + "plugin = sim") == read(scratch, "[type.NAME]\nplugin = sim")
+    ending = "plugin = sim\n[board.ID]\n"
+    assert read(scratch, text.replace("[board.ID]\n", ending)) == read(scratch,
+                                                                       "[type.NAME]\n" + ending)
 
 
 @pytest.mark.parametrize("page", ["configuration.md", "admission.md"])

@@ -218,3 +218,15 @@ def test_hook_never_fences_the_runtimes_own_cgroup(node):
                 preexec_fn=lambda: (cgroup / "cgroup.procs").write_text("0"))
     assert done.returncode == 70 and "no cgroup of its own" in done.stderr
     assert tenant.can_open(node.device("120:0"))
+
+
+def test_a_container_chooses_by_label_and_has_the_console_under_every_path(runc, node):
+    link = node.dir / "dev/serial/by-id/usb-board"
+    link.parent.mkdir(parents=True)
+    node.device("123:7").rename(node.dir / "dev/ttyUSB7")
+    link.symlink_to("../../ttyUSB7")
+    runc.configure(oci=f"[board.122:1]\nlabels = pmod=eth, camera\nconsole = {link}")
+    script = f"echo $FPGALEASE_BOARDS; cat $FPGALEASE_CONSOLE {link.resolve()} 2>&1 || true"
+    said = output(runc.run("sh", "-c", script, request="DCP=1",
+                           annotations={"fpgalease.where": "pmod=eth, camera"}))
+    assert said.startswith("122:1\n") and said.count("No such device or address") == 2

@@ -34,12 +34,15 @@ static void put_hook(struct builder *builder, json_object *hooks, const char *st
 static void put_node(struct builder *builder, json_object *nodes,
 		     const struct fpgalease_result *device)
 {
-	json_object *node = container_put_device(builder, nodes, device);
 	char unnamed[UNNAMED_NODE_SIZE];
 	const char *path = container_node_path(device, unnamed);
 
-	put_string(builder, node, "path", path);
-	put_int(builder, node, "fileMode", container_node_mode(path));
+	for (size_t i = 0; path; path = container_link_path(device, i++)) {
+		json_object *node = container_put_device(builder, nodes, device);
+
+		put_string(builder, node, "path", path);
+		put_int(builder, node, "fileMode", container_node_mode(path));
+	}
 }
 
 /* A CDI name has only letters, digits and _ - . : and starts and ends with a letter or digit. */

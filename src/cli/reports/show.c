@@ -61,14 +61,22 @@ int show_teardown(struct call *call, const struct fpgalease_result *result)
 	return 0;
 }
 
-int show_board(struct call *call, const struct fpgalease_result *board)
+static void print_board(struct call *call, const struct fpgalease_result *board)
 {
 	const char *holder = fpgalease_result_text(board, "container");
 	const char *reason = fpgalease_result_text(board, "reason");
 
-	print_line(call->out, "%s is %s%s%s%s%s", text_or(board, "id", "?"),
+	print_line(call->out, "%s is %s%s%s%s%s", text_or(board, "name", text_or(board, "id", "?")),
 		   text_or(board, "state", "?"), holder ? ", held by " : "", holder ?: "",
 		   reason ? ": " : "", reason ?: "");
+}
+
+int show_board(struct call *call, const struct fpgalease_result *board)
+{
+	if (!count_of(board, "regions"))
+		print_board(call, board);
+	FOR_EACH (region, board, "regions")
+		print_board(call, region);
 	return 0;
 }
 

@@ -75,7 +75,7 @@ static int print_boards(struct call *call, const struct fpgalease_result *status
 		const char *holder = fpgalease_result_text(board, "container");
 
 		table_add(&table,
-			  CELLS(fpgalease_result_text(board, "id"),
+			  CELLS(text_or(board, "name", fpgalease_result_text(board, "id")),
 				fpgalease_result_text(board, "type"), state.text,
 				fpgalease_result_text(board, "ip"), holder,
 				holder ? fpgalease_result_text(board, "user") : NULL,

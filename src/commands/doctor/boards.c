@@ -4,6 +4,7 @@
 #include "commands/describe.h"
 #include "commands/doctor/doctor.h"
 
+#include <strings.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -148,6 +149,54 @@ static void check_unrecorded(struct doctor *doctor, const struct type_config *ty
 	}
 }
 
+/* As the plugins find it now, or else as it is on record. */
+static const struct hardware *find_described(const struct doctor *doctor, const char *id)
+{
+	EACH (seen, *doctor->session->discovery)
+		if (strcasecmp(seen->hardware.id, id) == 0)
+			return &seen->hardware;
+	EACH (board, doctor->session->boards)
+		if (strcasecmp(board->hardware.id, id) == 0 && !board_is_former(board))
+			return &board->hardware;
+	return NULL;
+}
+
+static void check_section(struct doctor *doctor, const struct board_config *section)
+{
+	const struct hardware *board = find_described(doctor, section->id);
+	struct error why;
+
+	if (!board) {
+		doctor_say(doctor, LEVEL_WARNING, "%s:%u: [board.%s] matches no board",
+			   doctor->config->path, section->line, section->id);
+		doctor_advise(
+			doctor,
+			"correct the id to one that fpgalease status shows, or plug the board in");
+		return;
+	}
+	if (section->name && strcasecmp(section->name, section->id) != 0 &&
+	    find_described(doctor, section->name)) {
+		doctor_say(doctor, LEVEL_ERROR, "the name of board %s, %s, is another board's id",
+			   board->id, section->name);
+		doctor_advise(doctor, "give it another name");
+	}
+	if (section->console && board->present && access(section->console, F_OK) < 0) {
+		doctor_say(doctor, LEVEL_WARNING, "the console of board %s, %s, is missing",
+			   board->id, section->console);
+		doctor_advise(doctor, "check its cable and the path, then " RUN_BOOTSTRAP);
+	} else if (section->console && !*board->console && doctor->current) {
+		doctor_say(doctor, LEVEL_ERROR,
+			   "the console of board %s, %s, belongs to another board", board->id,
+			   section->console);
+		doctor_advise(doctor, "correct the path");
+	}
+	if (section->power_cycle.count &&
+	    doctor_find_tool(section->power_cycle.items[0], &why) < 0) {
+		error_prefix(&why, "power_cycle of board %s", board->id);
+		doctor_relay(doctor, LEVEL_ERROR, &why, "install the tool, or correct its path");
+	}
+}
+
 void check_boards(struct doctor *doctor)
 {
 	const struct discovery *discovery = doctor->session->discovery;
@@ -160,4 +209,6 @@ void check_boards(struct doctor *doctor)
 		else
 			check_unrecorded(doctor, &doctor->config->types[i]);
 	}
+	for (size_t i = 0; discovery && i < doctor->config->boards.count; i++)
+		check_section(doctor, &doctor->config->boards.items[i]);
 }

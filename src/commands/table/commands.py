@@ -38,6 +38,8 @@ START_TIMEOUT = Flag("start-timeout", "SECONDS", "How long the lease may stay wi
 TYPE = Flag("type", "TYPE", "Only for this type of board.", offer="type")
 OUTPUT = Flag("output", "FILE", "Replace this file atomically instead of printing.",
               offer="file", own=True)
+OWN_BOARD = Flag("board", "ID", "Only this one of the lease's boards. May be repeated.",
+                 offer="id", repeats=True)
 BOARD_OPERAND = Flag("board", "BOARD", offer="id")
 FILE_OPERAND = Flag("file", "FILE", offer="file")
 
@@ -45,8 +47,12 @@ FILE_OPERAND = Flag("file", "FILE", offer="file")
 REQUEST = [
     Flag("request", "TYPE=N[:IP]", """N boards of a type, carrying that IP, which is written as for
          `--ip`. Repeat it, or join several with commas.""", offer="request", repeats=True),
-    Flag("board", "ID", "A board that is already chosen. May be repeated.",
+    Flag("board", "ID", "A board that is already chosen, by its id or name. May be repeated.",
          offer="id", repeats=True),
+    Flag("where", "LABEL[=VALUE]", """Only boards with this [label](boards.md#labels), or with
+         `LABEL!=VALUE` those without it. If it is repeated, all must hold.""", repeats=True),
+    Flag("whole-card", "", """Take every [region](boards.md#regions) of each board's card. N then
+         counts cards."""),
     IP,
     IMAGE,
     REPROGRAM,
@@ -59,7 +65,7 @@ FOR_JOBS = [
     Command(
         "run", "Run a program with boards, then release them",
         """The program gets `FPGALEASE_BOARDS`, `FPGALEASE_DEVICES`, `FPGALEASE_IP`,
-        `FPGALEASE_IP_SHA256` and what the vendor's runtime needs.
+        `FPGALEASE_IP_SHA256`, `FPGALEASE_CONSOLE` and what the vendor's runtime needs.
         Processes that it leaves running have five seconds to end, with
         the boards still held, and are then killed. At `max_lease_time` the program gets SIGTERM,
         and five seconds later SIGKILL.
@@ -119,9 +125,17 @@ FOR_JOBS = [
     Command(
         "load", "Reprogram the boards of a running lease",
         "It needs either an IP or `--image`.",
-        flags=[CONTAINER, IP, IMAGE, REPROGRAM, ACCOUNT, ATTEMPT, TAG],
+        flags=[CONTAINER, OWN_BOARD, IP, IMAGE, REPROGRAM, ACCOUNT, ATTEMPT, TAG],
         json="LEASE",
         operation=Operation("op_load", "FOR_GROUP"), show="show_lease",
+    ),
+    Command(
+        "reset", "Reset a running lease's boards and load them again",
+        """A board that has `power_cycle` is switched off and on, and any other is reset through its
+        plugin. See [resets](boards.md#reset-and-power-cycles).""",
+        flags=[CONTAINER, OWN_BOARD, ACCOUNT, ATTEMPT],
+        json="LEASE",
+        operation=Operation("op_reset", "FOR_GROUP"), show="show_lease",
     ),
     Command(
         "reacquire", "Check a lease and apply its fence again",
@@ -157,7 +171,7 @@ FOR_OPERATORS = [
              but not offered], `types` [{`name`, `plugin`, `boards`, `usable`, `free`}], `leases`
              [{`container`, `state`, `attempt`, `user`, `owner`, `tags` {…}, `boards` [id],
              `cgroup`, `since`, `overdue`, `progress` {`done`, `total`}}], `waiters` [{`container`,
-             `user`, `tags` {…}, `request`, `since`}]""",
+             `user`, `tags` {…}, `request`, `where`, `since`}]""",
         operation=Operation("op_status", "FOR_ALL | FOR_GROUP"), act="act_status",
     ),
     Command(
@@ -168,7 +182,7 @@ FOR_OPERATORS = [
         example="fpgalease history --usage --since 30d --csv",
         flags=[
             Flag("container", "ID", "Only this container.", offer="container"),
-            Flag("board", "ID", "Only this board.", offer="id"),
+            Flag("board", "ID", "Only this board, by its id or name.", offer="id"),
             replace(USER, text="Only this user."),
             replace(IP, text="Only this IP, or with `IP@sha256:HEX` only that build of it."),
             replace(TAG, text="Only leases with this tag. If it is repeated, they need them all."),
@@ -232,17 +246,18 @@ FOR_OPERATORS = [
     ),
     Command(
         "drain", "Take a board out of service",
-        "Its holder keeps it to the end of the lease. A drain outlasts a reboot.",
+        """BOARD is an id, a name, or a card, which stands for all its regions. Its holder keeps it to
+        the end of the lease. A drain outlasts a reboot.""",
         operand=BOARD_OPERAND,
         flags=[Flag("reason", "TEXT", "Why, for `status` to show.")],
-        json="BOARD",
+        json="BOARD; for a card its first region, with `regions` [BOARD]",
         operation=Operation("op_drain"), show="show_board",
     ),
     Command(
         "resume", "Put a drained or quarantined board back in service",
         "It checks the board's health first. A board that fails the check stays out of service.",
         operand=BOARD_OPERAND,
-        json="BOARD",
+        json="as for `drain`",
         operation=Operation("op_resume"), show="show_board",
     ),
     Command(

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Whether there are boards for a request now, and if not, why. */
 #include "admission/admission.h"
+#include "board/cards.h"
+#include "board/labels.h"
 #include "lease/grant/placement.h"
 #include "lease/holdings.h"
 #include "node/boards.h"
@@ -8,29 +10,11 @@
 
 #include <strings.h>
 
-/* How many holdings of earlier waiters ask for the type with that selector, which may be "". */
-static size_t count_waiting(const struct placing *placing, const char *type, const char *selector)
-{
-	size_t count = 0;
-
-	EACH (waiter, placing->ahead)
-		EACH (holding, waiter->holdings)
-			count += !waiter->parked && strcasecmp(holding->type, type) == 0 &&
-				 text_equal(holding->selector, selector);
-	return count;
-}
-
-static bool is_waited_for(const struct placing *placing, const struct board *board)
-{
-	return count_waiting(placing, board->type, board->hardware.id) > 0;
-}
-
 bool placement_offers(const struct placing *placing, const struct board *board)
 {
 	const struct search *search = &placing->task->search;
 
-	return board_is_free(board) && !is_waited_for(placing, board) &&
-	       openers_check(&search->openers, board, NULL) == 0 &&
+	return board_is_free(board) && openers_check(&search->openers, board, NULL) == 0 &&
 	       !text_list_has(&search->tried, board->hardware.id);
 }
 
@@ -40,12 +24,13 @@ int64_t placement_rested_ms(const struct board *board)
 					     : INT64_MAX;
 }
 
-/* The boards of one holding's type. */
+/* The boards of one holding's type that meet the lease's conditions. */
 struct tally {
 	const struct holding *holding;
 	const struct type_config *type;
 	const struct board *named; /* by its selector, or NULL */
 	size_t wanted, present, missing, usable, quarantined, free;
+	char kind[400]; /* for messages: "type ARTY with pmod=eth" */
 };
 
 static struct tally count_boards(const struct placing *placing, const struct holding *holding)
@@ -54,11 +39,16 @@ static struct tally count_boards(const struct placing *placing, const struct hol
 	const struct lease *lease = &placing->task->lease;
 	struct tally tally = { holding, holding_type(session, holding),
 			       session_board(session, holding->selector) };
+	char conditions[300];
 
+	where_format(lease->where, conditions, sizeof(conditions));
+	TEXT_FORMAT(tally.kind, "type %s%s%s", tally.type->name, *conditions ? " with " : "",
+		    conditions);
 	EACH (other, lease->holdings)
 		tally.wanted += !*other->board && text_equal(other->type, holding->type);
 	EACH (board, session->boards) {
-		if (strcasecmp(board->type, holding->type) != 0)
+		if (strcasecmp(board->type, holding->type) != 0 ||
+		    !lease_may_have(session, lease, board))
 			continue;
 		tally.present += board->hardware.offered && board->hardware.present;
 		tally.missing += board->hardware.offered && !board->hardware.present;
@@ -70,7 +60,7 @@ static struct tally count_boards(const struct placing *placing, const struct hol
 	return tally;
 }
 
-static int check_existence(UNUSED const struct placing *placing, const struct tally *tally,
+static int check_existence(const struct placing *placing, const struct tally *tally,
 			   struct error *err)
 {
 	const struct board *named = tally->named;
@@ -79,17 +69,20 @@ static int check_existence(UNUSED const struct placing *placing, const struct ta
 	    (!named || !named->hardware.offered || !named->hardware.present))
 		return error_raise(err, REASON_MISSING, "check its seating, cable and driver",
 				   "board %s is missing", tally->holding->selector);
+	if (named && !lease_may_have(placing->task->session, &placing->task->lease, named))
+		return error_raise(err, REASON_NO_BOARD, "leave out --board or --where",
+				   "board %s is not one of %s", named->hardware.id, tally->kind);
 	if (tally->wanted > tally->present && tally->missing)
-		return error_raise(
-			err, REASON_MISSING,
-			"see fpgalease status, and check seating, cable and driver",
-			"the request is for %zu of type %s, and %zu of its %zu %s missing",
-			tally->wanted, tally->type->name, tally->missing,
-			tally->present + tally->missing, tally->missing == 1 ? "is" : "are");
+		return error_raise(err, REASON_MISSING,
+				   "see fpgalease status, and check seating, cable and driver",
+				   "the request is for %zu of %s, and %zu of its %zu %s missing",
+				   tally->wanted, tally->kind, tally->missing,
+				   tally->present + tally->missing,
+				   tally->missing == 1 ? "is" : "are");
 	if (tally->wanted > tally->present)
 		return error_raise(err, REASON_NO_BOARD, "ask for fewer, or see fpgalease status",
-				   "the request is for %zu of type %s, and this node has %zu",
-				   tally->wanted, tally->type->name, tally->present);
+				   "the request is for %zu of %s, and this node has %zu",
+				   tally->wanted, tally->kind, tally->present);
 	return 0;
 }
 
@@ -113,20 +106,31 @@ static int check_service(const struct placing *placing, const struct tally *tall
 		return error_raise(
 			err, tally->quarantined ? REASON_QUARANTINED : REASON_DRAINED,
 			"see fpgalease status",
-			"no free board: the request is for %zu of type %s, and %zu of its %zu "
+			"no free board: the request is for %zu of %s, and %zu of its %zu "
 			"are drained or quarantined",
-			tally->wanted, tally->type->name, tally->present - tally->usable,
-			tally->present);
+			tally->wanted, tally->kind, tally->present - tally->usable, tally->present);
 	return 0;
+}
+
+static int check_rest(const struct task *task, const struct tally *tally, struct error *err)
+{
+	const struct board *named = tally->named;
+
+	if (!named || !*tally->holding->wanted ||
+	    holding_needs_no_load(task, named, tally->holding))
+		return 0;
+	return admission_check_interval(tally->type, named->hardware.id, placement_rested_ms(named),
+					err);
 }
 
 static int check_room(const struct placing *placing, const struct tally *tally, struct error *err)
 {
 	const struct task *task = placing->task;
 	const struct board *named = tally->named;
-	size_t waiting = count_waiting(placing, tally->type->name, "");
+	const struct holding *unmet = placing->unmet;
 
-	if (named && (!board_is_free(named) || is_waited_for(placing, named)))
+	if (named && (!board_is_free(named) ||
+		      (unmet == tally->holding && placement_offers(placing, named))))
 		return error_raise(err, REASON_NO_FREE_BOARD, "try later, or use --wait",
 				   "board %s is %s%s", named->hardware.id,
 				   named->lease ? "held by container " : "waited for",
@@ -134,21 +138,22 @@ static int check_room(const struct placing *placing, const struct tally *tally, 
 	EACH (board, task->session->boards) {
 		bool needed = named ? board == named
 				    : tally->wanted > tally->free &&
-					      strcasecmp(board->type, tally->type->name) == 0;
+					      strcasecmp(board->type, tally->type->name) == 0 &&
+					      lease_may_have(task->session, &task->lease, board);
 
 		if (needed && openers_check(&task->search.openers, board, err) < 0)
 			return -1;
 	}
-	if (tally->wanted + waiting > tally->free)
+	if (!unmet || !text_equal(unmet->type, tally->holding->type))
+		return check_rest(task, tally, err);
+	if (cards_size(task->session, &task->lease, unmet->type) > 1)
 		return error_raise(err, REASON_NO_FREE_BOARD, "try later, or use --wait",
-				   "no free board: the request is for %zu of type %s, and %zu of "
-				   "%zu are free%s",
-				   tally->wanted, tally->type->name, tally->free, tally->present,
-				   waiting ? ", with earlier requests waiting" : "");
-	if (named && *tally->holding->wanted && !holding_needs_no_load(task, named, tally->holding))
-		return admission_check_interval(tally->type, named->hardware.id,
-						placement_rested_ms(named), err);
-	return 0;
+				   "too few cards of %s have all their regions free", tally->kind);
+	return error_raise(err, REASON_NO_FREE_BOARD, "try later, or use --wait",
+			   "no free board: the request is for %zu of %s, and %zu of "
+			   "%zu are free%s",
+			   tally->wanted, tally->kind, tally->free, tally->present,
+			   tally->wanted <= tally->free ? ", with earlier requests waiting" : "");
 }
 
 typedef int check_fn(const struct placing *placing, const struct tally *tally, struct error *err);
@@ -177,5 +182,6 @@ int placement_check(struct placing *placing)
 	if (check_holdings(placing, check_existence) < 0)
 		return -1;
 	placing->parked = check_holdings(placing, check_service) < 0;
-	return placing->parked ? -1 : check_holdings(placing, check_room);
+	return placing->parked || claims_settle(placing) < 0 ? -1
+							     : check_holdings(placing, check_room);
 }

@@ -3,6 +3,7 @@
 #include "lease/grant/placement.h"
 
 #include "admission/admission.h"
+#include "board/cards.h"
 #include "lease/holdings.h"
 #include "node/boards.h"
 #include "placement/allocator.h"
@@ -63,7 +64,9 @@ static struct candidate candidate_of(const struct placing *placing, const struct
 	struct image_name carried = board_coming_image(board);
 	struct candidate candidate = {
 		.type = type ? type - session->config->types : 0,
-		.free = type && placement_offers(placing, board),
+		.free = type && placement_offers(placing, board) &&
+			!placing->allotments[board - session->boards.items].set_aside &&
+			lease_may_have(session, &placing->task->lease, board),
 		.image = type && board_is_usable(board) && *carried.ip ? text_hash(carried.ip) : 0,
 		.spared = type && placement_rested_ms(board) < type->min_reprogram_interval_ms,
 		.numa_node = board->hardware.numa_node,
@@ -71,8 +74,6 @@ static struct candidate candidate_of(const struct placing *placing, const struct
 	};
 
 	EACH (holding, placing->task->lease.holdings) {
-		if (text_equal(holding->selector, board->hardware.id))
-			candidate.free = false;
 		if (candidate.free && !candidate.reusable && !*holding->board &&
 		    holding_type(session, holding) == type &&
 		    holding_needs_no_load(placing->task, board, holding)) {
@@ -81,6 +82,31 @@ static struct candidate candidate_of(const struct placing *placing, const struct
 		}
 	}
 	return candidate;
+}
+
+static bool card_is_in_use(const struct session *session, const struct board *board)
+{
+	EACH (region, session->boards)
+		if (region->lease && hardware_shares_card(&board->hardware, &region->hardware))
+			return true;
+	return false;
+}
+
+/* Only where a card in use has a free region of that type is there a reason to spare the whole
+ * ones. */
+static void mark_whole_cards(const struct session *session, struct candidate *candidates)
+{
+	bool has_room[CONFIG_MAX_TYPES] = { 0 };
+
+	for (size_t i = 0; i < session->boards.count; i++) {
+		const struct board *board = &session->boards.items[i];
+
+		candidates[i].breaks_card =
+			!*board->hardware.card || !card_is_in_use(session, board);
+		has_room[candidates[i].type] |= candidates[i].free && !candidates[i].breaks_card;
+	}
+	for (size_t i = 0; i < session->boards.count; i++)
+		candidates[i].breaks_card &= has_room[candidates[i].type];
 }
 
 /* The error says when enough boards will be past min_reprogram_interval. */
@@ -109,7 +135,7 @@ static int explain_shortfall(struct session *session, struct candidate *candidat
 }
 
 /* Returns how many there are. Holdings in a row with one type and image make one want. */
-static size_t list_wants(const struct task *task, struct want *wants)
+static size_t list_wants(const struct task *task, struct board *const *settled, struct want *wants)
 {
 	size_t count = 0;
 
@@ -117,7 +143,7 @@ static size_t list_wants(const struct task *task, struct want *wants)
 		struct want want = { type_index(task->session, holding), 0,
 				     image_key(task->session, holding) };
 
-		if (*holding->board || *holding->selector)
+		if (*holding->board || settled[holding - task->lease.holdings.items])
 			continue;
 		if (!count || wants[count - 1].type != want.type ||
 		    wants[count - 1].image != want.image)
@@ -144,7 +170,10 @@ int placement_choose(const struct placing *placing, struct board **ret)
 		return error_oom(session->err);
 	if (load_demands(placing->task, &demands) < 0)
 		return -1;
-	want_count = list_wants(placing->task, wants);
+	for (size_t i = 0; i < boards->count; i++)
+		if (placing->allotments[i].holding)
+			ret[placing->allotments[i].holding - holdings->items] = &boards->items[i];
+	want_count = list_wants(placing->task, ret, wants);
 	/* A free board that is locked is having its health checked, so it is the last resort. */
 	for (int avoid_locked = 1; avoid_locked >= 0 && result > 0; avoid_locked--) {
 		for (size_t i = 0; i < boards->count; i++) {
@@ -153,6 +182,7 @@ int placement_choose(const struct placing *placing, struct board **ret)
 				candidates[i].free = !lock_is_held(session->locks, LOCK_BOARD,
 								   boards->items[i].hardware.id);
 		}
+		mark_whole_cards(session, candidates);
 		result = allocator_choose(candidates, boards->count, wants, want_count,
 					  (const struct demand *const *)demands.by_type, chosen,
 					  &shortfall);
@@ -160,11 +190,9 @@ int placement_choose(const struct placing *placing, struct board **ret)
 	if (result != 0)
 		return result < 0 ? error_oom(session->err)
 				  : explain_shortfall(session, candidates, &shortfall);
-	EACH (holding, *holdings)
-		if (!*holding->board)
-			ret[holding - holdings->items] =
-				*holding->selector ? session_board(session, holding->selector)
-						   : &boards->items[chosen[next++]];
+	for (size_t i = 0; i < holdings->count; i++)
+		if (!*holdings->items[i].board && !ret[i])
+			ret[i] = &boards->items[chosen[next++]];
 	return 0;
 }
 

@@ -4,18 +4,32 @@
 
 #include "lease/task.h"
 
+/* What the claims on one board have come to. */
+struct allotment {
+	bool set_aside; /* for a claim that is particular about its board */
+	const struct holding
+		*holding; /* the request's own that is to get this very board, or NULL */
+};
+
 /* The holdings of task->lease that have no board, set against the node and the queue. */
 struct placing {
 	struct task *task;
 	struct lease_list ahead; /* the waiters that came earlier */
 	bool parked;             /* set by placement_check(); see struct lease */
+	/* Set by claims_settle(). */
+	struct allotment *allotments; /* one for each board; the caller frees them */
+	const struct holding *unmet;  /* the request's first that can have no board now, or NULL */
 };
+
+/* claims.c */
+
+int claims_settle(struct placing *placing);
 
 /* availability.c */
 
 /* Fails with FPGALEASE_BUSY, and says why, if they cannot all have a board now. */
 int placement_check(struct placing *placing);
-/* Free, and neither open in some process, nor waited for by name, nor failed for this request. */
+/* Free, and neither open in some process, nor failed for this request. */
 bool placement_offers(const struct placing *placing, const struct board *board);
 /* How long ago it was programmed; very long if it never was. */
 int64_t placement_rested_ms(const struct board *board);

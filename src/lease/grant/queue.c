@@ -3,6 +3,7 @@
  * Getting boards, first come first served. A waiter is a lease in the store whose holdings have no
  * boards yet. A later request may have only the boards that earlier waiters leave over.
  */
+#include "board/cards.h"
 #include "board/health.h"
 #include "lease/grant/placement.h"
 #include "lease/holdings.h"
@@ -100,6 +101,7 @@ static int choose(struct task *task, struct outlook *outlook, struct board ***re
 		     placement_choose(&placing, *ret) == 0;
 
 	lease_list_done(&placing.ahead);
+	free(placing.allotments);
 	return found ? 0 : task->session->err->code == FPGALEASE_BUSY ? 1 : -1;
 }
 
@@ -300,6 +302,7 @@ static bool has_untried_board(const struct task *task)
 			if (!*holding->board &&
 			    session_type_of(task->session, board) ==
 				    holding_type(task->session, holding) &&
+			    lease_may_have(task->session, &task->lease, board) &&
 			    board_is_usable(board) && board->lease != task->lease.token &&
 			    !text_list_has(&task->search.tried, board->hardware.id))
 				return true;

@@ -99,6 +99,13 @@ char *describe(const struct config *config)
 	number(out, "allow_env", config->oci_allow_env);
 	for (size_t i = 0; i < config->type_count; i++)
 		describe_type(out, &config->types[i]);
+	EACH (board, config->boards) {
+		text(out, "board", board->id);
+		text(out, "name", board->name);
+		list(out, "labels", &board->labels);
+		text(out, "console", board->console);
+		list(out, "power_cycle", &board->power_cycle);
+	}
 	fclose(out);
 	return description;
 }

@@ -14,7 +14,7 @@ static const struct {
 	{ "[tpye.Mcp]", "1: ", "did you mean [type.Mcp]?" },
 	{ "[type Mcp]", "1: ", "did you mean [type.Mcp]?" },
 	{ "[type]", "1: ", "did you mean [type.NAME]?" },
-	{ "[general]", "1: ", "[fpga], [oci] and [type.NAME]" },
+	{ "[general]", "1: ", "[type.NAME] and [board.ID]" },
 	{ "[type.a b]", "1: ", "no valid name" },
 	{ "[type.]", "1: ", "no valid name" },
 	{ TYPE "[TYPE.a]", "3: ", "already on line 1" },

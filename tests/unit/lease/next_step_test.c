@@ -26,7 +26,11 @@ enum difference {
 	CANNOT_READ = 1 << 16,
 	EXACT_IDENTITY = 1 << 17,
 	HEALTH_UNKNOWN = 1 << 18,
+	ASKS_TO_RESET = 1 << 19,
+	CAN_POWER_CYCLE = 1 << 20,
 };
+
+#define RESET (ASKS_TO_RESET | HOLDS_IT_ALREADY)
 
 static const struct row {
 	unsigned int differences;
@@ -37,6 +41,24 @@ static const struct row {
 	{ HEALTH_UNKNOWN | USED_BY_BOB, { 0 }, STEP_HEALTH },
 	{ HEALTH_UNKNOWN | USED_BY_BOB, { .healthy = true }, STEP_SCRUB },
 	{ HEALTH_UNKNOWN | HOLDS_IT_ALREADY, { 0 }, STEP_READ_BACK },
+
+	/* A reset is a power cycle, or else the plugin's, and always ends with a load. */
+	{ RESET | CAN_POWER_CYCLE, { 0 }, STEP_POWER_CYCLE },
+	{ RESET | CAN_POWER_CYCLE, { .power = POWER_CYCLED }, STEP_CHECK },
+	{ RESET | CAN_POWER_CYCLE, { .power = POWER_CYCLE_TRIED }, STEP_RESET },
+	{ RESET, { 0 }, STEP_RESET },
+	{ RESET | CANNOT_SCRUB, { 0 }, STEP_CHECK },
+	{ RESET, { .was_reset = true, .checked = true }, STEP_LOAD },
+	{ RESET, { .was_reset = true, .checked = true, .loaded = true }, STEP_READY },
+	{ RESET | ASKS_FOR_NO_IMAGE, { .was_reset = true }, STEP_READ_BACK },
+	{ RESET | ASKS_FOR_NO_IMAGE, { .read = READ_DONE, .was_reset = true }, STEP_READY },
+
+	/* Otherwise only a failure leads to a power cycle, and the failed step follows it again. */
+	{ CAN_POWER_CYCLE | HEALTH_UNKNOWN, { 0 }, STEP_HEALTH },
+	{ CAN_POWER_CYCLE | HEALTH_UNKNOWN, { .power = POWER_CYCLE_DUE }, STEP_POWER_CYCLE },
+	{ CAN_POWER_CYCLE | HEALTH_UNKNOWN, { .power = POWER_CYCLED }, STEP_HEALTH },
+	{ CAN_POWER_CYCLE | USED_BY_BOB, { .power = POWER_CYCLED }, STEP_SCRUB },
+	{ CAN_POWER_CYCLE | CUT_OFF, { .power = POWER_CYCLE_TRIED, .checked = true }, STEP_LOAD },
 
 	/* The record is confirmed before it is relied on. */
 	{ 0, { 0 }, STEP_READ_BACK },
@@ -138,6 +160,8 @@ static enum board_step next_step(unsigned int is, const struct board_progress *d
 		.changes_hands = !(is & HOLDS_IT_ALREADY),
 		.health_unknown = is & HEALTH_UNKNOWN,
 		.reprogram = is & ASKS_TO_REPROGRAM,
+		.reset = is & ASKS_TO_RESET,
+		.can_power_cycle = is & CAN_POWER_CYCLE,
 	};
 
 	return board_next_step(&contents, &goal, done);

@@ -145,3 +145,13 @@ def test_a_twin_does_not_free_a_leased_board(node, bench):
     assert {id: it["container"] for id, it in node.boards().items()} == {
         "A": "a", "B": None, "1-5": None}
     assert bench.open_to(holder) == CONSOLE | {"ttyUSB3"}
+
+
+def test_the_console_is_the_probes_other_interface(node, bench):
+    link = bench.dev / "serial/by-id/usb-Digilent_A-if01-port0"
+    link.parent.mkdir(parents=True)
+    link.symlink_to("../../ttyUSB3")
+    bench.configure("part = xc7a35tcsg324\n")
+    lease = node.ok("pre-start", "--container", "c0", "--request", "ARTY=2",
+                    "--where", "part=xc7a35tcsg324")
+    assert lease["env"]["FPGALEASE_CONSOLE"] == f"{link},{bench.dev}/ttyUSB5"

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Having a card of several regions to oneself, for the length of one step. */
+#include "board/contents.h"
+#include "board/steps.h"
+
+/* Whether it is a region of the job's card that none of these jobs works on. */
+static bool is_bystander(const struct job_list *jobs, const struct job *job,
+			 const struct board *board)
+{
+	return hardware_shares_card(&board->hardware, &job->hardware) &&
+	       !jobs_find(jobs, board->hardware.id);
+}
+
+/* In a write transaction, so that no request is given a region between our look and our lock. */
+static int lock_regions(struct job_list *jobs, const struct job *job)
+{
+	struct session *session = jobs->session;
+
+	EACH (board, session->boards)
+		if (hardware_shares_card(&board->hardware, &job->hardware) && board->lease &&
+		    (board->lease != jobs->lease->token || is_bystander(jobs, job, board)))
+			return 1;
+	EACH (board, session->boards) {
+		if (is_bystander(jobs, job, board) &&
+		    !lock_try(session->locks, LOCK_BOARD, board->hardware.id, false)) {
+			card_unlock(jobs, job);
+			return 1;
+		}
+	}
+	EACH (board, session->boards) {
+		if (is_bystander(jobs, job, board)) {
+			contents_doubt_design(&board->contents);
+			store_save_board(session->store, board);
+		}
+	}
+	return 0;
+}
+
+int card_lock(struct job_list *jobs, const struct job *job)
+{
+	if (!*job->hardware.card)
+		return 0;
+	if (session_begin(jobs->session, STORE_WRITE) < 0)
+		return -1;
+	return session_end(jobs->session, lock_regions(jobs, job));
+}
+
+void card_unlock(struct job_list *jobs, const struct job *job)
+{
+	EACH (board, jobs->session->boards)
+		if (is_bystander(jobs, job, board) &&
+		    (!board->lease || board->lease != jobs->lease->token))
+			lock_drop(jobs->session->locks, LOCK_BOARD, board->hardware.id);
+}
