@@ -163,7 +163,13 @@ static int give_up_failed_boards(struct task *task)
 
 int lease_prepare(struct task *task)
 {
-	if (add_jobs(task) < 0 || (!find_failed(&task->jobs) && jobs_run(&task->jobs) < 0))
+	if (add_jobs(task) < 0)
+		return -1;
+	/* Its locks may have taken long. lease_advance() then reads the file, and comes back here.
+	 */
+	if (session_file_has_changed(task->session))
+		return 0;
+	if (!find_failed(&task->jobs) && jobs_run(&task->jobs) < 0)
 		return -1;
 	if (find_failed(&task->jobs))
 		return give_up_failed_boards(task);

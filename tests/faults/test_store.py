@@ -1,5 +1,6 @@
 """The store is damaged, emptied, set back or replaced by a newer one while containers run."""
 
+import itertools
 import os
 import re
 import shlex
@@ -12,7 +13,7 @@ from contextlib import closing, suppress
 
 import pytest
 from faults.injection import SystemCalls
-from faults.world import ROWS, World, error_of, seeded
+from faults.world import LONG, ROWS, World, error_of, seeded
 from support.node import wait_until
 from support.rig import Rig, Unruly, states
 
@@ -473,9 +474,13 @@ def each_fault(node, mode, arguments, prepare, tally):
             yield done
 
 
-@pytest.mark.parametrize("then", ["bootstrap", "rebuild"])
-@pytest.mark.parametrize("mode", ["kill", "fail"])
-@pytest.mark.parametrize("command", ["drain", "resume"])
+def sequels(command):
+    """The short form follows each kind of fault with only one of them."""
+    modes, thens = ["kill", "fail"], seeded(command).sample(["bootstrap", "rebuild"], 2)
+    return [(command, *pair) for pair in (itertools.product if LONG else zip)(modes, thens)]
+
+
+@pytest.mark.parametrize("command, mode, then", sequels("drain") + sequels("resume"))
 def test_a_fault_at_each_step_of_a_drain_or_resume(node, tally, command, mode, then):
     World(node)
     arguments, goal = (DRAIN, DRAINED) if command == "drain" else (["resume", "A"], FREE)
