@@ -26,7 +26,7 @@ def test_slurm_24_11(inside):
 
 def test_the_demo(inside):
     said = inside("debian13", "scripts/demo")
-    assert said.count(": EPERM") == 2 and "needed no programming" in said
+    assert said.count(": opened") == said.count(": EPERM") == 2 and "needed no programming" in said
 
 
 def test_the_packages_pass_lintian_and_keep_to_usr(inside):
