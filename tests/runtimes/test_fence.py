@@ -1,5 +1,6 @@
 """What a container can open under the wrapper, with real runc and crun."""
 
+import hashlib
 import json
 
 import pytest
@@ -23,7 +24,8 @@ def test_board_is_programmed_present_and_usable_by_the_containers_user(runtime, 
                               request="MCP=1:GEMM", env=["FPGALEASE_IP=forged"])).split()
     assert said[:2] == ["fpga-120-0", "120:0"]
     assert {it for it in said if it.startswith("FPGALEASE")} == {
-        "FPGALEASE_BOARDS=120:0", "FPGALEASE_DEVICES=120:0", "FPGALEASE_IP=GEMM"}
+        "FPGALEASE_BOARDS=120:0", "FPGALEASE_DEVICES=120:0", "FPGALEASE_IP=GEMM",
+        "FPGALEASE_CONSOLE=", f"FPGALEASE_IP_SHA256={hashlib.sha256(b'GEMM bits').hexdigest()}"}
     assert node.boards()["120:0"]["ip"] == "GEMM"
     assert not node.leases()
 
