@@ -16,7 +16,7 @@ client = declare_dependency(
 
 core_sources = []
 foreach part : ['config', 'placement', 'admission', 'cgroup', 'fence', 'image',
-                'store', 'vendor', 'node', 'board', 'lease', 'commands']
+                'store', 'vendor', 'node', 'board', 'order', 'lease', 'commands']
   subdir(part)
 endforeach
 

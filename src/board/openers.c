@@ -13,7 +13,8 @@ struct scan {
 	struct session *session;
 	int64_t token;
 	struct opener_list *found;
-	pid_t pid; /* the process that is being looked at */
+	const char *cgroup; /* if set, only its processes count, and root's do too */
+	pid_t pid;          /* the process that is being looked at */
 	uid_t uid;
 };
 
@@ -110,6 +111,17 @@ static int scan_process(const struct scan *scan)
 	return 0;
 }
 
+static bool is_of_interest(const struct scan *scan, uid_t uid)
+{
+	char path[CGROUP_PATH_SIZE];
+	struct error gone;
+
+	if (!scan->cgroup)
+		return uid != 0;
+	return cgroup_of_process(&scan->session->hierarchy, scan->pid, path, &gone) == 0 &&
+	       cgroup_is_within(path, scan->cgroup);
+}
+
 static int scan_processes(struct scan *scan)
 {
 	AUTO_CLOSEDIR DIR *proc = opendir("/proc");
@@ -120,7 +132,7 @@ static int scan_processes(struct scan *scan)
 		return -1;
 	while ((scan->pid = next_id(proc))) {
 		TEXT_FORMAT(name, "%d", scan->pid);
-		if (fstatat(dirfd(proc), name, &st, 0) < 0 || st.st_uid == 0)
+		if (fstatat(dirfd(proc), name, &st, 0) < 0 || !is_of_interest(scan, st.st_uid))
 			continue;
 		scan->uid = st.st_uid;
 		if (scan_process(scan) < 0)
@@ -167,6 +179,16 @@ int openers_scan(struct session *session, int64_t token, struct opener_list *ret
 				   "check the limits on open files and memory",
 				   "cannot look in /proc for processes that have a board open: %m");
 	return mark_used(&scan);
+}
+
+bool openers_are_in(struct session *session, int64_t token, const char *cgroup)
+{
+	CLEANUP(opener_list_done) struct opener_list found = { 0 };
+
+	return lease_has_boards(session, token) &&
+	       (!cgroup_is_within(cgroup, session->hierarchy.mount) ||
+		scan_processes(&(struct scan){ session, token, &found, cgroup }) < 0 ||
+		found.count);
 }
 
 int openers_check(const struct opener_list *openers, const struct board *board, struct error *err)

@@ -25,5 +25,7 @@ void opener_list_done(struct opener_list *list);
  * and replaces *ret. A board that somebody has open needs a scrub from then on.
  */
 int openers_scan(struct session *session, int64_t token, struct opener_list *ret);
+/* Whether a process in that cgroup, even root's, has or may have a board of the lease open. */
+bool openers_are_in(struct session *session, int64_t token, const char *cgroup);
 /* Fails with FPGALEASE_BUSY if the scan found the board open. `err` may be NULL. */
 int openers_check(const struct opener_list *openers, const struct board *board, struct error *err);

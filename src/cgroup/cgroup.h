@@ -72,8 +72,8 @@ bool cgroup_remove(const struct cgroup_ref *ref);
 /*
  * Kills every process in and beneath the cgroup, including fork bombs and frozen processes, waits
  * up to `timeout_ms` for them to exit, and removes the cgroup. The calling process and its
- * ancestors are never killed. Fails with FPGALEASE_BUSY if the cgroup is still there, as it is when
- * one of them is inside.
+ * ancestors are never killed. Returns 1 if only they are left in it, and fails with
+ * FPGALEASE_BUSY if it is still there for another reason.
  */
 int cgroup_destroy(const struct cgroup_ref *ref, int64_t timeout_ms, struct error *err);
 /*

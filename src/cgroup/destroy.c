@@ -203,8 +203,7 @@ int cgroup_destroy(const struct cgroup_ref *ref, int64_t timeout_ms, struct erro
 		if (sweep.spared)
 			fsetxattr(dir.fd, SPARED_ATTRIBUTE, sweep.spared, sizeof(*sweep.spared), 0);
 		if (sweep.spared && !sweep.others)
-			return error_raise(err, REASON_IN_USE, "it can go once that has exited",
-					   "the cgroup %s holds the caller itself", ref->path);
+			return 1;
 		/* No process escapes cgroup.kill by forking, but it would kill the caller too. */
 		if (dir.version == CGROUP_V2 && seen_all && !sweep.spared)
 			cgroup_dir_write(&dir, "cgroup.kill", "1");

@@ -86,12 +86,12 @@ static int take_operand(struct arguments *arguments, const char *word, struct er
 	return add_given(arguments, operand, word, err);
 }
 
-static void add_flag(struct flag_table *table, const struct flag *flag)
+static void add_flag(struct flag_table *table, const struct flag *flag, const char *name)
 {
 	assert(table->count < MAX_FLAGS);
 	table->flags[table->count] = flag;
 	table->options[table->count] =
-		(struct option){ flag->name, flag->value ? required_argument : no_argument, NULL,
+		(struct option){ name, flag->value ? required_argument : no_argument, NULL,
 				 FIRST_FLAG + table->count };
 	table->count++;
 }
@@ -99,10 +99,13 @@ static void add_flag(struct flag_table *table, const struct flag *flag)
 static void list_flags(const struct command *command, struct flag_table *table)
 {
 	for (const struct flag *const *flag = command ? command->flags : NULL; flag && *flag;
-	     flag++)
-		add_flag(table, *flag);
+	     flag++) {
+		add_flag(table, *flag, (*flag)->name);
+		if ((*flag)->alias)
+			add_flag(table, *flag, (*flag)->alias);
+	}
 	for (const struct flag *flag = global_flags; flag->name; flag++)
-		add_flag(table, flag);
+		add_flag(table, flag, flag->name);
 }
 
 static int unknown_flag(const struct arguments *arguments, const struct flag_table *table,
@@ -112,7 +115,7 @@ static int unknown_flag(const struct arguments *arguments, const struct flag_tab
 	int shown = strnlen(word, NAME_SIZE) < strcspn(word, "=") ? NAME_SIZE : strcspn(word, "=");
 
 	for (int i = 0; i < table->count; i++)
-		suggestion_consider(&suggestion, table->flags[i]->name);
+		suggestion_consider(&suggestion, table->options[i].name);
 	if (suggestion_is_close(&suggestion))
 		return error_raise(err, REASON_ARGUMENT,
 				   REMEDY("did you mean --%s?", suggestion.nearest),
@@ -141,7 +144,7 @@ static int take_flag(struct arguments *arguments, char *const **next, struct err
 	int index = (found < FIRST_FLAG ? optopt : found) - FIRST_FLAG;
 
 	/* Abbreviations are refused, because a flag that is added later would break them. */
-	if (index < 0 || !text_equal(table.flags[index]->name, name))
+	if (index < 0 || !text_equal(table.options[index].name, name))
 		return unknown_flag(arguments, &table, word, name, err);
 
 	const struct flag *flag = table.flags[index];
@@ -153,7 +156,7 @@ static int take_flag(struct arguments *arguments, char *const **next, struct err
 	*next += optind - 2;
 
 	const char *value = flag->value ? optarg : "true";
-	const char *earlier = arguments_value(arguments, name);
+	const char *earlier = arguments_value(arguments, flag->name);
 
 	if (earlier && !flag->repeats && !text_equal(earlier, value))
 		return misuse(arguments, err, "--%s is given twice, with different values", name);
@@ -222,9 +225,6 @@ int arguments_parse(char *const argv[], struct arguments *arguments, struct erro
 		return misuse(arguments, err, "--config names no file");
 	if (!command)
 		return misuse(arguments, err, "a command is missing");
-	if (command->executes && !arguments->program)
-		return misuse(arguments, err, "%s needs a program to execute, after --",
-			      command->name);
 	if (command->operand && !arguments_value(arguments, command->operand->name))
 		return misuse(arguments, err, "%s needs its %s", command->name,
 			      command->operand->value);

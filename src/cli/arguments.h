@@ -10,8 +10,10 @@
 struct call;
 
 struct flag {
-	const char *name;  /* without the dashes */
-	const char *value; /* the value's name in --help; NULL if the flag takes none */
+	const char *name;             /* without the dashes */
+	const char *alias;            /* another name for it, or NULL */
+	const char *from_environment; /* the variable that has its default, or NULL */
+	const char *value;            /* the value's name in --help; NULL if the flag takes none */
 	const char *help;
 	const char *const *excludes; /* flags that cannot be given with it; ends with NULL */
 	bool repeats;

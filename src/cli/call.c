@@ -7,12 +7,21 @@
 
 #include <string.h>
 
-static bool takes_flag(const struct command *command, const char *name)
+static const struct flag *find_flag(const struct command *command, const char *name)
 {
 	for (const struct flag *const *flag = command->flags; flag && *flag; flag++)
 		if (text_equal((*flag)->name, name))
-			return true;
-	return false;
+			return *flag;
+	return NULL;
+}
+
+const char *call_lease(const struct call *call)
+{
+	const struct flag *flag = find_flag(call->arguments.command, "container");
+	const char *inherited =
+		flag && flag->from_environment ? getenv(flag->from_environment) : NULL;
+
+	return call_flag(call, "container") ?: inherited && *inherited ? inherited : NULL;
 }
 
 int call_connect(struct call *call)
@@ -33,7 +42,9 @@ int call_connect(struct call *call)
 		if (!given->flag->own)
 			fpgalease_request_add(call->request, given->flag->name, given->value);
 	}
-	if (ip && *ip && takes_flag(arguments->command, "image") && !call_flag(call, "image") &&
+	if (call_lease(call) && !call_flag(call, "container"))
+		fpgalease_request_add(call->request, "container", call_lease(call));
+	if (ip && *ip && find_flag(arguments->command, "image") && !call_flag(call, "image") &&
 	    !call_flag(call, "ip"))
 		fpgalease_request_add(call->request, "ip", ip);
 	return 0;

@@ -27,6 +27,8 @@ static inline const char *call_flag(const struct call *call, const char *name)
 	return arguments_value(&call->arguments, name);
 }
 
+/* The id that the command line or the environment gives, or NULL. */
+const char *call_lease(const struct call *call);
 /* Makes the handle and the request. */
 int call_connect(struct call *call);
 void call_done(struct call *call);

@@ -3,8 +3,8 @@ command_table = custom_target('commands.c', output: 'commands.c', capture: true,
 
 # All but main(), for the tests to link as well.
 cli = declare_dependency(dependencies: core, link_with: static_library('cli',
-  'arguments.c', 'call.c', command_table, 'help.c', 'messages.c', 'output.c', 'progress.c', 'run.c',
-  'signals.c',
+  'arguments.c', 'call.c', command_table, 'countdown.c', 'help.c', 'messages.c', 'output.c',
+  'progress.c', 'run.c', 'signals.c',
   'exports/cdi.c', 'exports/export.c', 'exports/slurm.c', 'exports/yarn.c',
   'reports/history.c', 'reports/metrics.c', 'reports/show.c', 'reports/spans.c', 'reports/status.c',
   'reports/timeline.c', 'reports/usage.c',

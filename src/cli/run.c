@@ -5,6 +5,7 @@
  */
 #include "cgroup/cgroup.h"
 #include "cli/commands.h"
+#include "cli/countdown.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
 #include "util/account.h"
@@ -13,8 +14,8 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
+#include <pwd.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -37,14 +38,33 @@ struct run {
 	struct call *call;
 	const char *container;
 	pid_t child;
+	int busy_status; /* or -1 */
 	bool reported, overdue;
 	struct report report;
+	struct countdown countdown;
+	int64_t kill_ms; /* when an overdue program is killed, or 0 */
 };
+
+static char *users_shell(const struct call *call)
+{
+	static char fallback[] = "/bin/sh";
+	const char *user = call_flag(call, "user");
+	char *shell = user ? NULL : getenv("SHELL");
+
+	if (shell && *shell)
+		return shell;
+
+	const struct passwd *entry = user ? getpwnam(user) : getpwuid(getuid());
+
+	return entry && *entry->pw_shell ? entry->pw_shell : fallback;
+}
 
 /* Returns only on failure. */
 static int execute(struct call *call, const struct fpgalease_request *request)
 {
-	enum fpgalease_code code = fpgalease_exec(call->handle, request, call->arguments.program);
+	AUTO_FREE char *shell = call->arguments.program ? NULL : strdup(users_shell(call));
+	enum fpgalease_code code = fpgalease_exec(
+		call->handle, request, call->arguments.program ?: (char *[]){ shell, NULL });
 
 	call_check(call, code);
 	if (code != FPGALEASE_NOT_EXECUTABLE && code != FPGALEASE_NOT_FOUND)
@@ -56,6 +76,7 @@ static int execute(struct call *call, const struct fpgalease_request *request)
 
 int act_enter(struct call *call)
 {
+	countdown_in_background(call);
 	return execute(call, call->request);
 }
 
@@ -82,10 +103,7 @@ static int take_lease(struct call *call, struct report *report)
 		message_log(NULL, LOG_WARNING,
 			    "no board is asked for, so nothing is loaded; add --request TYPE=1");
 	TEXT_COPY(report->cgroup, fpgalease_result_text(lease, "cgroup"));
-	if (fpgalease_result_field(lease, "time_left_s"))
-		report->deadline_ms =
-			clock_boot_ms() +
-			(int64_t)(fpgalease_result_number(lease, "time_left_s") * 1000);
+	report->deadline_ms = countdown_end_of(lease);
 	return 0;
 }
 
@@ -112,6 +130,11 @@ static int be_child(const struct run *run, int to_parent, const sigset_t *mask)
 		call->exit_status = EXIT_SIGNALLED + signals_caught();
 		return 0;
 	}
+	if (status < 0 && call->err.code == FPGALEASE_BUSY && run->busy_status >= 0) {
+		call_report_failure(call);
+		call->exit_status = run->busy_status;
+		return 0;
+	}
 	if (status < 0)
 		return -1;
 	fpgalease_request_add(request, "container", run->container);
@@ -132,36 +155,38 @@ static bool child_got_it_too(const struct run *run, const struct signalfd_siginf
 	return (pid_t)info->ssi_pid == run->child;
 }
 
-static int time_left_ms(const struct run *run)
-{
-	int64_t left = run->report.deadline_ms - clock_boot_ms();
-
-	return !run->report.deadline_ms ? -1 : left < 0 ? 0 : left > INT_MAX ? INT_MAX : (int)left;
-}
-
-static void enforce_time_limit(struct run *run)
+/* Returns how long until it has more to do, as a timeout for poll(). */
+static int enforce_time_limit(struct run *run)
 {
 	char message[ID_SIZE + 128];
 
-	if (run->overdue) {
-		kill(run->child, SIGKILL);
-		run->report.deadline_ms = 0;
-		return;
+	if (!run->overdue && !countdown_check(&run->countdown))
+		return countdown_timeout(&run->countdown);
+	if (!run->overdue) {
+		kill(run->child, SIGTERM);
+		kill(run->child, SIGCONT);
+		run->overdue = true;
+		run->kill_ms = clock_boot_ms() + GRACE_MS;
+		TEXT_FORMAT(message,
+			    "the lease of %s has reached its time limit; ending its program",
+			    run->container);
+		message_log(NULL, LOG_WARNING, message);
 	}
-	kill(run->child, SIGTERM);
-	kill(run->child, SIGCONT);
-	run->overdue = true;
-	run->report.deadline_ms = clock_boot_ms() + GRACE_MS;
-	TEXT_FORMAT(message, "the lease of %s has reached max_lease_time; ending its program",
-		    run->container);
-	message_log(NULL, LOG_WARNING, message);
+
+	int64_t left_ms = run->kill_ms - clock_boot_ms();
+
+	if (left_ms <= 0)
+		kill(run->child, SIGKILL);
+	return left_ms > 0 ? (int)left_ms : -1;
 }
 
 static void read_report(struct run *run, int from_child)
 {
-	if (!run->reported)
-		run->reported =
-			read(from_child, &run->report, sizeof(run->report)) == sizeof(run->report);
+	if (run->reported)
+		return;
+	run->reported = read(from_child, &run->report, sizeof(run->report)) == sizeof(run->report);
+	TEXT_COPY(run->countdown.lease, run->container);
+	countdown_set(&run->countdown, run->report.deadline_ms);
 }
 
 /* Returns the child's wait status. */
@@ -172,9 +197,7 @@ static int supervise(struct run *run, int signals, int from_child)
 	int status = 0;
 
 	for (;;) {
-		if (time_left_ms(run) == 0)
-			enforce_time_limit(run);
-		if (poll(watched, COUNT_OF(watched), time_left_ms(run)) <= 0)
+		if (poll(watched, COUNT_OF(watched), enforce_time_limit(run)) <= 0)
 			continue;
 		if (watched[0].revents) {
 			read_report(run, from_child);
@@ -182,7 +205,10 @@ static int supervise(struct run *run, int signals, int from_child)
 		}
 		if (!watched[1].revents || read(signals, &info, sizeof(info)) != sizeof(info))
 			continue;
-		if (info.ssi_signo != SIGCHLD) {
+		/* Whoever moves the time limit sends this. */
+		if (info.ssi_signo == SIGURG) {
+			countdown_refresh(&run->countdown);
+		} else if (info.ssi_signo != SIGCHLD) {
 			if (!child_got_it_too(run, &info))
 				kill(run->child, info.ssi_signo);
 		} else if (waitpid(run->child, &status, WNOHANG) == run->child) {
@@ -208,7 +234,8 @@ static void await_leftovers(const struct run *run, int signals)
 	while (cgroup_state(&cgroup) == CGROUP_POPULATED && clock_boot_ms() < deadline_ms)
 		if (poll(&(struct pollfd){ signals, POLLIN }, 1, LOOK_EVERY_MS) > 0 &&
 		    read(signals, &info, sizeof(info)) == sizeof(info) &&
-		    info.ssi_signo != SIGCHLD && info.ssi_signo != SIGWINCH)
+		    info.ssi_signo != SIGCHLD && info.ssi_signo != SIGWINCH &&
+		    info.ssi_signo != SIGURG)
 			return;
 }
 
@@ -275,14 +302,29 @@ static int check_user(struct call *call)
 			   : unknown;
 }
 
+static int read_busy_status(struct run *run)
+{
+	const char *text = call_flag(run->call, "busy-exit-code");
+	uint64_t status = 0;
+
+	if (text && !text_to_unsigned(text, UINT8_MAX, &status))
+		return error_raise(&run->call->err, REASON_ARGUMENT,
+				   "give a whole number from 0 to 255",
+				   "--busy-exit-code \"%.80s\" is not valid", text);
+	run->busy_status = text ? (int)status : -1;
+	return 0;
+}
+
 int act_run(struct call *call)
 {
-	struct run run = { .call = call, .container = call_flag(call, "container") };
+	struct run run = { .call = call,
+			   .container = call_flag(call, "container"),
+			   .countdown.call = call };
 	char made_id[32];
 	sigset_t forwarded, before;
 	int ends[2];
 
-	if (check_user(call) < 0)
+	if (check_user(call) < 0 || read_busy_status(&run) < 0)
 		return -1;
 	if (!run.container) {
 		uint64_t noise;
@@ -297,6 +339,7 @@ int act_run(struct call *call)
 	signals_that_end(&forwarded);
 	sigaddset(&forwarded, SIGWINCH);
 	sigaddset(&forwarded, SIGCHLD);
+	sigaddset(&forwarded, SIGURG);
 	sigprocmask(SIG_BLOCK, &forwarded, &before);
 
 	AUTO_CLOSE int signals = signalfd(-1, &forwarded, SFD_CLOEXEC);

@@ -14,7 +14,7 @@ static int fence_self(struct fpgalease *handle, const struct fpgalease_request *
 	if (request_check(request, "enter", ENTER_KEYS, &handle->error) < 0)
 		return -1;
 	if (handle->fenced.pid == getpid() &&
-	    text_equal(handle->fenced.container, request_text(request, "container")) &&
+	    text_equal(handle->fenced.container, request_text(request, "container")) && request &&
 	    !atomic_load(&request->cancelled))
 		return 0;
 	return handle_run(handle, "enter", request, NULL);

@@ -32,14 +32,17 @@ int handle_run(struct fpgalease *handle, const char *command,
 	handle->error = (struct error){ 0 };
 	if (ret)
 		*ret = json_object_get(answer.result);
-	if (text_equal(command, "post-complete"))
+	if (text_equal(command, "post-complete") || text_equal(command, "release"))
 		handle->fenced.pid = 0;
 	if (fences_this_process(command, request)) {
 		answer_done(&handle->fenced.answer);
 		handle->fenced.answer = answer;
 		answer = (struct answer){ 0 };
 		handle->fenced.pid = getpid();
-		TEXT_COPY(handle->fenced.container, request_text(request, "container"));
+		TEXT_COPY(handle->fenced.container,
+			  fpgalease_result_text(
+				  (struct fpgalease_result *)handle->fenced.answer.result,
+				  "container"));
 	}
 	return 0;
 }

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "client/request.h"
 
-#include "util/text.h"
+#include "util/duration.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define MAX_FLAGS 2048
 #define MAX_VALUE_SIZE 16384
+#define MAX_DURATION_MS (3650 * DAY_MS)
 
 struct fpgalease_request *fpgalease_request_new(void)
 {
@@ -39,7 +40,8 @@ void fpgalease_request_add(struct fpgalease_request *request, const char *key, c
 	} else {
 		struct flag *flag = APPEND(request->items, request->count);
 
-		if (!flag || !(flag->key = strdup(key)) || !(flag->value = strdup(value)))
+		if (!flag || !(flag->key = strdup(text_equal(key, "lease") ? "container" : key)) ||
+		    !(flag->value = strdup(value)))
 			request->fault = REQUEST_NO_MEMORY;
 	}
 }
@@ -157,8 +159,18 @@ int request_seconds(const struct fpgalease_request *request, const char *key, in
 {
 	const char *value = request_text(request, key);
 
-	if (value && !text_to_milliseconds(value, ret_ms))
-		return reject(key, value, "seconds, such as 30 or 0.5", err);
+	if (value && !duration_parse_or_seconds(value, ret_ms))
+		return reject(key, value, "seconds, such as 30 or 0.5, or a time such as 10m", err);
+	return 0;
+}
+
+int request_duration(const struct fpgalease_request *request, const char *key, int64_t *ret_ms,
+		     struct error *err)
+{
+	const char *value = request_text(request, key);
+
+	if (value && (!duration_parse(value, ret_ms) || *ret_ms == 0 || *ret_ms > MAX_DURATION_MS))
+		return reject(key, value, DURATION_RULE, err);
 	return 0;
 }
 

@@ -41,6 +41,9 @@ int request_number(const struct fpgalease_request *request, const char *key, int
 		   int64_t max, int64_t *ret, struct error *err);
 int request_seconds(const struct fpgalease_request *request, const char *key, int64_t *ret_ms,
 		    struct error *err);
+/* It needs a unit, and is more than 0. */
+int request_duration(const struct fpgalease_request *request, const char *key, int64_t *ret_ms,
+		     struct error *err);
 /* A container or IP id. */
 int request_id(const struct fpgalease_request *request, const char *key, const char **ret,
 	       struct error *err);

@@ -2,9 +2,9 @@
 #include "commands/describe.h"
 
 #include "board/labels.h"
-#include "lease/caller.h"
 #include "node/boards.h"
 #include "node/leases.h"
+#include "order/caller.h"
 #include "store/wakeups.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -189,6 +189,7 @@ static void add_environment(struct builder *builder, const struct session *sessi
 		builder->failed |= !value;
 		put_string(builder, object, names[i], value ? value : "");
 	}
+	put_string(builder, object, "FPGALEASE_LEASE", lease->container);
 	EACH (entry, *env) {
 		size_t length = strcspn(*entry, "=");
 		AUTO_FREE char *name = strndup(*entry, length);
@@ -203,6 +204,7 @@ static void add_lease_fields(struct builder *builder, json_object *object,
 			     const struct lease *lease)
 {
 	const struct lease_cgroup_list *cgroups = &lease->cgroups;
+	int64_t left_ms = lease->expires_ms - clock_boot_ms();
 	char uid[24];
 
 	TEXT_FORMAT(uid, "%lld", (long long)lease->owner);
@@ -215,6 +217,12 @@ static void add_lease_fields(struct builder *builder, json_object *object,
 		 : *lease->owner_name ? lease->owner_name
 				      : uid);
 	put_tags(builder, object, lease->tags);
+	put_bool(builder, object, "held", lease->held);
+	put_time(builder, object, "ends", lease->expires_ms ? clock_wall_ms() + left_ms : 0);
+	if (lease->expires_ms)
+		put_real(builder, object, "time_left_s", left_ms > 0 ? left_ms / 1000.0 : 0);
+	else
+		put_null(builder, object, "time_left_s");
 	put_text(builder, object, "cgroup",
 		 cgroups->count ? cgroups->items[cgroups->count - 1].ref.path : NULL);
 }
@@ -224,13 +232,8 @@ int describe_lease(struct session *session, const struct lease *lease, const str
 {
 	struct builder builder;
 	json_object *root = builder_begin(&builder);
-	int64_t left_ms = lease->expires_ms - clock_boot_ms();
 
 	add_lease_fields(&builder, root, lease);
-	if (lease->expires_ms)
-		put_real(&builder, root, "time_left_s", left_ms > 0 ? left_ms / 1000.0 : 0);
-	else
-		put_null(&builder, root, "time_left_s");
 	if (env)
 		add_environment(&builder, session, lease, env);
 	else
@@ -239,6 +242,9 @@ int describe_lease(struct session *session, const struct lease *lease, const str
 	json_object *boards = put_list(&builder, root, "boards");
 
 	EACH (holding, lease->holdings) {
+		if (!session_board(session, holding->board))
+			continue;
+
 		json_object *object = put_object(&builder, boards, NULL);
 
 		describe_board(&builder, object, session, session_board(session, holding->board));

@@ -92,7 +92,10 @@ static int run_in_session(struct fpgalease *handle, const struct operation *oper
 	if (result == 0)
 		result = operation->run(&session, request, &ret->result);
 	if (result == 0 && (operation->run == op_enter || request_text(request, "pid")))
-		result = list_nodes(&session, request_text(request, "container"), ret);
+		result = list_nodes(
+			&session,
+			fpgalease_result_text((struct fpgalease_result *)ret->result, "container"),
+			ret);
 	session_close(&session);
 	return result;
 }

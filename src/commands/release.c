@@ -1,25 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* post-complete and teardown. */
+/* `post-complete`, with which an executor ends a lease, and `release`, with which a person does. */
 #include "commands/operations.h"
 #include "lease/bootstrap.h"
-#include "lease/caller.h"
 #include "lease/container_lock.h"
+#include "lease/default_id.h"
 #include "lease/end.h"
-#include "node/guards.h"
+#include "lease/notice.h"
+#include "lease/time_limit.h"
 #include "node/leases.h"
-#include "node/recover.h"
+#include "order/caller.h"
 #include "util/clock.h"
-
-/* A file that has gone wrong meanwhile must not strand the boards. */
-static int open_for_release(struct session *session)
-{
-	if (bootstrap_if_due(session, CHECK_HEALTH_LATER) == 0)
-		return 0;
-	if (!session->store || !text_equal(session->node.boot_id, session->boot_id))
-		return -1;
-	session_log(session, LOG_WARNING, "%s", session->err->message);
-	return 0;
-}
 
 /* So that a start of an earlier attempt, arriving after this, is known to be stale. */
 static int record_attempt(struct session *session, const struct order *order)
@@ -86,7 +76,7 @@ static int complete(struct session *session, const struct order *order,
 
 	if (!session->config->enabled && !session_store_exists(session))
 		return 0;
-	if (open_for_release(session) < 0)
+	if (bootstrap_before_release(session) < 0)
 		return -1;
 
 	int none =
@@ -94,6 +84,10 @@ static int complete(struct session *session, const struct order *order,
 
 	if (none < 0)
 		return -1;
+
+	if (outcome->exit.known && *lease.released_by)
+		session_log(session, LOG_WARNING, "the lease %s was %s", lease.container,
+			    lease.released_by);
 
 	bool higher = order->attempt != NO_ATTEMPT && (none || order->attempt > lease.attempt);
 
@@ -110,7 +104,21 @@ static int complete(struct session *session, const struct order *order,
 		session_log(session, LOG_WARNING, "%s", session->err->message);
 	if (outcome->exit.known)
 		lease.exit = outcome->exit;
-	return lease_end(session, &lease, outcome->reason, NULL);
+	return lease_end(session, &lease,
+			 *lease.released_by && lease_is_overdue(&lease) ? END_RELEASED
+									: outcome->reason,
+			 NULL);
+}
+
+static int describe_end(struct session *session, const char *container, const char *state,
+			json_object **ret)
+{
+	struct builder builder;
+	json_object *root = builder_begin(&builder);
+
+	put_text(&builder, root, "container", container);
+	put_text(&builder, root, "state", state);
+	return builder_finish(&builder, ret, session->err);
 }
 
 int op_post_complete(struct session *session, const struct fpgalease_request *request,
@@ -118,134 +126,72 @@ int op_post_complete(struct session *session, const struct fpgalease_request *re
 {
 	CLEANUP(order_done) struct order order;
 	struct outcome outcome;
-	struct builder builder;
 
 	if (order_parse(request, &order, session->err) < 0 ||
+	    request_require(request, "container", session->err) < 0 ||
 	    read_outcome(request, &outcome, session->err) < 0)
 		return -1;
 
 	int left = complete(session, &order, &outcome);
 
-	if (left < 0)
-		return -1;
-
-	json_object *root = builder_begin(&builder);
-
-	put_text(&builder, root, "container", order.container);
-	put_text(&builder, root, "state", left ? "releasing" : "released");
-	return builder_finish(&builder, ret, session->err);
+	return left < 0 ? -1
+			: describe_end(session, order.container, left ? "releasing" : "released",
+				       ret);
 }
 
-static bool has_processes(const struct lease *lease)
+static int release(struct session *session, struct lease *lease, const char *reason,
+		   int64_t grace_ms, json_object **ret)
 {
-	EACH (cgroup, lease->cgroups)
-		if (cgroup_state(&cgroup->ref) >= CGROUP_POPULATED)
-			return true;
-	return false;
+	const struct account *caller = session->caller->account;
+
+	if (lease->state != LEASE_RELEASING)
+		TEXT_FORMAT(lease->released_by, "released by %s%s%s",
+			    caller ? caller->name : "root", reason ? ": " : "", reason ?: "");
+	if (grace_ms && lease->state == LEASE_RUNNING) {
+		if (time_limit_give_grace(session, lease, grace_ms) < 0)
+			return -1;
+		return describe_end(session, lease->container, "running", ret);
+	}
+	if (lease->state == LEASE_RUNNING && (reason || caller_uid(session) != lease->owner))
+		notice_tell_holder(session, lease, "the lease %s is %s", lease->container,
+				   lease->released_by);
+
+	int left = lease_end(session, lease, END_RELEASED, lease->released_by);
+
+	return left < 0 ? -1
+			: describe_end(session, lease->container, left ? "releasing" : "released",
+				       ret);
 }
 
-static int refuse_if_running(struct session *session, const struct lease_list *leases)
+int op_release(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
-	EACH (lease, *leases)
-		if (lease->state != LEASE_WAITING &&
-		    (has_processes(lease) || lease_is_attended(session, lease)))
-			return error_raise(session->err, REASON_IN_USE,
-					   "end it first, or use --force",
-					   "container %s is still running", lease->container);
-	return 0;
-}
-
-/* Returns 1 if it stays releasing. */
-static int end_container(struct session *session, const char *container, int64_t token)
-{
+	CLEANUP(order_done) struct order order;
 	CLEANUP(lease_done) struct lease lease = { 0 };
-	int result = container_lock(session, container, NO_ATTEMPT, LOCK_CANCELLING, &lease);
+	const char *reason = NULL;
+	int64_t grace_ms = 0;
 
-	if (result >= 0)
-		result = session_read_lease(session, token, &lease);
-	if (result == 0 && lease_is_live(&lease))
-		result = lease_end(session, &lease, END_TEARDOWN, "teardown");
-	else if (result > 0)
-		result = 0;
-	container_unlock(session);
-	return result;
-}
-
-/* Plugins remove what they made, so the next call must look for the boards anew. */
-static int dismantle(struct session *session)
-{
-	const struct config *config = session->config;
-	AUTO_FREE struct vendor_call *calls = calloc(config->type_count + 1, sizeof(*calls));
-	char parent[CGROUP_PATH_SIZE];
-	bool held = false;
-
-	if (!calls)
-		return error_oom(session->err);
-	if (session_begin(session, STORE_WRITE) < 0)
+	if (order_parse(request, &order, session->err) < 0 ||
+	    request_label(request, "reason", &reason, session->err) < 0 ||
+	    request_duration(request, "grace", &grace_ms, session->err) < 0 ||
+	    bootstrap_before_release(session) < 0 || default_id_find(session, &order) < 0 ||
+	    container_read_lease(session, order.container, &lease) < 0)
 		return -1;
-	session->node.config_hash = session->node.config_read_us = 0;
-	store_save_node(session->store, &session->node);
-	if (session_end(session, guards_remove(session)) < 0)
+
+	/* A request that is still waiting or loading is cancelled, and then ends its lease itself.
+	 */
+	bool was_live = lease.token && lease_is_live(&lease);
+	int none = container_lock(
+		session, order.container, NO_ATTEMPT,
+		grace_ms && lease.started_at ? LOCK_AFTER_OTHERS : LOCK_CANCELLING, &lease);
+
+	if (none < 0)
 		return -1;
-	EACH (board, session->boards)
-		held |= board->lease != 0;
-	for (size_t i = 0; i < config->type_count; i++)
-		calls[i] = (struct vendor_call){ VENDOR_TEARDOWN, &config->types[i] };
-	vendor_run(session->vendor, calls, held ? 0 : config->type_count);
-	vendor_rest(session->vendor);
-	for (size_t i = 0; i < config->type_count; i++) {
-		if (vendor_failed(&calls[i]))
-			session_log(session, LOG_WARNING, "%s", calls[i].error.message);
-		vendor_call_done(&calls[i]);
-	}
-	vendor_clear_strays(session->vendor);
-	rmdir(vendor_cgroup(session->vendor));
-	if (cgroup_locate(&session->hierarchy, config->cgroup_parent, parent, session->err) == 0)
-		rmdir(parent);
-	return 0;
-}
-
-static int tear_down(struct session *session, bool force, int *released)
-{
-	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
-
-	if (open_for_release(session) < 0 || recover_strays(session) < 0 ||
-	    session_read_live_leases(session, &leases) < 0 ||
-	    (!force && refuse_if_running(session, &leases) < 0))
-		return -1;
-	/* Waiters first, or they would take the boards as they come free. */
-	EACH (lease, leases)
-		if (lease->state == LEASE_WAITING &&
-		    end_container(session, lease->container, lease->token) < 0)
-			return -1;
-	EACH (lease, leases) {
-		if (lease->state == LEASE_WAITING)
-			continue;
-
-		int left = end_container(session, lease->container, lease->token);
-
-		if (left < 0)
-			return -1;
-		if (left)
-			session_log(session, LOG_WARNING,
-				    "container %s is fenced off, but its boards stay releasing "
-				    "until its "
-				    "executor has ended its processes",
-				    lease->container);
-		*released += !left;
-	}
-	return dismantle(session);
-}
-
-int op_teardown(struct session *session, const struct fpgalease_request *request, json_object **ret)
-{
-	struct builder builder;
-	bool force = false;
-	int released = 0;
-
-	if (request_switch(request, "force", &force, session->err) < 0 ||
-	    (session_store_exists(session) && tear_down(session, force, &released) < 0))
-		return -1;
-	put_int(&builder, builder_begin(&builder), "released", released);
-	return builder_finish(&builder, ret, session->err);
+	if (!none && lease_is_live(&lease))
+		return release(session, &lease, reason, grace_ms, ret);
+	if (was_live)
+		return describe_end(session, order.container, "released", ret);
+	if (!none && lease.end_reason)
+		return lease_refuse_as_ended(&lease, session->err);
+	return error_raise(session->err, REASON_NO_LEASE, "see fpgalease status",
+			   "there is no lease %s", order.container);
 }

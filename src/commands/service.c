@@ -10,6 +10,7 @@
 #include "node/guards.h"
 #include "node/history.h"
 #include "node/reconcile.h"
+#include "order/caller.h"
 #include "store/outages.h"
 #include "util/clock.h"
 
@@ -40,11 +41,33 @@ static bool is_meant(const char *name, const struct board *found, const struct b
 				  !board_is_former(board));
 }
 
+/* Without root, a caller may drain only a board that it holds, to report it broken. */
+static int check_holder(struct session *session, const struct board *board)
+{
+	CLEANUP(lease_done) struct lease lease = { 0 };
+
+	if (!session->caller->account)
+		return 0;
+	if (store_load_lease(session->store, board->lease, &lease, session->err) < 0)
+		return -1;
+	if (lease.state == LEASE_RUNNING && lease.owner == caller_uid(session))
+		return 0;
+	return error_raise(session->err, REASON_PRIVILEGE,
+			   "only root may drain a board that it does not hold",
+			   "board %s is not in a lease of %s", board->hardware.id,
+			   session->caller->account->name);
+}
+
 /* `reason` is NULL to resume. */
 static int change_board(struct session *session, struct board *board, const char *reason)
 {
+	const struct account *holder = session->caller->account;
+	char detail[sizeof(board->reason)];
+
 	if (!board->lease)
 		board->since_at = clock_wall_ms();
+	TEXT_FORMAT(detail, "%s%s%s", holder ? holder->name : "", holder ? " reports: " : "",
+		    reason ?: "");
 	board->drained = reason != NULL;
 	if (!reason) {
 		board->quarantined = false;
@@ -52,11 +75,11 @@ static int change_board(struct session *session, struct board *board, const char
 		strikes_forget(&board->contents);
 	}
 	if (!board->quarantined)
-		TEXT_COPY(board->reason, reason);
+		TEXT_COPY(board->reason, detail);
 	store_save_board(session->store, board);
 	session->transaction.wakes_waiters = true;
 	history_note(session, reason ? "drained" : "resumed",
-		     (struct note){ .board = board->hardware.id, .detail = reason });
+		     (struct note){ .board = board->hardware.id, .detail = detail });
 	return outage_save(session->config->state_dir, board, session->err);
 }
 
@@ -67,6 +90,9 @@ static int change(struct session *session, const char *name, const char *reason,
 
 	if (!found)
 		return -1;
+	EACH (board, session->boards)
+		if (is_meant(name, found, board) && check_holder(session, board) < 0)
+			return -1;
 	EACH (board, session->boards)
 		if (is_meant(name, found, board) && change_board(session, board, reason) < 0)
 			return -1;
@@ -117,6 +143,10 @@ static int serve(struct session *session, const struct fpgalease_request *reques
 
 int op_drain(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
+	if (session->caller->account && !request_text(request, "reason"))
+		return error_raise(session->err, REASON_PRIVILEGE,
+				   "to report a board of your own lease, give --reason",
+				   "drain needs root");
 	return serve(session, request, "drained by an operator", ret);
 }
 

@@ -71,6 +71,7 @@ struct type_config {
 	struct text_list allow_users, allow_groups, allow_images; /* empty: no rule */
 	unsigned int max_boards_per_user;                         /* 0: no limit */
 	int64_t min_reprogram_interval_ms, max_lease_time_ms;     /* 0: no limit */
+	int64_t default_lease_time_ms;
 	struct setting *settings;
 	size_t setting_count;
 };

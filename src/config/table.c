@@ -126,6 +126,10 @@ const struct key type_keys[] = {
 	  "The least time between two programmings of a board.", "0" },
 	{ "max_lease_time", value_time, OF_TYPE(max_lease_time_ms),
 	  "The longest that a lease may last. 0 is no limit.", "0" },
+	{ "default_lease_time", value_duration, OF_TYPE(default_lease_time_ms),
+	  "The limit of a lease that has no `--time`. It needs a unit. 0 stands for "
+	  "`max_lease_time`.",
+	  "0" },
 	{ 0 },
 };
 

@@ -3,6 +3,7 @@
 #include "config/value.h"
 
 #include "config/syntax.h"
+#include "util/duration.h"
 
 #include <limits.h>
 #include <string.h>
@@ -131,14 +132,24 @@ int value_count(struct value *value, void *field, struct error *err)
 	return 0;
 }
 
+int value_duration(struct value *value, void *field, struct error *err)
+{
+	const char *word = bare_word(value);
+	int64_t ms;
+
+	if (!text_equal(word, "0") && !duration_parse(word, &ms))
+		return refuse(value, word, DURATION_RULE, err);
+	return value_time(value, field, err);
+}
+
 int value_time(struct value *value, void *field, struct error *err)
 {
 	const char *word = bare_word(value);
 	int64_t ms;
 
-	if (!text_to_milliseconds(word, &ms) || ms > (int64_t)MAX_NUMBER * 1000)
+	if (!duration_parse_or_seconds(word, &ms) || ms > (int64_t)MAX_NUMBER * 1000)
 		return refuse(value, word,
-			      "seconds with no unit, such as 300 or 0.5, up to 1000000000", err);
+			      "seconds, or a time such as 10m or 1h30m, of up to 30 years", err);
 	/* 0 often means no limit, which a very short time must not become. */
 	*(int64_t *)field = ms == 0 && strpbrk(word, "123456789") ? 1 : ms;
 	return 0;

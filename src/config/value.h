@@ -22,6 +22,7 @@ value_reader value_scrub;          /* enum scrub_policy */
 value_reader value_number;         /* unsigned int */
 value_reader value_count;          /* int */
 value_reader value_time;           /* int64_t */
+value_reader value_duration;       /* int64_t, with a unit */
 value_reader value_timeout;        /* int64_t, above 0 */
 value_reader value_size;           /* uint64_t, above 0 */
 /* char *, which an empty value leaves as it is */

@@ -2,7 +2,7 @@
 /*
  * The privileged entry point: setuid root, for the group fpgalease. It takes a command and its
  * flags from the caller, and nothing else. client/engine.h has the protocol, commands/operations.c
- * the commands that it may run, and lease/caller.c what a caller may ask of them.
+ * the commands that it may run, and order/caller.c what a caller may ask of them.
  */
 #include "client/engine.h"
 #include "client/enter.h"

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Refuses a request that is certain to fail, before it waits for a board or takes one. */
 #include "admission/admission.h"
-#include "lease/caller.h"
 #include "lease/holdings.h"
 #include "lease/steps.h"
+#include "lease/time_limit.h"
 #include "node/boards.h"
 #include "node/discovery.h"
 #include "node/leases.h"
+#include "order/caller.h"
 
 static int check_rules(struct task *task, const struct holding *holding)
 {
@@ -135,7 +136,7 @@ int lease_admit(struct task *task)
 		return -1;
 	if (lease->started_at)
 		return 0;
-	if (find_quota_user(task) < 0)
+	if (time_limit_check(session, lease, lease->asked_time_ms) < 0 || find_quota_user(task) < 0)
 		return -1;
 	if (lease->state == LEASE_WAITING)
 		return 0;

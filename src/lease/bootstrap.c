@@ -75,3 +75,13 @@ int bootstrap_if_due(struct session *session, enum health_effort effort)
 		       ? bootstrap(session, effort)
 		       : health_end_stuck_quarantines(session);
 }
+
+int bootstrap_before_release(struct session *session)
+{
+	if (bootstrap_if_due(session, CHECK_HEALTH_LATER) == 0)
+		return 0;
+	if (!session->store || !text_equal(session->node.boot_id, session->boot_id))
+		return -1;
+	session_log(session, LOG_WARNING, "%s", session->err->message);
+	return 0;
+}

@@ -23,3 +23,5 @@ int node_open(struct session *session);
 int bootstrap(struct session *session, enum health_effort effort);
 /* Opens the store, and bootstraps if it is new, the node has rebooted or the file has changed. */
 int bootstrap_if_due(struct session *session, enum health_effort effort);
+/* The same, but a file that has gone wrong is only a warning, since it must not strand boards. */
+int bootstrap_before_release(struct session *session);

@@ -3,6 +3,7 @@
 #include "lease/holdings.h"
 #include "lease/steps.h"
 #include "lease/target.h"
+#include "lease/time_limit.h"
 #include "node/boards.h"
 #include "node/discovery.h"
 #include "node/fences.h"
@@ -10,7 +11,6 @@
 #include "node/history.h"
 #include "node/leases.h"
 #include "node/reconcile.h"
-#include "util/clock.h"
 
 /* Types of one plugin share its runtime, and so its variables. */
 static bool uses_plugin_of(const struct session *session, const struct holding *holding,
@@ -64,21 +64,6 @@ static int ask_for_environment(struct task *task)
 	return 0;
 }
 
-/* By the shortest max_lease_time of its types; 0 if they have none. */
-static int64_t time_of_expiry(const struct task *task)
-{
-	int64_t shortest = 0;
-
-	EACH (holding, task->lease.holdings) {
-		const struct type_config *type = holding_type(task->session, holding);
-		int64_t limit = type ? type->max_lease_time_ms : 0;
-
-		if (limit && (!shortest || limit < shortest))
-			shortest = limit;
-	}
-	return shortest ? clock_boot_ms() + shortest : 0;
-}
-
 static int hand_boards_over(struct task *task, bool starting)
 {
 	struct session *session = task->session;
@@ -120,14 +105,12 @@ static int commit(struct task *task, bool starting)
 
 	if (hand_boards_over(task, starting) < 0 || target_add_to_lease(task) < 0)
 		return -1;
-	/* A reservation has a limit too, or renewing it would keep its boards for ever. */
-	if (starting || (!lease->started_at && !lease->expires_ms))
-		lease->expires_ms = time_of_expiry(task);
 	if (starting) {
 		if (lease_move(session, lease, LEASE_RUNNING, NULL) < 0)
 			return -1;
 		history_count(session, "leases", "", "granted", 1);
 	}
+	time_limit_set(session, lease, starting);
 	lease->reprogram &= !lease->started_at;
 	lease->progress_done = lease->progress_total = 0;
 	if (!lease->load_only)

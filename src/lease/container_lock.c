@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lease/container_lock.h"
 
-#include "lease/caller.h"
 #include "lease/end.h"
 #include "node/leases.h"
 #include "node/recover.h"
+#include "order/caller.h"
 #include "store/wakeups.h"
 #include "util/clock.h"
 
@@ -22,11 +22,10 @@ static int check_lease(struct session *session, const struct lease *lease, int64
 			   (int)attempt, lease->container, lease->attempt);
 }
 
-/* Passes over another caller's finished lease, which says nothing about this caller's attempts. */
-static int read_latest(struct session *session, const char *container, struct lease *ret)
+int container_read_lease(struct session *session, const char *container, struct lease *ret)
 {
 	lease_done(ret);
-	ret->token = 0;
+	*ret = (struct lease){ 0 };
 	if (session_begin(session, STORE_READ) < 0)
 		return -1;
 	return session_end(session,
@@ -39,7 +38,7 @@ static int deal_with_rival(struct session *session, const char *container, int64
 			   enum lock_manner manner, char asked[TOKEN_NAME_SIZE])
 {
 	CLEANUP(lease_done) struct lease lease = { 0 };
-	int none = read_latest(session, container, &lease);
+	int none = container_read_lease(session, container, &lease);
 
 	if (none)
 		return none < 0 ? -1 : 0;
@@ -90,18 +89,18 @@ int container_lock(struct session *session, const char *container, int64_t attem
 		return -1;
 	session->own.container = container;
 
-	int none = read_latest(session, container, ret);
+	int none = container_read_lease(session, container, ret);
 
 	/* A waiter has the lock for as long as it lives, so this one has died. */
 	if (none == 0 && ret->state == LEASE_WAITING)
 		none = lease_end(session, ret, END_ABANDONED, NULL) < 0
 			       ? -1
-			       : read_latest(session, container, ret);
+			       : container_read_lease(session, container, ret);
 	if (none > 0 || (none == 0 && ret->state != LEASE_RUNNING)) {
 		int recovered = recover_strays(session);
 
 		if (recovered)
-			none = recovered < 0 ? -1 : read_latest(session, container, ret);
+			none = recovered < 0 ? -1 : container_read_lease(session, container, ret);
 	}
 	if (none != 0)
 		return none;

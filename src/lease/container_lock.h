@@ -17,3 +17,8 @@ enum lock_manner {
 int container_lock(struct session *session, const char *container, int64_t attempt,
 		   enum lock_manner manner, struct lease *ret);
 void container_unlock(struct session *session);
+/*
+ * Reads it without the lock, and returns 1 if there is none. It passes over another caller's
+ * finished lease, which says nothing about this caller's attempts.
+ */
+int container_read_lease(struct session *session, const char *container, struct lease *ret);

@@ -4,6 +4,7 @@
 #include "board/health.h"
 #include "board/jobs.h"
 #include "board/openers.h"
+#include "lease/processes.h"
 #include "node/boards.h"
 #include "node/fences.h"
 #include "node/guards.h"
@@ -12,15 +13,12 @@
 #include "node/reconcile.h"
 #include "store/holders.h"
 
-#define DYING_MS 10000
-#define DYING_IN_PASSING_MS 200
-
 struct ending {
 	struct session *session;
 	struct lease *lease;
 	enum end_reason reason;
 	const char *why;
-	int64_t patience_ms;
+	bool in_passing;
 };
 
 static bool holds_boards(const struct ending *ending)
@@ -80,29 +78,6 @@ static int close_fences(struct ending *ending)
 		return -1;
 	return session_end(session,
 			   guards_sync(session, NULL) < 0 ? -1 : fences_sync_lease(session, lease));
-}
-
-/* Returns 1 if a process is left that may have a board open. */
-static int end_processes(struct ending *ending, bool fences_closed)
-{
-	struct error why;
-	int left = 0;
-
-	EACH (cgroup, ending->lease->cgroups) {
-		if (cgroup->origin != CGROUP_OF_EXECUTOR) {
-			if (cgroup_destroy(&cgroup->ref, ending->patience_ms, &why) == 0)
-				continue;
-			session_log(ending->session, LOG_WARNING, "%s", why.message);
-			left = 1;
-		} else if (holds_boards(ending)) {
-			enum cgroup_state state = cgroup_state(&cgroup->ref);
-
-			if (state != CGROUP_GONE && !fences_closed)
-				return -1;
-			left |= state != CGROUP_GONE && state != CGROUP_EMPTY;
-		}
-	}
-	return left;
 }
 
 /* Record `releasing` in the recovery file too, so that a rebuilt store keeps the fence closed. */
@@ -218,11 +193,15 @@ static int give_boards_back(struct ending *ending)
 		}
 	}
 	if (lease_move(session, lease, failed ? LEASE_FAILED : LEASE_RELEASED,
-		       failed ? ending->why : NULL) < 0)
+		       failed                ? ending->why
+		       : *lease->released_by ? lease->released_by
+					     : NULL) < 0)
 		return -1;
 	if (failed)
 		history_count(session, "leases", "", "failed", 1);
 	lease_save(session, lease);
+	if (processes_record_leftovers(session, lease) < 0)
+		return -1;
 	/* The lease's own fences are closed already. This opens a drained board to root. */
 	if (held && guards_sync(session, NULL) < 0)
 		session_log(session, LOG_WARNING, "%s", session->err->message);
@@ -242,7 +221,7 @@ static int end(struct ending *ending)
 	if (!remove_cgroups(ending->lease) || lease_end_scrubs(session, ending->lease)) {
 		/* Even if the store cannot be written, the container's processes must go. */
 		bool fences_closed = close_fences(ending) == 0;
-		int left = end_processes(ending, fences_closed);
+		int left = processes_end(session, ending->lease, ending->in_passing, fences_closed);
 
 		if (left > 0)
 			note_releasing(ending);
@@ -283,12 +262,11 @@ static int end_uncancellably(struct ending ending)
 
 int lease_end(struct session *session, struct lease *lease, enum end_reason reason, const char *why)
 {
-	return end_uncancellably((struct ending){ session, lease, reason, why, DYING_MS });
+	return end_uncancellably((struct ending){ session, lease, reason, why, false });
 }
 
 int lease_end_in_passing(struct session *session, struct lease *lease, enum end_reason reason,
 			 const char *why)
 {
-	return end_uncancellably(
-		(struct ending){ session, lease, reason, why, DYING_IN_PASSING_MS });
+	return end_uncancellably((struct ending){ session, lease, reason, why, true });
 }

@@ -11,7 +11,10 @@
  */
 int lease_end(struct session *session, struct lease *lease, enum end_reason reason,
 	      const char *why);
-/* The same for a caller that has work of its own: it waits only briefly for processes to die. */
+/*
+ * The same for a caller that has work of its own. It waits only briefly for processes to die, and
+ * spares those that an earlier call spared for being its callers.
+ */
 int lease_end_in_passing(struct session *session, struct lease *lease, enum end_reason reason,
 			 const char *why);
 /* Whether ending it now would scrub a board. */

@@ -296,6 +296,8 @@ int holdings_match_order(struct task *task)
 		TEXT_COPY(lease->user, order->user);
 	if (*order->image)
 		TEXT_COPY(lease->image, order->image);
+	if (order->time_ms && !lease->started_at)
+		lease->asked_time_ms = order->time_ms;
 	lease->reprogram |= order->reprogram && !lease->started_at;
 	EACH (holding, lease->holdings) {
 		if (!*holding->wanted && !lease->started_at)

@@ -4,32 +4,12 @@
 #include "board/cards.h"
 #include "lease/end.h"
 #include "lease/holdings.h"
+#include "lease/notice.h"
+#include "lease/processes.h"
+#include "lease/time_limit.h"
 #include "node/leases.h"
 #include "node/reconcile.h"
 #include "node/recover.h"
-
-static bool may_end_overdue(const struct lease *lease)
-{
-	EACH (cgroup, lease->cgroups)
-		if (cgroup->origin == CGROUP_OF_EXECUTOR)
-			return false;
-	return lease_is_overdue(lease);
-}
-
-/* Whether the only processes left are the executor's, which we never kill. */
-static bool awaits_executor(const struct lease *lease)
-{
-	bool awaits = false;
-
-	EACH (cgroup, lease->cgroups) {
-		enum cgroup_state state = cgroup_state(&cgroup->ref);
-
-		if (cgroup->origin != CGROUP_OF_EXECUTOR && state == CGROUP_POPULATED)
-			return false;
-		awaits |= state == CGROUP_POPULATED || state == CGROUP_UNKNOWN;
-	}
-	return awaits;
-}
 
 /* With the container's lock. The lease is read again, since it may have changed before that. */
 static int reclaim_locked(struct session *session, int64_t token, bool thoroughly)
@@ -47,27 +27,30 @@ static int reclaim_locked(struct session *session, int64_t token, bool thoroughl
 	if (recover_cgroups(session, &lease) < 0)
 		return -1;
 
-	/* A script that has ended its own lease may go on, but not past max_lease_time. */
-	EACH (cgroup, lease.cgroups)
-		if (cgroup_awaits_caller(&cgroup->ref) && !lease_is_overdue(&lease))
-			return 0;
-
 	bool dead = lease_is_dead(&lease);
 
 	if (session->only_looks && (!dead || lease_end_scrubs(session, &lease)))
 		return 0;
-	if (dead ? !thoroughly && awaits_executor(&lease) : !thoroughly || !may_end_overdue(&lease))
+	if (dead ? !thoroughly && processes_will_stay(session, &lease)
+		 : !thoroughly || !time_limit_may_end(&lease))
 		return 0;
+	if (!dead)
+		notice_tell_holder(session, &lease,
+				   "the lease %s has reached its time limit, and is ended now",
+				   lease.container);
 
-	const char *why = dead ? "reclaimed: its container is gone or never started"
-			       : "max_lease_time has passed";
-	int left = (thoroughly ? lease_end : lease_end_in_passing)(
-		session, &lease, dead ? END_ABANDONED : END_TIME_LIMIT, why);
+	enum end_reason reason = dead                 ? END_ABANDONED
+				 : *lease.released_by ? END_RELEASED
+						      : END_TIME_LIMIT;
+	const char *why = dead                 ? "reclaimed: its container is gone or never started"
+			  : *lease.released_by ? lease.released_by
+					       : "its time limit has passed";
+	int left = lease_end_in_passing(session, &lease, reason, why);
 
 	return left < 0 ? -1 : !left;
 }
 
-/* Returns whether the lease is gone. `thoroughly` also ends an overdue one, and waits longer. */
+/* Returns whether the lease is gone. `thoroughly` also ends an overdue one. */
 static bool reclaim(struct session *session, const struct lease *lease, bool thoroughly)
 {
 	bool locked_already = text_equal(lease->container, session->own.container);
@@ -97,7 +80,16 @@ int reclaim_all(struct session *session)
 	EACH (lease, leases)
 		if (lease_is_dead(lease) || lease_is_overdue(lease))
 			reclaim(session, lease, true);
-	return 0;
+		else if (!session->only_looks && time_limit_warn(session, lease) < 0)
+			return -1;
+	if (session_begin(session, STORE_WRITE) < 0)
+		return -1;
+	return session_end(session, processes_record_leftovers(session, &(struct lease){ 0 }));
+}
+
+bool reclaim_overdue(struct session *session, const struct lease *lease)
+{
+	return reclaim(session, lease, true);
 }
 
 int reclaim_releasing(struct session *session)

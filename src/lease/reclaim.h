@@ -8,8 +8,10 @@
 
 #include "lease/task.h"
 
-/* Those that are dead, and those past their time limit whose cgroups are ours. */
+/* Those that are dead or past their time limit. It also warns those that are near it. */
 int reclaim_all(struct session *session);
+/* Returns whether the lease is gone. */
+bool reclaim_overdue(struct session *session, const struct lease *lease);
 /* Those that are releasing, and whose last process has gone since. */
 int reclaim_releasing(struct session *session);
 /* The dead ones that have this cgroup. */

@@ -9,8 +9,10 @@
 #include "node/idle.h"
 #include "node/leases.h"
 #include "node/reconcile.h"
+#include "util/clock.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define MAX_CGROUPS 1024 /* of one lease */
 
@@ -41,13 +43,67 @@ static int use_path(struct task *task, const char *path, enum cgroup_origin orig
 static int use_new_child(struct task *task, const char *parent, enum cgroup_origin origin)
 {
 	char path[CGROUP_PATH_SIZE];
+	uint32_t tokens = (uint32_t)task->lease.token;
 
+	EACH (token, task->target.also_of)
+		tokens ^= (uint32_t)*token;
 	if (!TEXT_FORMAT(path, "%s/fpgalease-%.200s-%08" PRIx32, parent, task->lease.container,
-			 (uint32_t)task->lease.token))
+			 tokens))
 		return error_raise(task->session->err, REASON_CGROUP,
 				   "start the container higher up",
 				   "a cgroup beneath %s would have too long a path", parent);
 	return use_path(task, path, origin);
+}
+
+/* Their cgroups are about to change, which no call that is at work on them would notice. */
+static int lock_other_lease(struct task *task, const struct lease *other)
+{
+	struct session *session = task->session;
+	int64_t *token = APPEND(task->target.also_of.items, task->target.also_of.count);
+
+	if (!token)
+		return error_oom(session->err);
+	*token = other->token;
+	for (int tries = 0; !lock_try(session->locks, LOCK_CONTAINER, other->container, false);
+	     tries++) {
+		if (tries == 200)
+			return error_raise(session->err, REASON_IN_USE, "try again",
+					   "another call is at work on the lease %s",
+					   other->container);
+		clock_sleep_ms(10);
+	}
+	return 0;
+}
+
+/*
+ * A cgroup can open no more than its parent can. So a process whose cgroup we made for it moves to
+ * a sibling, if that cgroup is left over from an ended lease, or if the process joins one more
+ * lease of the same owner. Returns 1 in those cases.
+ */
+static int may_move_to_sibling(struct task *task, const char *present)
+{
+	CLEANUP(lease_list_done) struct lease_list others = { 0 };
+	CLEANUP(lease_done) struct lease leftovers = { 0 };
+	struct session *session = task->session;
+	struct cgroup_ref ref;
+
+	if (cgroup_identify(present, &ref, session->err) < 0 ||
+	    session_begin(session, STORE_READ) < 0 ||
+	    session_end(session, store_load_leftovers(session->store, &leftovers, session->err) < 0
+					 ? -1
+					 : store_load_leases_in(session->store, &ref, &others,
+								session->err)) < 0)
+		return -1;
+	if (others.count == 0)
+		return lease_find_cgroup(&leftovers, present) != NULL;
+	EACH (other, others)
+		if (!task->target.shared || other->owner != task->lease.owner ||
+		    lease_find_cgroup(other, present)->origin != CGROUP_FOR_PROCESS)
+			return 0;
+	EACH (other, others)
+		if (other->state == LEASE_RUNNING && lock_other_lease(task, other) < 0)
+			return -1;
+	return 1;
 }
 
 static int choose_for_process(struct task *task, bool entering)
@@ -64,9 +120,16 @@ static int choose_for_process(struct task *task, bool entering)
 		    cgroup_state(&cgroup->ref) == CGROUP_POPULATED)
 			return use_known(&task->target, cgroup);
 	task->target.joining = true;
-	if (guards_lease_leaves_login(session, present) &&
-	    cgroup_locate(&session->hierarchy, session->config->cgroup_parent, present,
-			  session->err) < 0)
+
+	int to_sibling = may_move_to_sibling(task, present);
+
+	if (to_sibling < 0)
+		return -1;
+	if (to_sibling)
+		*strrchr(present, '/') = '\0';
+	else if (guards_lease_leaves_login(session, present) &&
+		 cgroup_locate(&session->hierarchy, session->config->cgroup_parent, present,
+			       session->err) < 0)
 		return -1;
 	return use_new_child(task, present, CGROUP_FOR_PROCESS);
 }
@@ -78,14 +141,15 @@ static int check_vacant(struct task *task)
 	struct session *session = task->session;
 	const struct cgroup_ref *ref = &task->target.cgroup.ref;
 
-	if (task->target.cgroup.origin != CGROUP_OF_EXECUTOR)
+	if (task->target.cgroup.origin != CGROUP_OF_EXECUTOR || task->target.shared)
 		return 0;
 	if (store_load_leases_in(session->store, ref, &leases, session->err) < 0)
 		return -1;
 	EACH (other, leases) {
 		const struct lease_cgroup *theirs = lease_find_cgroup(other, ref->path);
 
-		if (other->token == task->lease.token || !theirs || theirs->ref.inode != ref->inode)
+		if (other->token == task->lease.token || other->held || !theirs ||
+		    theirs->ref.inode != ref->inode)
 			continue;
 		if (other->state != LEASE_RELEASING || theirs->origin != CGROUP_OF_EXECUTOR)
 			return error_raise(session->err, REASON_CONFLICT,
@@ -186,6 +250,20 @@ int lease_make_cgroup(struct task *task)
 	return fence_check(path, &fence, session->err);
 }
 
+static int add_to_other_lease(struct task *task, int64_t token)
+{
+	CLEANUP(lease_done) struct lease other = { 0 };
+	struct session *session = task->session;
+	int gone = store_load_lease(session->store, token, &other, session->err);
+
+	if (gone || other.state != LEASE_RUNNING)
+		return gone < 0 ? -1 : 0;
+	store_save_cgroup(session->store, token, &task->target.cgroup);
+	if (store_load_lease(session->store, token, &other, session->err) < 0)
+		return -1;
+	return other.holdings.count ? lease_record_holder(session, &other) : 0;
+}
+
 /* It becomes the lease's latest cgroup, and those that are gone are forgotten. */
 int target_add_to_lease(struct task *task)
 {
@@ -225,6 +303,9 @@ int target_add_to_lease(struct task *task)
 	*added = *target;
 	lease->unfenced = false;
 	store_save_cgroup(session->store, lease->token, added);
+	EACH (token, task->target.also_of)
+		if (add_to_other_lease(task, *token) < 0)
+			return -1;
 	return 0;
 }
 

@@ -2,10 +2,10 @@
 /* Settles which lease a call is about. */
 #include "lease/task.h"
 
-#include "lease/caller.h"
 #include "lease/container_lock.h"
 #include "lease/end.h"
 #include "node/leases.h"
+#include "order/caller.h"
 
 /* Returns 1 if the container has a live lease, which is then task->lease. */
 static int find(struct task *task)
@@ -39,6 +39,8 @@ static int draft(struct task *task)
 		.owner = caller_uid(task->session),
 		.by_reserve = task->only_reserves,
 		.named = task->only_reserves || order->boards.count > 0,
+		.held = task->holds,
+		.asked_time_ms = order->time_ms,
 		.unfenced = order->fence_later,
 		.runner = order->runner,
 		.program = order->runner.pid ? order->process : (struct process){ 0 },
@@ -57,8 +59,10 @@ static int require_time_left(struct task *task)
 {
 	if (!task->lease.started_at || !lease_is_overdue(&task->lease))
 		return 0;
-	return error_raise(task->session->err, REASON_NO_LEASE, "end it, and start a new one",
-			   "the lease of %s is past its time limit", task->lease.container);
+	return error_raise(task->session->err, REASON_NO_LEASE, "release it, and start a new one",
+			   "the lease of %s is past its time limit%s%s", task->lease.container,
+			   *task->lease.released_by ? ", having been " : "",
+			   task->lease.released_by);
 }
 
 int task_find_or_draft(struct task *task)
@@ -82,7 +86,7 @@ int task_find_or_draft(struct task *task)
 			       ? -1
 			       : draft(task);
 	}
-	if (order->only_new)
+	if (order->only_new || (task->holds && !lease->held))
 		return error_raise(session->err, REASON_CONFLICT, "choose another id",
 				   "container %s has a lease already", order->container);
 	return require_time_left(task) < 0 ? -1 : begin_work(task);
@@ -103,7 +107,10 @@ static int require_running(struct task *task, bool live)
 {
 	if (live && task->lease.state == LEASE_RUNNING)
 		return 0;
-	return error_raise(task->session->err, REASON_NO_LEASE, "start one with pre-start",
+	if (task->lease.held && task->lease.end_reason)
+		return lease_refuse_as_ended(&task->lease, task->session->err);
+	return error_raise(task->session->err, REASON_NO_LEASE,
+			   "start one with acquire or pre-start",
 			   "container %s has no running lease%s%s", task->order->container,
 			   live ? ": it is " : "", live ? lease_state_name(task->lease.state) : "");
 }
@@ -129,6 +136,7 @@ int task_find_alive(struct task *task)
 void task_done(struct task *task)
 {
 	lease_done(&task->lease);
+	token_list_done(&task->target.also_of);
 	jobs_done(&task->jobs);
 	opener_list_done(&task->search.openers);
 	text_list_done(&task->search.tried);

@@ -7,7 +7,7 @@
 
 #include "board/jobs.h"
 #include "board/openers.h"
-#include "lease/order.h"
+#include "order/order.h"
 
 /* The cgroup that this call puts the fence on. */
 struct target {
@@ -17,14 +17,18 @@ struct target {
 		TARGET_NEW,
 	} kind;
 	struct lease_cgroup cgroup;
-	bool joining; /* the order's process is to move there */
-	bool fenced;  /* its rules may have been touched, and that is not yet committed */
+	bool shared; /* it may belong to other leases too */
+	struct token_list
+		also_of; /* those of the process's present cgroup, which get this one too */
+	bool joining;    /* the order's process is to move there */
+	bool fenced;     /* its rules may have been touched, and that is not yet committed */
 };
 
 /* What a call that asks for boards knows, besides what the store says. */
 struct search {
 	int64_t deadline_ms;        /* 0 until the first try has failed */
 	int64_t queued_us;          /* when it joined the queue; 0 while it is not in it */
+	int told_ahead;             /* how many waiters were ahead when it last told its caller */
 	struct opener_list openers; /* of the free boards */
 	struct text_list tried;     /* boards that have failed this request */
 	struct error failure;       /* of the last of those */
@@ -36,6 +40,7 @@ struct task {
 	struct lease lease;
 	struct target target;
 
+	bool holds;           /* a new lease is to be a held one */
 	bool only_reserves;   /* a lease that has not started is neither prepared nor started */
 	bool renews_fences;   /* all of the lease's fences are applied again */
 	bool ends_on_failure; /* a failure of this call is the end of the lease */

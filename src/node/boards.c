@@ -56,7 +56,7 @@ struct image_name board_coming_image(const struct board *board)
 
 void board_forget_holder(struct board *board)
 {
-	board->lease = 0;
+	board->lease = board->expires_ms = 0;
 	board->lease_state = 0;
 	board->programmable = false;
 	board->container[0] = board->user[0] = board->quota_user[0] = board->wanted[0] = '\0';

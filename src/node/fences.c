@@ -184,9 +184,11 @@ int fences_sync_all(struct session *session, const struct device_list *before)
 	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
 	CLEANUP(device_list_done) struct device_list managed = { 0 };
 	CLEANUP(device_list_done) struct device_list retired = { 0 };
+	CLEANUP(lease_done) struct lease leftovers = { 0 };
 	int failed = 0;
 
 	if (fences_list_managed(session, &managed) < 0 ||
+	    store_load_leftovers(session->store, &leftovers, session->err) < 0 ||
 	    store_load_leases(session->store, LEASE_RUNNING, LEASE_RELEASING, &leases,
 			      session->err) < 0)
 		return -1;
@@ -198,6 +200,8 @@ int fences_sync_all(struct session *session, const struct device_list *before)
 	EACH (lease, leases)
 		if (sync_lease(session, lease, retired) < 0)
 			failed = note_failure(session);
+	if (sync_lease(session, &leftovers, retired) < 0)
+		failed = note_failure(session);
 	return failed;
 }
 

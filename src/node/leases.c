@@ -33,7 +33,7 @@ static const char *const end_reasons[END_REASON_COUNT] = {
 	[END_SUPERSEDED] = "superseded", [END_TEARDOWN] = "teardown",
 	[END_REBOOT] = "reboot",         [END_LOADED] = "loaded",
 	[END_FAILED] = "failed",         [END_CANCELLED] = "cancelled",
-	[END_REFUSED] = "refused",
+	[END_REFUSED] = "refused",       [END_RELEASED] = "released",
 };
 
 const char *end_reason_word(enum end_reason reason)
@@ -73,8 +73,10 @@ int lease_move(struct session *session, struct lease *lease, enum lease_state to
 				   states[lease->state].name, states[to].name);
 	lease->state = to;
 	lease->progress_done = lease->progress_total = 0;
-	if (to == LEASE_RUNNING)
+	if (to == LEASE_RUNNING) {
 		lease->started_at = now;
+		lease->started_ms = clock_boot_ms();
+	}
 	if (ended)
 		lease->finished_at = now;
 	history_note(session, states[to].name,
@@ -95,6 +97,7 @@ static void show_holder(struct board *board, const struct lease *lease,
 {
 	board->lease = lease->token;
 	board->lease_state = lease->state;
+	board->expires_ms = lease->expires_ms;
 	board->programmable = holding->programmable;
 	TEXT_COPY(board->container, lease->container);
 	TEXT_COPY(board->user, lease->user);
@@ -198,4 +201,15 @@ bool lease_is_overdue(const struct lease *lease)
 void lease_touch(struct lease *lease)
 {
 	lease->idle_until_ms = clock_boot_ms() + lease->start_timeout;
+}
+
+int lease_refuse_as_ended(const struct lease *lease, struct error *err)
+{
+	const char *how = *lease->released_by                   ? lease->released_by
+			  : lease->end_reason == END_TIME_LIMIT ? "it reached its time limit"
+			  : lease->end_reason == END_REBOOT     ? "the node was rebooted"
+							    : end_reason_word(lease->end_reason);
+
+	return error_raise(err, REASON_NO_LEASE, "get another with fpgalease acquire",
+			   "the lease %s has ended (%s)", lease->container, how);
 }

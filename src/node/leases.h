@@ -33,5 +33,7 @@ bool lease_is_attended(const struct session *session, const struct lease *lease)
 /* By its cgroups and start_timeout. This means nothing while a call is working on the lease. */
 bool lease_is_dead(const struct lease *lease);
 bool lease_is_overdue(const struct lease *lease);
+/* Fails, and says how the lease has ended. */
+int lease_refuse_as_ended(const struct lease *lease, struct error *err);
 /* Starts start_timeout again. */
 void lease_touch(struct lease *lease);

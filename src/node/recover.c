@@ -40,7 +40,7 @@ static int recover(struct session *session, int64_t token, bool *recovered, bool
 		lease.state = LEASE_RELEASING;
 	lease.serial = stored.serial;
 	lease.named = true;
-	lease.unfenced = lease.cgroups.count == 0;
+	lease.unfenced = lease.cgroups.count == 0 && !lease.held;
 	lease.created_at = lease.started_at = clock_wall_ms();
 	TEXT_COPY(lease.image, stored.image);
 	lease_touch(&lease);

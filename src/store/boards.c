@@ -60,6 +60,7 @@
 	X(struct board, container, TEXT, container) \
 	X(struct board, user, TEXT, user) \
 	X(struct board, quota_user, TEXT, quota_user) \
+	X(struct board, expires_ms, INT64, expires_ms) \
 	X(struct board, wanted, TEXT, wanted) \
 	X(struct board, programmable, BOOL, programmable)
 

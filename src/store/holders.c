@@ -45,6 +45,8 @@ static bool print_holder(FILE *file, const struct node_record *node, const struc
 		lease->end_reason);
 	fprintf(file, "where %s\nwhole-card %d\nimage %s\n", lease->where, lease->whole_card,
 		strchr(lease->image, '\n') ? "" : lease->image);
+	fprintf(file, "held %d\nstarted %" PRId64 "\nreleased-by %s\n", lease->held,
+		lease->started_ms, lease->released_by);
 	if (lease->runner.pid)
 		fprintf(file, "run %d %" PRIu64 " %d %" PRIu64 "\n", lease->runner.pid,
 			lease->runner.start_time, lease->program.pid, lease->program.start_time);
@@ -188,6 +190,12 @@ static bool read_line(const char *key, char *value, struct lease *lease, struct 
 	}
 	if (text_equal(key, "releasing") && *value == '1')
 		lease->state = LEASE_RELEASING;
+	if (text_equal(key, "held"))
+		lease->held = *value == '1';
+	if (text_equal(key, "started"))
+		lease->started_ms = strtoll(value, NULL, 10);
+	if (text_equal(key, "released-by"))
+		TEXT_COPY(lease->released_by, value);
 	if (text_equal(key, "reserved"))
 		lease->by_reserve = *value == '1';
 	if (text_equal(key, "timeout"))

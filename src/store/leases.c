@@ -39,7 +39,11 @@
 	X(struct lease, finished_at, INT64, finished_at) \
 	X(struct lease, start_timeout, INT64, start_timeout) \
 	X(struct lease, idle_until_ms, INT64, idle_until_ms) \
+	X(struct lease, asked_time_ms, INT64, asked_time_ms) \
+	X(struct lease, started_ms, INT64, started_ms) \
 	X(struct lease, expires_ms, INT64, expires_ms) \
+	X(struct lease, warned, BOOL, warned) \
+	X(struct lease, released_by, TEXT, released_by) \
 	X(struct lease, progress_done, INT64, progress_done) \
 	X(struct lease, progress_total, INT64, progress_total)
 
@@ -103,6 +107,16 @@ static void read_item(struct store *store, sqlite3_stmt *row, const struct colum
 		sql_note_oom(store);
 }
 
+static void read_cgroups(struct store *store, struct lease *lease)
+{
+	sqlite3_stmt *query =
+		sql_query(store, OF_LEASE("cgroups", CGROUP_COLUMNS), "i", lease->token);
+
+	while (sql_next(store, query))
+		read_item(store, query, cgroup_columns,
+			  APPEND(lease->cgroups.items, lease->cgroups.count));
+}
+
 static void read_lease(struct store *store, sqlite3_stmt *row, struct lease *lease)
 {
 	lease->token = sqlite3_column_int64(row, 0);
@@ -117,10 +131,7 @@ static void read_lease(struct store *store, sqlite3_stmt *row, struct lease *lea
 	while (sql_next(store, query))
 		read_item(store, query, holding_columns,
 			  APPEND(lease->holdings.items, lease->holdings.count));
-	query = sql_query(store, OF_LEASE("cgroups", CGROUP_COLUMNS), "i", lease->token);
-	while (sql_next(store, query))
-		read_item(store, query, cgroup_columns,
-			  APPEND(lease->cgroups.items, lease->cgroups.count));
+	read_cgroups(store, lease);
 }
 
 static int read_one(struct store *store, sqlite3_stmt *query, struct lease *ret, struct error *err)
@@ -177,6 +188,25 @@ int store_load_leases(struct store *store, enum lease_state first, enum lease_st
 			ret, err);
 }
 
+int store_load_last_ended(struct store *store, int64_t owner, struct lease *ret, struct error *err)
+{
+	return read_one(
+		store,
+		sql_query(store,
+			  SELECT_LEASES
+			  "WHERE owner=? AND held AND finished_at ORDER BY finished_at DESC",
+			  "i", owner),
+		ret, err);
+}
+
+int store_load_leftovers(struct store *store, struct lease *ret, struct error *err)
+{
+	lease_done(ret);
+	*ret = (struct lease){ .token = LEFTOVERS };
+	read_cgroups(store, ret);
+	return sql_result(store, err);
+}
+
 int store_load_leases_in(struct store *store, const struct cgroup_ref *cgroup,
 			 struct lease_list *ret, struct error *err)
 {
@@ -222,6 +252,11 @@ void store_save_lease(struct store *store, const struct lease *lease)
 	EACH (holding, lease->holdings)
 		sql_run(store, "INSERT" INTO("holdings", "lease", HOLDING_COLUMNS), "ir",
 			lease->token, holding_columns, holding);
+}
+
+void store_save_warned(struct store *store, int64_t token)
+{
+	sql_run(store, "UPDATE leases SET warned=1 WHERE token=?", "i", token);
 }
 
 void store_save_progress(struct store *store, int64_t token, int64_t done, int64_t total)

@@ -42,6 +42,7 @@ enum end_reason {
 	END_FAILED = 9,
 	END_CANCELLED = 10,
 	END_REFUSED = 11,
+	END_RELEASED = 12,
 	END_REASON_COUNT
 };
 
@@ -125,6 +126,7 @@ struct board {
 	enum lease_state lease_state;
 	char container[ID_SIZE], user[ID_SIZE], quota_user[ID_SIZE], wanted[WANTED_SIZE];
 	bool programmable;
+	int64_t expires_ms;
 };
 
 #define WANTED_OWN_IMAGE "(own image)"
@@ -140,6 +142,13 @@ struct lease_cgroup {
 	enum cgroup_origin origin;
 	int position;
 };
+
+/*
+ * A process that ends its own lease stays in the cgroup that we made for it, with every board
+ * closed. Until it has left, that cgroup is on record under this token, so that its fence is kept
+ * up.
+ */
+#define LEFTOVERS 0
 
 struct lease_cgroup_list {
 	struct lease_cgroup *items;
@@ -199,7 +208,12 @@ struct lease {
 	int64_t created_at, started_at, finished_at;
 	int64_t start_timeout;
 	int64_t idle_until_ms; /* start_timeout after the last call's return */
-	int64_t expires_ms;    /* max_lease_time; 0 without one */
+	int64_t asked_time_ms; /* --time, or 0 */
+	int64_t started_ms;
+	int64_t expires_ms; /* 0 without a time limit */
+	bool warned;        /* its holder has been told that the limit is near */
+	/* Who ended it with `release`, and why. A running lease with this is in its grace. */
+	char released_by[512];
 	int64_t progress_done, progress_total;
 	enum end_reason end_reason;
 	struct program_exit exit;

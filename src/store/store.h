@@ -71,6 +71,10 @@ int store_load_latest_lease(struct store *store, const char *container, int64_t 
 /* Those in a range of states, oldest first. */
 int store_load_leases(struct store *store, enum lease_state first, enum lease_state last,
 		      struct lease_list *ret, struct error *err);
+/* Of the owner's held leases. Returns 1 if there is none. */
+int store_load_last_ended(struct store *store, int64_t owner, struct lease *ret, struct error *err);
+/* As the cgroups of a lease that has nothing else; see LEFTOVERS. */
+int store_load_leftovers(struct store *store, struct lease *ret, struct error *err);
 /* The live leases that have this cgroup. */
 int store_load_leases_in(struct store *store, const struct cgroup_ref *cgroup,
 			 struct lease_list *ret, struct error *err);
@@ -84,6 +88,7 @@ int store_count_waiters_ahead(struct store *store, const struct lease *waiter, s
  * if another lease has one of its boards.
  */
 void store_save_lease(struct store *store, const struct lease *lease);
+void store_save_warned(struct store *store, int64_t token);
 void store_save_progress(struct store *store, int64_t token, int64_t done, int64_t total);
 /* For one that has no cgroups. */
 void store_delete_lease(struct store *store, int64_t token);

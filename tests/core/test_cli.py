@@ -60,7 +60,6 @@ def test_help_and_version_in_every_spelling():
     (["teardown", "--force=no"], "--force takes no value"),
     (["status", "extra"], "unexpected argument 'extra'"),
     (["drain"], "drain needs its BOARD"),
-    (["enter", "--container", "c0"], "needs a program"),
     (["export", "xml"], "slurm-gres"),
     (["export", "cdi", "--per-type"], "for yarn-resources alone"),
     (["history", "--since", "yesterday"], "an age such as 2h"),

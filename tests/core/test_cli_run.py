@@ -68,7 +68,6 @@ def test_an_ignored_sigchld_does_not_lose_the_status(node):
     (["--ip", "ABSENT", "true"], 125),
     (["--user", "no-such-user", "true"], 125),
     (["--no-such-flag", "true"], 125),
-    ([], 125),
 ])
 def test_exit_status(node, words, status):
     node.configure()
@@ -187,7 +186,7 @@ def test_the_time_limit_ends_the_program(node):
     gentle = node.spawn("run", "--request", "DCP=1", "sleep", "600")
     stubborn = node.spawn("run", "--request", "DCP=1", "sleep", "600",
                           preexec_fn=lambda: signal.signal(signal.SIGTERM, signal.SIG_IGN))
-    assert "max_lease_time" in gentle.communicate(timeout=60)[1]
+    assert "has reached its time limit" in gentle.communicate(timeout=60)[1]
     assert (gentle.returncode, stubborn.wait(60)) == (128 + signal.SIGTERM, 128 + signal.SIGKILL)
     assert_nothing_is_left(node)
 

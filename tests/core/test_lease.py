@@ -63,6 +63,7 @@ def test_a_process_moves_to_a_child_of_its_cgroup_and_dies_with_the_lease(node):
     assert tenant.lease["env"] == {
         "FPGALEASE_BOARDS": own, "FPGALEASE_DEVICES": own, "FPGALEASE_IP": "GEMM",
         "FPGALEASE_IP_SHA256": hashlib.sha256(b"GEMM bits").hexdigest(), "FPGALEASE_CONSOLE": "",
+        "FPGALEASE_LEASE": "c0",
     }
 
     assert node.ok("post-complete", "--container", "c0")["state"] == "released"

@@ -36,7 +36,7 @@ def test_a_container_that_asks_for_nothing_gets_nothing(node, request_):
 @pytest.mark.parametrize("code, arguments", [
     ("unavailable", ["--request", "MCP=3"]), ("unavailable", ["--request", "GPU=1"]),
     ("unavailable", ["--request", "MCP=1:NONE"]), ("unavailable", ["--board", "Q"]),
-    ("unavailable", ["--request", "MCP=2000000000"]), ("usage", ["--request", "MCP"]),
+    ("unavailable", ["--request", "MCP=2000000000"]), ("usage", ["--request", "MCP="]),
     ("usage", ["--request", "MCP=-1"]), ("usage", ["--request", "MCP=1:../X"]),
     ("usage", ["--board", "A", "--board", "120:0"]), ("usage", ["--attempt", "x"]),
     ("usage", ["--request", "MCP=1", "--board", "A", "--board", "B"]),

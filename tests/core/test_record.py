@@ -145,6 +145,8 @@ def test_each_way_to_end_has_its_word(node):
     node.ok("teardown", "--force")
     node.start("completed")
     node.ok("post-complete", "--container", "completed")
+    node.ok("acquire", "--lease", "released", "--request", "MCP")
+    node.ok("release", "--lease", "released")
     node.start("reboot", "--request", "MCP=1")
     with reboot(node):
         seen = {event["reason"] for event in events(node)} - {None}
@@ -152,7 +154,7 @@ def test_each_way_to_end_has_its_word(node):
             assert end_of(node, word)["reason"] == word
     manual = (SOURCE / "docs/monitoring.md").read_text()
     table = manual.split("| `reason` |")[1].split("\n\n")[0]
-    assert seen <= set(re.findall(r"^\| `(\S+)` \|", table, re.M)) and len(seen) == 11
+    assert seen <= set(re.findall(r"^\| `(\S+)` \|", table, re.M)) and len(seen) == 12
 
 
 def test_a_lease_that_another_call_finishes_keeps_its_reason(node):

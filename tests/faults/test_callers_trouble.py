@@ -185,6 +185,7 @@ def test_time_while_stopped_does_not_count_but_the_limit_still_holds(node, hangs
 
 SCRIPT = """
 "$@" pre-start --container c0 --board A --pid $$ >/dev/null || exit
+exec 7</dev/full
 sleep 600 &
 echo $!
 state=$(sh -c '"$@" --json post-complete --container c0; exit' sh "$@")
@@ -193,8 +194,12 @@ read -r _
 """
 
 
-def script_that_releases_itself(node):
-    """Gives the script once it has ended its lease, which has killed the script's other child."""
+def script_that_releases_itself(node, keys=""):
+    """Gives the script once it has ended its lease, which has killed the script's other child.
+
+    The board is /dev/full, which the script keeps open.
+    """
+    node.configure(f"[type.MCP]\nplugin = command\nallowed = A+1:7\nprogram = true\n{keys}\n")
     procs = node.cgroup("executor") / "cgroup.procs"
     script = subprocess.Popen(["sh", "-c", SCRIPT, "sh", *node.argv()], text=True,
                               preexec_fn=lambda: procs.write_text("0"),
@@ -207,27 +212,24 @@ def script_that_releases_itself(node):
 
 
 def test_a_release_spares_the_script_that_asks_for_it(node):
-    rig = Rig(node, "A")
     script = script_that_releases_itself(node)
     script.communicate("\n")
     assert script.returncode == 0
-    assert rig.cycle("--board", "A")["id"] == "A"
+    assert node.start("next", "--board", "A")
 
 
-def test_the_board_changes_hands_only_once_that_script_has_ended(node):
-    rig = Rig(node, "A")
+def test_the_board_changes_hands_only_once_that_script_has_closed_it(node):
     script = script_that_releases_itself(node)
     node.ok("bootstrap")
     node.fails("busy", "pre-start", "--container", "next", "--board", "A")
     assert states(node) == {"A": "releasing"}
     script.communicate("\n")
-    assert script.returncode == 0 and rig.cycle("--board", "A")["id"] == "A"
+    assert script.returncode == 0 and node.start("next", "--board", "A")
 
 
 @pytest.mark.parametrize("how", ["post-complete", "max_lease_time"])
 def test_that_script_can_still_be_ended(node, how):
-    Rig(node, "A", "max_lease_time = 1" if how == "max_lease_time" else "")
-    script = script_that_releases_itself(node)
+    script = script_that_releases_itself(node, f"{how} = 1" if how == "max_lease_time" else "")
     ending = ["post-complete", "--container", "c0"] if how == "post-complete" else ["bootstrap"]
     wait_until(lambda: node.ok(*ending) and states(node) == {"A": "free"}, "the end", 10)
     assert script.wait() == -signal.SIGKILL

@@ -49,8 +49,9 @@ int show_release(struct call *call, const struct fpgalease_result *result)
 {
 	print_line(call->out, "%s: %s", text_or(result, "container", "?"),
 		   field_is(result, "state", "releasing")
-			   ? "releasing; its boards are free once its last process has ended"
-			   : "released");
+			   ? "releasing; its boards are free once its processes have let go of them"
+		   : field_is(result, "state", "running") ? "its holder has been warned"
+							  : "released");
 	return 0;
 }
 

@@ -59,6 +59,21 @@ static const char *describe_state(const struct fpgalease_result *board,
 	return YELLOW;
 }
 
+static struct words time_left_of(const struct fpgalease_result *lease)
+{
+	if (!fpgalease_result_field(lease, "time_left_s"))
+		return (struct words){ "-" };
+	return format_age(fpgalease_result_number(lease, "time_left_s") * 1000);
+}
+
+static bool has_time_limits(const struct fpgalease_result *status)
+{
+	FOR_EACH (lease, status, "leases")
+		if (fpgalease_result_field(lease, "time_left_s"))
+			return true;
+	return false;
+}
+
 static int print_boards(struct call *call, const struct fpgalease_result *status, size_t width)
 {
 	struct table table = { { { "BOARD", .keep = 20 },
@@ -67,7 +82,8 @@ static int print_boards(struct call *call, const struct fpgalease_result *status
 				 { "IP" },
 				 { "CONTAINER", .keep = 12 },
 				 { "USER" },
-				 { "FOR", .right = true } } };
+				 { "FOR", .right = true },
+				 { has_time_limits(status) ? "LEFT" : NULL, .right = true } } };
 
 	FOR_EACH (board, status, "boards") {
 		struct words state;
@@ -79,7 +95,7 @@ static int print_boards(struct call *call, const struct fpgalease_result *status
 				fpgalease_result_text(board, "type"), state.text,
 				fpgalease_result_text(board, "ip"), holder,
 				holder ? fpgalease_result_text(board, "user") : NULL,
-				age_of(board).text),
+				age_of(board).text, time_left_of(lease_of(status, board)).text),
 			  colour, fpgalease_result_text(board, "reason"));
 	}
 	return table_print(&table, call->out, width, &call->err);

@@ -6,20 +6,6 @@
 
 #define DIGITS "0123456789"
 
-struct words format_age(int64_t ms)
-{
-	long long seconds = ms > 0 ? ms / 1000 : 0, minutes = seconds / 60, hours = minutes / 60;
-	struct words words;
-
-	if (hours >= 24)
-		TEXT_FORMAT(words.text, "%lldd%02lldh", hours / 24, hours % 24);
-	else if (hours)
-		TEXT_FORMAT(words.text, "%lldh%02lldm", hours, minutes % 60);
-	else
-		TEXT_FORMAT(words.text, "%lld%c", minutes ?: seconds, minutes ? 'm' : 's');
-	return words;
-}
-
 struct words format_duration(double ms)
 {
 	struct words words;
@@ -110,29 +96,11 @@ bool parse_time(const char *text, int64_t *ret)
 	return true;
 }
 
-static bool parse_age(const char *text, int64_t *ret)
-{
-	static const char units[] = "smhdw";
-	static const int64_t unit_ms[] = { 1000, MINUTE_MS, HOUR_MS, DAY_MS, 7 * DAY_MS };
-	int parts = 0;
-
-	for (*ret = 0; *text && parts < 5; parts++) {
-		size_t digits = strspn(text, DIGITS);
-		const char *unit = text[digits] ? strchr(units, text[digits]) : NULL;
-
-		if (!unit || digits < 1 || digits > 9)
-			return false;
-		*ret += strtoll(text, NULL, 10) * unit_ms[unit - units];
-		text += digits + 1;
-	}
-	return parts > 0 && !*text;
-}
-
 bool parse_time_or_age(const char *text, int64_t now_ms, int64_t *ret)
 {
 	int64_t age_ms, time_ms;
 
-	if (parse_age(text, &age_ms))
+	if (duration_parse(text, &age_ms))
 		time_ms = now_ms - age_ms;
 	else if (!parse_time(text, &time_ms))
 		return false;

@@ -2,19 +2,8 @@
 /* Times and sizes, as people read and write them. Times are milliseconds since the epoch. */
 #pragma once
 
-#include "util/text.h"
+#include "util/duration.h"
 
-#define MINUTE_MS INT64_C(60000)
-#define HOUR_MS (60 * MINUTE_MS)
-#define DAY_MS (24 * HOUR_MS)
-
-/* A short text that is returned by value, so that a call can be an argument of printf(). */
-struct words {
-	char text[48];
-};
-
-/* "45s", "12m", "2h05m", "3d04h" */
-struct words format_age(int64_t ms);
 /* "0.4ms", "250ms", "3.2s", and from a minute on as an age. */
 struct words format_duration(double ms);
 /* "512 B", "1.5 MiB" */

@@ -18,8 +18,11 @@ GLOBAL_FLAGS = [
     Flag("version", "", "Print the version.", own=True),
 ]
 
-CONTAINER = Flag("container", "ID", "The container, as its executor names it.",
-                 offer="container", required=True)
+CONTAINER = Flag("container", "ID", """The lease's id, which an executor calls the container's.
+                 `--lease` is the same flag.""", offer="container", alias="lease", required=True)
+OWN_LEASE = replace(CONTAINER, text="""The lease, also written `--lease`. By default
+                    `$FPGALEASE_LEASE`, else the caller's only lease.""",
+                    from_environment="FPGALEASE_LEASE", required=False)
 IP = Flag("ip", "IP", """The IP to load, or `IP@sha256:HEX` for one exact
           [build of it](images.md). By default `$REQUESTED_FPGA_IP_ID`, unless that is empty or
           `--image` is given.""", offer="ip")
@@ -34,7 +37,8 @@ TAG = Flag("tag", "KEY=VALUE", """Note what the lease is for, such as a commit, 
 USER = Flag("user", "NAME", "Whose lease it is.", offer="user")
 ACCOUNT = Flag("account", "NAME", """The local account that reads `--image` and gets the device
                nodes, where that is not the user's.""", offer="user")
-START_TIMEOUT = Flag("start-timeout", "SECONDS", "How long the lease may stay without a process.")
+START_TIMEOUT = Flag("start-timeout", "DURATION", """How long the lease may stay without a
+                     process. A bare number is seconds.""")
 TYPE = Flag("type", "TYPE", "Only for this type of board.", offer="type")
 OUTPUT = Flag("output", "FILE", "Replace this file atomically instead of printing.",
               offer="file", own=True)
@@ -46,7 +50,8 @@ FILE_OPERAND = Flag("file", "FILE", offer="file")
 # The manual describes these once, and calls them REQUEST in a command that takes them all.
 REQUEST = [
     Flag("request", "TYPE=N[:IP]", """N boards of a type, carrying that IP, which is written as for
-         `--ip`. Repeat it, or join several with commas.""", offer="request", repeats=True),
+         `--ip`. `TYPE` and `TYPE:IP` mean one board. Repeat it, or join several with commas.""",
+         offer="request", repeats=True),
     Flag("board", "ID", "A board that is already chosen, by its id or name. May be repeated.",
          offer="id", repeats=True),
     Flag("where", "LABEL[=VALUE]", """Only boards with this [label](boards.md#labels), or with
@@ -57,17 +62,21 @@ REQUEST = [
     IMAGE,
     REPROGRAM,
     ATTEMPT,
-    Flag("wait", "SECONDS", "Queue this long for busy boards."),
+    Flag("wait", "DURATION", "Queue this long for busy boards. A bare number is seconds."),
+    Flag("time", "DURATION", """The lease's limit, counted from when its boards are ready. By
+         default the type's `default_lease_time`, else its `max_lease_time`."""),
     TAG,
 ]
 
 FOR_JOBS = [
     Command(
         "run", "Run a program with boards, then release them",
-        """The program gets `FPGALEASE_BOARDS`, `FPGALEASE_DEVICES`, `FPGALEASE_IP`,
-        `FPGALEASE_IP_SHA256`, `FPGALEASE_CONSOLE` and what the vendor's runtime needs.
+        """Without a program it starts the user's shell. The program gets `FPGALEASE_LEASE`,
+        `FPGALEASE_BOARDS`, `FPGALEASE_DEVICES`, `FPGALEASE_IP`, `FPGALEASE_IP_SHA256`,
+        `FPGALEASE_CONSOLE` and what the vendor's runtime needs.
         Processes that it leaves running have five seconds to end, with
-        the boards still held, and are then killed. At `max_lease_time` the program gets SIGTERM,
+        the boards still held, and are then killed. `run` warns before the lease's time limit, at
+        which the program gets SIGTERM,
         and five seconds later SIGKILL.
 
         HUP, INT, QUIT, TERM, USR1, USR2, ALRM and WINCH are passed on, unless the terminal has
@@ -81,8 +90,11 @@ FOR_JOBS = [
             *REQUEST,
             replace(USER, text="""Run the program as this user, with that user's `HOME`, `USER`
                     and `LOGNAME`."""),
-            Flag("container", "ID", """The lease's id; by default `run-` and 12 random hex digits.
-                 An id that already has a lease is refused, and that lease is left alone."""),
+            Flag("container", "ID", """The lease's id, also written `--lease`; by default `run-` and
+                 12 random hex digits. An id that already has a lease is refused, and that lease is
+                 left alone.""", alias="lease"),
+            Flag("busy-exit-code", "N", "Exit with N instead of 125 if the boards are busy.",
+                 own=True),
         ],
         executes=True, act="act_run", failure_status="EXIT_RUN_FAILED",
     ),
@@ -114,9 +126,10 @@ FOR_JOBS = [
     ),
     Command(
         "enter", "Execute a program under a started lease",
-        """The program is fenced, and gets the lease's environment. `enter` exits 126 if the
+        """The program, by default the user's shell, is fenced and gets the lease's environment. On
+        a terminal, `enter` warns before the lease's time limit. It exits 126 if the
         program cannot be executed, and 127 if it is not found.""",
-        flags=[CONTAINER, replace(USER, text="Become this user first."),
+        flags=[OWN_LEASE, replace(USER, text="Become this user first."),
                replace(ACCOUNT, text="""The local account that gets the device nodes, where that
                        is not the user's.""")],
         executes=True,
@@ -125,7 +138,7 @@ FOR_JOBS = [
     Command(
         "load", "Reprogram the boards of a running lease",
         "It needs either an IP or `--image`.",
-        flags=[CONTAINER, OWN_BOARD, IP, IMAGE, REPROGRAM, ACCOUNT, ATTEMPT, TAG],
+        flags=[OWN_LEASE, OWN_BOARD, IP, IMAGE, REPROGRAM, ACCOUNT, ATTEMPT, TAG],
         json="LEASE",
         operation=Operation("op_load", "FOR_GROUP"), show="show_lease",
     ),
@@ -133,7 +146,7 @@ FOR_JOBS = [
         "reset", "Reset a running lease's boards and load them again",
         """A board that has `power_cycle` is switched off and on, and any other is reset through its
         plugin. See [resets](boards.md#reset-and-power-cycles).""",
-        flags=[CONTAINER, OWN_BOARD, ACCOUNT, ATTEMPT],
+        flags=[OWN_LEASE, OWN_BOARD, ACCOUNT, ATTEMPT],
         json="LEASE",
         operation=Operation("op_reset", "FOR_GROUP"), show="show_lease",
     ),
@@ -146,14 +159,68 @@ FOR_JOBS = [
     ),
     Command(
         "post-complete", "Release a container's boards",
-        """Processes left in a cgroup that fpgalease made are killed. Those in the executor's own
-        cgroup are not, and the boards stay `releasing` until that cgroup is empty. An unknown
+        """Processes left in a cgroup that fpgalease made are killed, but for the caller and its
+        ancestors, which keep the boards only while they have them open. Those in the executor's own
+        cgroup are never killed, and the boards stay `releasing` until that cgroup is empty. An unknown
         container is a success.""",
         flags=[CONTAINER, ATTEMPT],
         json="`container`, `state` (released or releasing)",
         operation=Operation("op_post_complete", "FOR_GROUP | RELEASES",
                             ["cgroup", "exit-status", "overdue"]),
         show="show_release",
+    ),
+]
+
+FOR_PEOPLE = [
+    Command(
+        "acquire", "Lease boards until you release them",
+        """The lease is held: it lives with no process in it, until `release`, `post-complete`, its
+        time limit or a reboot. With no request it takes one board, if the node has one type.
+        Repeating the command with the same id and request gives the same lease.""",
+        example="fpgalease acquire --request ARTY:blinky --time 2h --wait 10m",
+        flags=[
+            Flag("container", "ID", """The lease's id, also written `--lease`. By default the user's
+                 name and a number.""", alias="lease"),
+            *REQUEST, USER, ACCOUNT,
+        ],
+        json="LEASE",
+        operation=Operation("op_acquire", "FOR_GROUP"), show="show_lease",
+    ),
+    Command(
+        "join", "Add a process or a cgroup to a lease",
+        """It never makes a lease. A process or cgroup may be in several leases, and then opens the
+        boards of all; when one ends, only its boards close. Unlike `enter`, it leaves `/dev` and
+        the environment as they are.""",
+        flags=[
+            CONTAINER,
+            Flag("pid", "PID", "Move this process into a fenced cgroup.", offer="pid"),
+            Flag("cgroup", "DIR", "Fence this cgroup, which is the executor's own.",
+                 offer="directory"),
+        ],
+        json="LEASE",
+        operation=Operation("op_join", "FOR_GROUP", ["only-shared", "fence"]), show="show_lease",
+    ),
+    Command(
+        "extend", "Give a lease more time",
+        "It is `refused` if the lease would then last longer than `max_lease_time` in all.",
+        example="fpgalease extend --by 30m",
+        flags=[OWN_LEASE, Flag("by", "DURATION", "What to add to the time left.", required=True)],
+        json="LEASE",
+        operation=Operation("op_extend", "FOR_GROUP"), show="show_lease",
+    ),
+    Command(
+        "release", "End a lease",
+        """Its owner or root may. It is like `post-complete`, but an unknown lease is `unavailable`.
+        The reason, and who gave it, reach the holder's terminals and the history.""",
+        example="fpgalease release --lease ann-1 --grace 10m --reason 'new shell at noon'",
+        flags=[
+            OWN_LEASE,
+            Flag("reason", "TEXT", "Why."),
+            Flag("grace", "DURATION", """Only warn the holder, and leave the lease this long, which
+                 only root can extend."""),
+        ],
+        json="`container`, `state` (released, releasing, or with `--grace` running)",
+        operation=Operation("op_release", "FOR_GROUP | RELEASES"), show="show_release",
     ),
 ]
 
@@ -165,13 +232,16 @@ FOR_OPERATORS = [
             Flag("watch", "", "Redraw every second until interrupted.",
                  excludes=["json", "check"], own=True),
             Flag("check", "", """Exit 69, with one line that says why, if a type has fewer usable
-                 boards than it offers or the node is disabled.""", own=True),
+                 boards than it offers, a board keeps failing, the disk is full or read-only, or
+                 the node is disabled.""", own=True),
         ],
-        json="""`enabled`, `cgroup_version`, `boards` [BOARD], `withheld` [BOARD: found and fenced,
+        json="""`enabled`, `disk_problem` (why requests cannot be recorded), `cgroup_version`,
+             `boards` [BOARD], `withheld` [BOARD: found and fenced,
              but not offered], `types` [{`name`, `plugin`, `boards`, `usable`, `free`}], `leases`
              [{`container`, `state`, `attempt`, `user`, `owner`, `tags` {…}, `boards` [id],
-             `cgroup`, `since`, `overdue`, `progress` {`done`, `total`}}], `waiters` [{`container`,
-             `user`, `tags` {…}, `request`, `where`, `since`}]""",
+             `cgroup`, `since`, `overdue`, `held`, `time_left_s`, `ends`, `progress` {`done`,
+             `total`}}], `waiters` [{`container`, `user`, `tags` {…}, `request`, `where`,
+             `since`}]""",
         operation=Operation("op_status", "FOR_ALL | FOR_GROUP"), act="act_status",
     ),
     Command(
@@ -181,7 +251,8 @@ FOR_OPERATORS = [
         local. See [monitoring](monitoring.md#history).""",
         example="fpgalease history --usage --since 30d --csv",
         flags=[
-            Flag("container", "ID", "Only this container.", offer="container"),
+            Flag("container", "ID", "Only this lease; also written `--lease`.", offer="container",
+                 alias="lease"),
             Flag("board", "ID", "Only this board, by its id or name.", offer="id"),
             replace(USER, text="Only this user."),
             replace(IP, text="Only this IP, or with `IP@sha256:HEX` only that build of it."),
@@ -246,12 +317,13 @@ FOR_OPERATORS = [
     ),
     Command(
         "drain", "Take a board out of service",
-        """BOARD is an id, a name, or a card, which stands for all its regions. Its holder keeps it to
-        the end of the lease. A drain outlasts a reboot.""",
+        """BOARD is an id, a name, or a card, which stands for all its regions. Its holder keeps it
+        to the end of the lease. A drain outlasts a reboot. Without root, a holder may drain a board
+        of its own lease, with a reason, to report it broken.""",
         operand=BOARD_OPERAND,
         flags=[Flag("reason", "TEXT", "Why, for `status` to show.")],
         json="BOARD; for a card its first region, with `regions` [BOARD]",
-        operation=Operation("op_drain"), show="show_board",
+        operation=Operation("op_drain", "FOR_GROUP"), show="show_board",
     ),
     Command(
         "resume", "Put a drained or quarantined board back in service",
@@ -313,6 +385,7 @@ FOR_IMAGES = [
 
 SECTIONS = {
     "Commands for jobs and executors": FOR_JOBS,
+    "Commands for people and CI": FOR_PEOPLE,
     "Commands for operators": FOR_OPERATORS,
     "Commands for images": FOR_IMAGES,
 }
@@ -322,4 +395,7 @@ COMMANDS = [command for section in SECTIONS.values() for command in section]
 GROUPS = {"ip": "Manage images"}
 
 # Operations that the library offers and the command does not.
-LIBRARY_ONLY = {"settings": Operation("op_settings", "FOR_ALL")}
+LIBRARY_ONLY = {
+    "settings": Operation("op_settings", "FOR_ALL"),
+    "find": Operation("op_find", "FOR_GROUP", ["container"]),
+}

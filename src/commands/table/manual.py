@@ -45,7 +45,7 @@ def synopsis(command: Command, request: str, optional: str = "") -> str:
     if takes_request(command):
         words.append(request)
     words += [optional] if optional and (len(others) > 3 or takes_request(command)) else others
-    return " ".join(words + ["-- PROGRAM [ARG]..."] * command.executes)
+    return " ".join(words + ["[-- PROGRAM [ARG]...]"] * command.executes)
 
 
 def particular_flags(command: Command) -> list[Flag]:

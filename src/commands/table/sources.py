@@ -4,6 +4,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from shlex import join, quote
 
 from commands import COMMANDS, GLOBAL_FLAGS, GROUPS, LIBRARY_ONLY
@@ -29,6 +30,8 @@ def c_list(item_type: str, items: Sequence[str]) -> str:
 def c_flag(flag: Flag) -> str:
     excludes = c_list("char", [c_text(name) for name in flag.excludes])
     return (f"{{ .name = {c_text(flag.name)}, .value = {c_text(flag.value)}, "
+            f".alias = {c_text(flag.alias)}, "
+            f".from_environment = {c_text(flag.from_environment)}, "
             f".help = {c_text(flag_text(flag))}, .excludes = {excludes}, "
             f".repeats = {flag.repeats:d}, .own = {flag.own:d} }}")
 
@@ -102,8 +105,13 @@ def offer(flag: Flag) -> str:
     return f"words {' '.join(flag.choices)}" if flag.choices else flag.offer or "nothing"
 
 
+def with_aliases(flags: Sequence[Flag]) -> list[Flag]:
+    return [*flags, *(replace(flag, name=flag.alias) for flag in flags if flag.alias)]
+
+
 def bash_flags(flags: Sequence[Flag]) -> str:
-    return " ".join(f"[--{flag.name}]={quote(offer(flag) if flag.value else '')}" for flag in flags)
+    return " ".join(f"[--{flag.name}]={quote(offer(flag) if flag.value else '')}"
+                    for flag in with_aliases(flags))
 
 
 def bash_table() -> str:
@@ -133,7 +141,7 @@ def zsh_table() -> str:
         names = [f"{word}:{summary}" for word, summary in following.items()]
         lines.append(f"{quote(group)}) names=({join(names)}) ;;")
     for command in COMMANDS:
-        specs = [zsh_flag(flag) for flag in command.flags]
+        specs = [zsh_flag(flag) for flag in with_aliases(command.flags)]
         if command.executes:
             specs += ["(-)1:program:_command_names -e", "*::argument:_normal"]
         if command.operand:

@@ -3,6 +3,7 @@
  * Getting boards, first come first served. A waiter is a lease in the store whose holdings have no
  * boards yet. A later request may have only the boards that earlier waiters leave over.
  */
+#include "lease/grant/queue.h"
 #include "board/cards.h"
 #include "board/health.h"
 #include "lease/grant/placement.h"
@@ -85,10 +86,6 @@ static int check_against_queue(struct placing *placing, struct outlook *outlook)
 	return result;
 }
 
-/*
- * In a transaction. Returns 1, with the reason in session->err, if the boards are busy. Otherwise
- * *ret, which the caller frees, has a board for each holding that lacks one.
- */
 static int choose(struct task *task, struct outlook *outlook, struct board ***ret)
 {
 	struct placing placing = { task };
@@ -103,6 +100,19 @@ static int choose(struct task *task, struct outlook *outlook, struct board ***re
 	lease_list_done(&placing.ahead);
 	free(placing.allotments);
 	return found ? 0 : task->session->err->code == FPGALEASE_BUSY ? 1 : -1;
+}
+
+int queue_choose(struct task *task, struct board ***ret)
+{
+	struct outlook outlook;
+
+	return choose(task, &outlook, ret);
+}
+
+/* Returns 1 if some leases are gone that had the boards: dead ones, or else overdue ones. */
+static int make_room(struct task *task, bool *elsewhere)
+{
+	return reclaim_in_way_of(task, elsewhere) ?: overdue_end_for(task);
 }
 
 /* The type under which a wait is shown and counted. */
@@ -205,6 +215,7 @@ static int save_waiter(struct task *task, bool parked)
 		if (session->own.wakeup < 0)
 			return session_end(session, -1);
 		task->search.queued_us = clock_boot_us();
+		task->search.told_ahead = -1;
 		lease->created_at = clock_wall_ms();
 		history_count(session, "waits", awaited_type(task), "", 1);
 	} else {
@@ -246,8 +257,8 @@ static int sleep_a_while(struct task *task, const struct outlook *outlook)
 					     : LOOK_AT_LEAST_EVERY_MS;
 	int64_t period =
 		least((int64_t)LOOK_EVERY_MS << least(outlook->waiters_ahead, 10), longest);
-	int woken = session_sleep(task->session,
-				  least(period, task->search.deadline_ms - clock_boot_ms()));
+	int64_t until_ms = least(task->search.deadline_ms, overdue_next_ms(task->session));
+	int woken = session_sleep(task->session, least(period, until_ms - clock_boot_ms()));
 
 	/* All were woken at once, and the first in line needs the processor most. */
 	if (woken > 0 && outlook->waiters_ahead)
@@ -278,7 +289,7 @@ static int await_boards(struct task *task)
 			continue;
 		}
 
-		int gone = reclaim_in_way_of(task, &elsewhere);
+		int gone = make_room(task, &elsewhere);
 
 		if (gone != 0)
 			return gone < 0 ? -1 : 0;
@@ -286,6 +297,12 @@ static int await_boards(struct task *task)
 					  : !outlook.waiters_ahead &&
 						    clock_boot_ms() - began_ms >= DISCOVER_EVERY_MS)
 			return 0;
+		/* Far back in a long queue, every change of place would be too many messages. */
+		if (search->queued_us && outlook.waiters_ahead != search->told_ahead &&
+		    (search->told_ahead < 0 || outlook.waiters_ahead < 5)) {
+			task->search.told_ahead = outlook.waiters_ahead;
+			queue_explain_wait(task, outlook.waiters_ahead);
+		}
 		if (search->queued_us)
 			observer_progress(&session->observer, "waiting", awaited_type(task), 0, 0);
 		if (sleep_a_while(task, &outlook) < 0)
@@ -381,7 +398,7 @@ int lease_grant(struct task *task)
 			       : -1;
 
 	struct error why = *session->err;
-	int gone = reclaim_in_way_of(task, &elsewhere);
+	int gone = make_room(task, &elsewhere);
 
 	if (gone < 0)
 		return -1;

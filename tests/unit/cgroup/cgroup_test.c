@@ -275,7 +275,7 @@ START_TEST(destroying_spares_the_caller)
 	pid_t pid = start_sleeper(ref.path);
 
 	assert_ok(cgroup_join(make("c/child"), 0, &err));
-	assert_fails(cgroup_destroy(&ref, 600000, &err), FPGALEASE_BUSY, "the caller");
+	ck_assert_int_eq(cgroup_destroy(&ref, 600000, &err), 1);
 	assert_killed(pid);
 }
 END_TEST

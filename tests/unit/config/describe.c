@@ -61,6 +61,7 @@ static void describe_type(FILE *out, const struct type_config *type)
 	number(out, "max_boards_per_user", type->max_boards_per_user);
 	number(out, "min_reprogram_interval", type->min_reprogram_interval_ms);
 	number(out, "max_lease_time", type->max_lease_time_ms);
+	number(out, "default_lease_time", type->default_lease_time_ms);
 	for (size_t i = 0; i < type->setting_count; i++)
 		text(out, type->settings[i].key, type->settings[i].value);
 }

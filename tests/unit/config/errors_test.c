@@ -43,7 +43,7 @@ static const struct {
 	{ TYPE "count = 0x2", "3: count: ", "\"0x2\"" },
 	{ TYPE "count = 1;2", "3: count: ", "\"1;2\"" },
 	{ FPGA "history_size = 4294967297", "2: history_size: ", "whole number" },
-	{ FPGA "start_timeout = 10m", "2: start_timeout: ", "seconds" },
+	{ FPGA "start_timeout = 10min", "2: start_timeout: ", "seconds" },
 	{ FPGA "start_timeout = 1,5", "2: start_timeout: ", "seconds" },
 	{ TYPE "program_timeout = 0", "3: program_timeout: ", "above 0" },
 	{ FPGA "cache_size = 1.5", "2: cache_size: ", "K, M, G or T" },

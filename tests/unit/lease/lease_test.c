@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "lease/order.h"
 #include "node/leases.h"
+#include "order/order.h"
 #include "support/unit.h"
 #include "util/builder.h"
 
@@ -35,10 +35,8 @@ START_TEST(asks_are_read_as_people_write_them)
 }
 END_TEST
 
-static const char *const bad_asks[] = { "",          "MCP",
-					"MCP=",      "=1",
-					"MCP=1:",    "MCP=2x",
-					"MCP=1.5",   "A=1,,B=1",
+static const char *const bad_asks[] = { "",          "MCP:",           "MCP=",    "=1",
+					"MCP=1:",    "MCP=2x",         "MCP=1.5", "A=1,,B=1",
 					"MCP=1:a:b", "MCP=99999999999" };
 
 START_TEST(a_bad_ask_is_a_usage_error)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The input is keys and values, a line each. */
-#include "lease/order.h"
+#include "order/order.h"
 #include "support/fuzz.h"
 
 #include <assert.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "lease/order.h"
+#include "order/order.h"
 
 #include "board/labels.h"
 
@@ -18,22 +18,21 @@ static char *trim(char *text)
 
 static int parse_ask(char *text, struct ask *ask, struct error *err)
 {
+	bool counted = text[strcspn(text, "=:")] == '=';
 	char *ip = text;
-	const char *type = trim(strsep(&ip, "="));
-	const char *count = ip ? trim(strsep(&ip, ":")) : NULL;
+	const char *type = trim(strsep(&ip, "=:"));
+	const char *count = counted ? trim(strsep(&ip, ":")) : "1";
 	const char *fault = NULL;
 	uint64_t number = 0;
 
-	if (!count)
-		fault = "no count";
-	else if (!text_is_id(type) || !TEXT_COPY(ask->type, type))
+	if (!text_is_id(type) || !TEXT_COPY(ask->type, type))
 		fault = "no valid type";
 	else if (!text_to_unsigned(count, INT32_MAX, &number))
 		fault = "a count that is not a whole number, or is far too large";
 	if (fault)
 		return error_raise(err, REASON_ARGUMENT,
-				   "write TYPE=N or TYPE=N:IP, such as MCP=1:GEMM", "it has %s",
-				   fault);
+				   "write TYPE, TYPE:IP, TYPE=N or TYPE=N:IP, such as MCP=2:GEMM",
+				   "it has %s", fault);
 	ask->count = number;
 	return ip ? wanted_parse(trim(ip), ask->ip, err) : 0;
 }
@@ -132,8 +131,7 @@ int order_parse(const struct fpgalease_request *request, struct order *ret, stru
 	const char *ip = request_text(request, "ip");
 
 	*ret = (struct order){ .attempt = NO_ATTEMPT, .start_timeout_ms = -1 };
-	if (request_require(request, "container", err) < 0 ||
-	    request_id(request, "container", &ret->container, err) < 0 ||
+	if (request_id(request, "container", &ret->container, err) < 0 ||
 	    (ip && wanted_parse(ip, ret->ip, err) < 0) ||
 	    request_label(request, "user", &ret->user, err) < 0 ||
 	    request_label(request, "account", &ret->account, err) < 0 ||
@@ -141,6 +139,9 @@ int order_parse(const struct fpgalease_request *request, struct order *ret, stru
 	    request_switch(request, "reprogram", &ret->reprogram, err) < 0 ||
 	    request_switch(request, "new", &ret->only_new, err) < 0 ||
 	    request_number(request, "attempt", 0, INT32_MAX, &ret->attempt, err) < 0 ||
+	    request_duration(request, "time", &ret->time_ms, err) < 0 ||
+	    request_duration(request, "by", &ret->extend_by_ms, err) < 0 ||
+	    request_switch(request, "only-shared", &ret->only_shared, err) < 0 ||
 	    request_seconds(request, "wait", &ret->wait_ms, err) < 0 ||
 	    request_seconds(request, "start-timeout", &ret->start_timeout_ms, err) < 0 ||
 	    parse_image(request_text(request, "image"), ret, err) < 0 ||

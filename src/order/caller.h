@@ -2,8 +2,8 @@
 /* What a caller of the privileged entry point may do. Root may do everything. */
 #pragma once
 
-#include "lease/order.h"
 #include "node/session.h"
+#include "order/order.h"
 
 uid_t caller_uid(const struct session *session);
 /* Checks the user, account, process and cgroup. Fills in the user of one who acts for itself. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "lease/caller.h"
+#include "order/caller.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>

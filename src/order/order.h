@@ -20,8 +20,9 @@ struct ask {
 /* Its text belongs to the request, and is NULL or "" where absent. */
 struct order {
 	const char *container, *cgroup;
-	const char *user;    /* for policy and history: a name, with or without an account */
-	const char *account; /* whose rights read the image, and who gets the nodes */
+	char default_id[ID_SIZE]; /* where `container` points, if the request names none */
+	const char *user;         /* for policy and history: a name, with or without an account */
+	const char *account;      /* whose rights read the image, and who gets the nodes */
 	char ip[WANTED_SIZE];
 	char image[1024]; /* absolute */
 	struct {
@@ -33,7 +34,8 @@ struct order {
 	char where[WHERE_SIZE];
 	bool whole_card;
 	bool reprogram, fence_later, only_new;
-	int64_t attempt, wait_ms, start_timeout_ms;
+	bool only_shared; /* join only a held lease that has no user */
+	int64_t attempt, time_ms, extend_by_ms, wait_ms, start_timeout_ms;
 	struct process process; /* pid 0 if none is given */
 	struct process runner;  /* the `run` whose child that is, or pid 0 */
 };
