@@ -199,7 +199,8 @@ def script_that_releases_itself(node, keys=""):
 
     The board is /dev/full, which the script keeps open.
     """
-    node.configure(f"[type.MCP]\nplugin = command\nallowed = A+1:7\nprogram = true\n{keys}\n")
+    node.configure(f"[type.MCP]\nplugin = command\nallowed = A+1:7\nprogram = true\n"
+                   f"scrub = never\n{keys}\n")
     procs = node.cgroup("executor") / "cgroup.procs"
     script = subprocess.Popen(["sh", "-c", SCRIPT, "sh", *node.argv()], text=True,
                               preexec_fn=lambda: procs.write_text("0"),
