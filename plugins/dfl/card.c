@@ -178,6 +178,43 @@ int card_find(const struct fpgalease_host *host, const struct roots *roots, cons
 	return status;
 }
 
+bool card_has_regions(const struct card *card)
+{
+	return card->slot_count > 1 && !card->siblings.count;
+}
+
+/* A port shows no number while its driver is not bound, but ports are made in order. */
+uint64_t card_port_number(const struct card *card, size_t index)
+{
+	uint64_t number;
+
+	return sysfs_read_number(card->ports.paths[index], "id", &number) == 0 ? number : index;
+}
+
+bool card_board_has_port(const struct card *card, size_t index)
+{
+	return !card->is_region || card_port_number(card, index) == card->region;
+}
+
+int card_find_board(const struct fpgalease_host *host, const struct roots *roots, const char *id,
+		    struct card *ret)
+{
+	const char *infix = strstr(id, REGION_INFIX);
+	char address[sizeof(ret->pci.address)];
+
+	if (!infix || !string_to_number(infix + strlen(REGION_INFIX), &ret->region))
+		return card_find(host, roots, id, ret);
+	ret->is_region = true;
+	STRING_FORMAT(address, "%.*s", (int)(infix - id), id);
+
+	int status = card_find(host, roots, address, ret);
+
+	for (size_t i = 0; !status && i < ret->slot_count; i++)
+		if (card_board_has_port(ret, i))
+			return FPGALEASE_PLUGIN_OK;
+	return status ?: failed(host, "there is no port %s; assign it if it was released", id);
+}
+
 void card_done(struct card *card)
 {
 	listing_done(&card->siblings);

@@ -17,8 +17,11 @@ struct card {
 	struct listing siblings; /* the card's other functions, physical and virtual */
 	struct listing ports;
 	size_t slot_count; /* how many of the ports, from the first, take an image */
+	bool is_region;    /* the board is only one of them, */
+	uint64_t region;   /* which has this number */
 };
 
+#define REGION_INFIX "-port"
 #define SCOPED_CARD SCOPED(card_done) struct card
 
 /* Adds the PCI directory of every card to `found`. */
@@ -28,6 +31,16 @@ int card_read(const struct fpgalease_host *host, const struct roots *roots, cons
 /* By PCI address. Fails if the card has no port. */
 int card_find(const struct fpgalease_host *host, const struct roots *roots, const char *address,
 	      struct card *ret);
+/* By a board's id, which is the card's address, and for a region also REGION_INFIX and its number.
+ */
+int card_find_board(const struct fpgalease_host *host, const struct roots *roots, const char *id,
+		    struct card *ret);
+/* Whether each port can be a board. Nothing tells which port a function other than the engine's
+ * belongs to. */
+bool card_has_regions(const struct card *card);
+uint64_t card_port_number(const struct card *card, size_t index);
+/* Whether the port is part of the board. */
+bool card_board_has_port(const struct card *card, size_t index);
 void card_done(struct card *card);
 
 /* NULL for a card that is not known by name. */
@@ -42,7 +55,7 @@ bool function_uses_vfio(const char *function);
 /* The sysfs directory of the function's /dev/vfio/GROUP; false unless vfio-pci drives it. */
 bool function_vfio_group(const struct roots *roots, const char *function, char ret[PATH_MAX]);
 
-/* Adds every node of the card to the board added last. */
+/* Adds its nodes to the board added last. Each region gets the engine's too, as closed ones. */
 int card_add_nodes(const struct fpgalease_host *host, const struct card *card);
 /* Reports the temperature, and frees a port that is stuck in reset. */
 int card_health(const struct fpgalease_host *host, struct card *card);

@@ -106,12 +106,16 @@ static int add_all(const struct fpgalease_host *host, const struct card *card)
 {
 	/* Beneath a port is its user clock, which whoever programs the board has to set. */
 	for (size_t i = 0; i < card->ports.count; i++)
-		if (add_feature(host, &card->roots, card->ports.paths[i], FPGALEASE_NODE_TENANT,
+		if (card_board_has_port(card, i) &&
+		    add_feature(host, &card->roots, card->ports.paths[i], FPGALEASE_NODE_TENANT,
 				FPGALEASE_NODE_PROGRAMMING) < 0)
 			return -1;
 	if (add_vfio(host, card) < 0)
 		return -1;
-	return *card->fme ? add_feature(host, &card->roots, card->fme, FPGALEASE_NODE_PROGRAMMING,
+	/* The engine can program every port, so the holder of just one never gets it. */
+	return *card->fme ? add_feature(host, &card->roots, card->fme,
+					card->is_region ? FPGALEASE_NODE_MANAGEMENT
+							: FPGALEASE_NODE_PROGRAMMING,
 					FPGALEASE_NODE_MANAGEMENT)
 			  : 0;
 }

@@ -31,7 +31,7 @@ int clocks_init(const struct fpgalease_host *host, struct clocks *ret)
 	return FPGALEASE_PLUGIN_OK;
 }
 
-static bool are_wanted(const struct clocks *clocks, const struct gbs *gbs)
+bool clocks_are_wanted(const struct clocks *clocks, const struct gbs *gbs)
 {
 	return !clocks->off && (gbs->clock_high || gbs->clock_low);
 }
@@ -39,7 +39,7 @@ static bool are_wanted(const struct clocks *clocks, const struct gbs *gbs)
 int clocks_check(const struct fpgalease_host *host, const struct clocks *clocks, const char *ip,
 		 const struct gbs *gbs)
 {
-	if (clocks->tool || !are_wanted(clocks, gbs))
+	if (clocks->tool || !clocks_are_wanted(clocks, gbs))
 		return FPGALEASE_PLUGIN_OK;
 	return failed(
 		host,
@@ -77,6 +77,7 @@ static int run_tool(const struct fpgalease_host *host, const char *tool, const c
 int clocks_set(const struct fpgalease_host *host, const struct clocks *clocks,
 	       const struct card *card, const struct gbs *gbs)
 {
-	return are_wanted(clocks, gbs) ? run_tool(host, clocks->tool, card->ports.paths[0], gbs)
-				       : FPGALEASE_PLUGIN_OK;
+	return clocks_are_wanted(clocks, gbs)
+		       ? run_tool(host, clocks->tool, card->ports.paths[0], gbs)
+		       : FPGALEASE_PLUGIN_OK;
 }

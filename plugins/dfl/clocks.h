@@ -15,6 +15,7 @@ struct clocks {
 };
 
 int clocks_init(const struct fpgalease_host *host, struct clocks *ret);
+bool clocks_are_wanted(const struct clocks *clocks, const struct gbs *gbs);
 /* Fails if the image names clocks that cannot be set. */
 int clocks_check(const struct fpgalease_host *host, const struct clocks *clocks, const char *ip,
 		 const struct gbs *gbs);

@@ -5,11 +5,13 @@
 #include "dfl/port.h"
 #include "dfl/rebind.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 struct dfl {
 	struct roots roots;
 	struct clocks clocks;
+	bool whole_cards;
 };
 
 static int dfl_init(const struct fpgalease_host *host, void **state)
@@ -26,17 +28,39 @@ static int dfl_init(const struct fpgalease_host *host, void **state)
 		     "An image that names user clocks needs OPAE's userclk, unless "
 		     "user_clocks = off.");
 
-	int status = setting_roots(host, &dfl->roots);
+	static const char *const modes[] = { "auto", "off", NULL };
+	int mode = 0;
+	int status =
+		setting_roots(host, &dfl->roots) ?: setting_choice(host, "regions", modes, &mode);
+
+	dfl->whole_cards = mode != 0;
 	return status ? status : clocks_init(host, &dfl->clocks);
 }
 
-static int add_card(const struct fpgalease_host *host, const struct roots *roots, const char *dir)
+static int add_region(const struct fpgalease_host *host, struct card *card, size_t index)
+{
+	char id[64];
+
+	card->is_region = true;
+	card->region = card_port_number(card, index);
+	STRING_FORMAT(id, "%s" REGION_INFIX "%" PRIu64, card->pci.address, card->region);
+	host->add_board(host, id, card_model(card), card->pci.numa_node, NULL);
+	host->report(host, "card", card->pci.address);
+	return card_add_nodes(host, card);
+}
+
+static int add_card(const struct fpgalease_host *host, const struct dfl *dfl, const char *dir)
 {
 	SCOPED_CARD card = { 0 };
-	int status = card_read(host, roots, dir, &card);
+	int status = card_read(host, &dfl->roots, dir, &card);
 
 	if (status)
 		return status;
+	if (card_has_regions(&card) && !dfl->whole_cards) {
+		for (size_t i = 0; !status && i < card.slot_count; i++)
+			status = add_region(host, &card, i);
+		return status;
+	}
 	host->add_board(host, card.pci.address, card_model(&card), card.pci.numa_node, NULL);
 	return card_add_nodes(host, &card);
 }
@@ -50,7 +74,7 @@ static int dfl_discover(const struct fpgalease_host *host, void *state, IGNORED 
 	if (!status)
 		status = card_list(host, &dfl->roots, &cards);
 	for (size_t i = 0; !status && i < cards.count; i++)
-		status = add_card(host, &dfl->roots, cards.paths[i]);
+		status = add_card(host, dfl, cards.paths[i]);
 	return status;
 }
 
@@ -77,7 +101,7 @@ static int dfl_loaded(const struct fpgalease_host *host, void *state,
 	struct doubt doubt = doubt_about(board);
 	SCOPED_CARD card = { 0 };
 	char first[UUID_SIZE] = "", id[64];
-	int status = card_find(host, &dfl->roots, board->id, &card);
+	int status = card_find_board(host, &dfl->roots, board->id, &card);
 
 	if (status)
 		return status;
@@ -86,13 +110,15 @@ static int dfl_loaded(const struct fpgalease_host *host, void *state,
 	if (memo_read(host, doubt.name, id, sizeof(id)))
 		return FPGALEASE_PLUGIN_OK;
 	for (size_t i = 0; i < card.slot_count; i++) {
+		if (!card_board_has_port(&card, i))
+			continue;
 		if (sysfs_read(card.ports.paths[i], "afu_id", id, sizeof(id)) < 0)
 			return errno == EBUSY ? FPGALEASE_PLUGIN_OK /* held in reset */
 					      : failed(host, "cannot read %s/afu_id: %m; see dmesg",
 						       card.ports.paths[i]);
 		/* A card that has left the bus reads as all ones. */
 		if (!uuid_normalize(id, id) || uuid_is_zero(id) || !id[strspn(id, "f-")] ||
-		    (i && strcmp(id, first) != 0))
+		    (*first && strcmp(id, first) != 0))
 			return FPGALEASE_PLUGIN_OK;
 		STRING_FORMAT(first, "%s", id);
 	}
@@ -141,9 +167,15 @@ static int job_prepare(const struct fpgalease_host *host, const struct dfl *dfl,
 		return bad_image(host, "%s is not a .gbs file; make one with OPAE's packager",
 				 image->ip);
 	if (!status)
-		status = card_find(host, &dfl->roots, board->id, &job->card);
+		status = card_find_board(host, &dfl->roots, board->id, &job->card);
 	if (!status)
 		status = gbs_check_fit(host, image->ip, &job->gbs, &job->card);
+	if (!status && job->card.is_region && clocks_are_wanted(&dfl->clocks, &job->gbs))
+		return bad_image(
+			host,
+			"%s names user clocks, which userclk cannot set for one port of several; "
+			"set user_clocks = off to keep the present ones, or regions = off",
+			image->ip);
 	return status ? status : clocks_check(host, &dfl->clocks, image->ip, &job->gbs);
 }
 
@@ -176,8 +208,10 @@ static int dfl_program(const struct fpgalease_host *host, void *state,
 		return memo_remove(host, doubt.name);
 	/*
 	 * If the recovery fails too, its error replaces that of the load, since it is more serious.
+	 * A region is recovered by its next load, which can have the card to itself.
 	 */
-	ports_recover(host, &job.card);
+	if (!job.card.is_region)
+		ports_recover(host, &job.card);
 	return status;
 }
 
@@ -186,7 +220,7 @@ static int dfl_health(const struct fpgalease_host *host, void *state,
 {
 	const struct dfl *dfl = state;
 	SCOPED_CARD card = { 0 };
-	int status = card_find(host, &dfl->roots, board->id, &card);
+	int status = card_find_board(host, &dfl->roots, board->id, &card);
 
 	return status ? status : card_health(host, &card);
 }
@@ -198,7 +232,7 @@ static int dfl_health(const struct fpgalease_host *host, void *state,
  */
 const struct fpgalease_plugin *fpgalease_plugin(void)
 {
-	static const char *const keys[] = { ROOT_KEYS, CLOCK_KEYS, NULL };
+	static const char *const keys[] = { ROOT_KEYS, CLOCK_KEYS, "regions", NULL };
 	static const char *const extensions[] = { "gbs", NULL };
 	static const struct fpgalease_plugin plugin = {
 		.abi = FPGALEASE_PLUGIN_ABI,

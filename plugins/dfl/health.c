@@ -122,8 +122,10 @@ int card_health(const struct fpgalease_host *host, struct card *card)
 		status = check_engine(host, card);
 	}
 	for (size_t i = 0; !status && i < card->ports.count; i++)
-		status = check_port(host, card, card->ports.paths[i]);
+		if (card_board_has_port(card, i))
+			status = check_port(host, card, card->ports.paths[i]);
 	for (size_t i = 0; !status && i < card->siblings.count; i++)
 		status = check_group(host, card, card->siblings.paths[i]);
-	return status ? status : ports_recover(host, card);
+	/* A region is recovered by its next load, which can have the card to itself. */
+	return status || card->is_region ? status : ports_recover(host, card);
 }

@@ -49,7 +49,8 @@ static int check_unused(const struct fpgalease_host *host, const struct card *ca
 	return take(host, card, dir, beneath, O_EXCL, &fd);
 }
 
-static int ports_check_unused(const struct fpgalease_host *host, const struct card *card)
+static int ports_check_unused(const struct fpgalease_host *host, const struct card *card,
+			      bool whole_card)
 {
 	char group[PATH_MAX];
 	int status = FPGALEASE_PLUGIN_OK;
@@ -58,7 +59,8 @@ static int ports_check_unused(const struct fpgalease_host *host, const struct ca
 		if (function_vfio_group(&card->roots, card->siblings.paths[i], group))
 			status = check_unused(host, card, group, "vfio/");
 	for (size_t i = 0; !status && i < card->ports.count; i++)
-		status = check_unused(host, card, card->ports.paths[i], "");
+		if (whole_card || card_board_has_port(card, i))
+			status = check_unused(host, card, card->ports.paths[i], "");
 	return status;
 }
 
@@ -71,10 +73,13 @@ static bool ports_are_stuck(const struct card *card)
 	char text[64];
 
 	for (size_t i = 0; i < card->ports.count; i++)
-		if (sysfs_read(card->ports.paths[i], "afu_id", text, sizeof(text)) < 0 &&
+		if (card_board_has_port(card, i) &&
+		    sysfs_read(card->ports.paths[i], "afu_id", text, sizeof(text)) < 0 &&
 		    errno == EBUSY)
 			return true;
-	if (card->legacy)
+	/* The manager's state is that of the card's last load, which may have been another
+	 * region's. */
+	if (card->legacy || (card->is_region && sysfs_has(card->ports.paths[0], "afu_id")))
 		return false;
 	/* Open FPGA Stack cards have no afu_id. */
 	card_manager_read(card, "state", text, sizeof(text));
@@ -85,9 +90,14 @@ int ports_recover(const struct fpgalease_host *host, struct card *card)
 {
 	if (!ports_are_stuck(card))
 		return FPGALEASE_PLUGIN_OK;
+	if (card->is_region && !host->claim_card(host))
+		return failed(host,
+			      "a failed load has left the port in reset, and the driver of card %s "
+			      "has to be rebound",
+			      card->pci.address);
 
 	/* The driver frees a node's data on unbinding, even if it is open. */
-	int status = ports_check_unused(host, card);
+	int status = ports_check_unused(host, card, true);
 	if (!status && *card->fme)
 		status = check_unused(host, card, card->fme, "");
 	if (status)
@@ -100,7 +110,7 @@ int ports_recover(const struct fpgalease_host *host, struct card *card)
 		return status;
 
 	SCOPED_CARD before = *card;
-	*card = (struct card){ 0 };
+	*card = (struct card){ .is_region = before.is_region, .region = before.region };
 	status = card_find(host, &before.roots, before.pci.address, card);
 	if (!status && ports_are_stuck(card))
 		return failed(
@@ -115,7 +125,7 @@ int ports_make_ready(const struct fpgalease_host *host, struct card *card)
 {
 	int status = ports_recover(host, card);
 
-	return status ? status : ports_check_unused(host, card);
+	return status ? status : ports_check_unused(host, card, false);
 }
 
 /*
@@ -193,7 +203,8 @@ int ports_load(const struct fpgalease_host *host, const struct card *card, struc
 
 	for (size_t i = 0; !status && i < card->slot_count; i++) {
 		host->progress(host, i * bitstream.size, card->slot_count * bitstream.size);
-		status = load_slot(host, card, fme, card->ports.paths[i], bitstream);
+		if (card_board_has_port(card, i))
+			status = load_slot(host, card, fme, card->ports.paths[i], bitstream);
 	}
 	if (!status)
 		host->progress(host, card->slot_count * bitstream.size,

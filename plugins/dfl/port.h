@@ -10,8 +10,8 @@
  * the card is then read again.
  */
 int ports_recover(const struct fpgalease_host *host, struct card *card);
-/* The same, and fails if any process has a port or an accelerator function open. */
+/* The same, and fails if any process has one of the board's ports or accelerator functions open. */
 int ports_make_ready(const struct fpgalease_host *host, struct card *card);
 
-/* Partial reconfiguration of every slot. */
+/* Partial reconfiguration of every slot of the board. */
 int ports_load(const struct fpgalease_host *host, const struct card *card, struct bytes bitstream);

@@ -160,6 +160,22 @@ static int add_named(struct task *task, const char *name, size_t asked, struct h
 	return 0;
 }
 
+/* A card's id stands for the regions of it that are offered. */
+static int add_board_or_card(struct task *task, const char *name, size_t asked,
+			     struct holding_list *list)
+{
+	bool is_card = false;
+
+	EACH (found, *task->session->discovery) {
+		if (!found->hardware.offered || !text_equal(found->hardware.card, name))
+			continue;
+		is_card = true;
+		if (add_named(task, found->hardware.id, asked, list) < 0)
+			return -1;
+	}
+	return is_card ? 0 : add_named(task, name, asked, list);
+}
+
 static int parse_order(struct task *task, struct holding_list *ret)
 {
 	struct session *session = task->session;
@@ -174,7 +190,7 @@ static int parse_order(struct task *task, struct holding_list *ret)
 	    (discovery_await_idle(session, NULL) < 0 || discovery_ensure(session) < 0))
 		return -1;
 	EACH (name, task->order->boards)
-		if (add_named(task, *name, asked, ret) < 0)
+		if (add_board_or_card(task, *name, asked, ret) < 0)
 			return -1;
 	return task->order->whole_card ? cards_add_regions(session, &task->lease, ret) : 0;
 }

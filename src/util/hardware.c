@@ -91,7 +91,8 @@ bool hardware_has_device(const struct hardware *hardware, const struct device *d
 
 bool hardware_overlaps(const struct hardware *a, const struct hardware *b)
 {
-	for (size_t i = 0; i < a->node_count; i++)
+	/* The regions of one card all have its management nodes. */
+	for (size_t i = 0; i < a->node_count && !hardware_shares_card(a, b); i++)
 		if (a->nodes[i].role != FPGALEASE_NODE_SHARED &&
 		    hardware_has_device(b, &a->nodes[i].device))
 			return true;

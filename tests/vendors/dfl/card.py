@@ -12,6 +12,7 @@ BAR_SIZE = 0x80000
 
 FME, THERMAL, FME_ERRORS, ETHERNET, PR = 0, 0x1000, 0x2000, 0x3000, 0x4000
 PORT, PORT_ERRORS, AFU = 0x40000, 0x41000, 0x50000
+SECOND = 0x20000  # from the registers of the first port to those of the second
 FATAL_ERRORS = FME_ERRORS + 0x60
 PR_CONTROL, PR_STATUS, PR_DATA, PR_ERROR = PR + 0x8, PR + 0x10, PR + 0x18, PR + 0x20
 PORT_CONTROL, PORT_STATUS, PORT_ERROR = PORT + 0x38, PORT + 0x40, PORT_ERRORS + 0x10
@@ -78,7 +79,7 @@ class Function:
 class Card(Function):
     """A PAC D5005; or with `ofs` an N6001, whose port shows no accelerator."""
 
-    def __init__(self, slot, ofs=False):
+    def __init__(self, slot, ofs=False, two_ports=False):
         self.registers = {
             FME: header(4, 0), FME + 0x30: 1 << 17, FME + 0x38: 1 << 60 | PORT,
             THERMAL: header(3, 1), THERMAL + 0x10: 47,
@@ -89,6 +90,11 @@ class Card(Function):
             PORT_ERRORS: header(3, 0x10, last=True),
             AFU: header(1, 0, last=True),
         }
+        if two_ports:
+            self.registers.update({offset + SECOND: value
+                                   for offset, value in self.registers.items() if offset >= PORT})
+            self.registers.update({FME + 0x30: 2 << 17, FME + 0x40: 1 << 60 | PORT + SECOND,
+                                   PORT + SECOND + 0x30: 64 << 8 | 1})
         self.set_id(PR + 0xa8, SHELL)
         self.received = bytearray()
         self.renew()
@@ -97,10 +103,11 @@ class Card(Function):
 
     def renew(self):
         self.loads = []  # every bitstream that was pushed, good or not
-        self.resets = 0
+        self.resets = 0  # of the first port
         self.broken = False  # fails every load
         self.registers.update({FATAL_ERRORS: 0, PORT_STATUS: 0, PORT_ERROR: 0,
-                               PR_STATUS: PR_CREDITS, AFU + 8: 0, AFU + 16: 0})
+                               PR_STATUS: PR_CREDITS, AFU + 8: 0, AFU + 16: 0,
+                               AFU + SECOND + 8: 0, AFU + SECOND + 16: 0})
 
     def set_id(self, offset, text):
         self.registers[offset + 8], self.registers[offset] = divmod(uuid.UUID(text).int, 1 << 64)
@@ -116,27 +123,27 @@ class Card(Function):
     def read(self, offset):
         return self.registers.get(offset, 0)
 
-    def finish_load(self):
+    def finish_load(self, port):
         """A failed load leaves the old id, which is the worst that it could do."""
         image, self.received = bytes(self.received), bytearray()
         self.loads.append(image)
         if self.broken or image[16:20] != b"GOOD":
             self.registers.update({PR_STATUS: PR_CREDITS | PR_FAILED, PR_ERROR: CRC_ERROR})
         else:
-            self.set_id(AFU + 8, image[:16].hex())
+            self.set_id(AFU + port * SECOND + 8, image[:16].hex())
 
     def write(self, offset, value):
         if offset == PR_DATA:
             self.received += struct.pack("<I", value & 0xffffffff)
         elif offset in (PR_ERROR, PORT_ERROR):
             self.registers[offset] = self.read(offset) & ~value
-        elif offset in (PR_CONTROL, PORT_CONTROL):
-            if offset == PORT_CONTROL:
-                self.resets += value & IN_RESET
+        elif offset in (PR_CONTROL, PORT_CONTROL, PORT_CONTROL + SECOND):
+            if offset != PR_CONTROL:
+                self.resets += value & IN_RESET * (offset == PORT_CONTROL)
             elif value & IN_RESET:
                 self.registers.update({PR_STATUS: PR_CREDITS, PR_ERROR: 0})
             elif value & PR_COMPLETE:
-                self.finish_load()
+                self.finish_load(value >> 7 & 7)
                 value &= ~(PR_START | PR_COMPLETE)
             value &= ~RESET_ACKNOWLEDGED
             self.registers[offset] = value | RESET_ACKNOWLEDGED * (value & IN_RESET)
