@@ -4,7 +4,8 @@ subdir('common')
 
 # Each directory adds NAME: {'sources': [...], 'dependencies': [...]}.
 plugins = {}
-foreach name : ['sim', 'command', 'dfl', 'aocl', 'xrt', 'openfpgaloader', 'fpga-manager', 'aws']
+foreach name : ['sim', 'command', 'dfl', 'aocl', 'xrt', 'openfpgaloader', 'fpga-manager',
+                'dfx-mgr', 'aws']
   subdir(name)
 endforeach
 

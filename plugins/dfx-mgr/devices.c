@@ -32,7 +32,8 @@ static size_t count_devices(json_object *accelerator)
 {
 	json_object *devices = json_object_object_get(accelerator, "accel_devices");
 
-	return json_object_is_type(devices, json_type_array) ? json_object_array_length(devices) : 0;
+	return json_object_is_type(devices, json_type_array) ? json_object_array_length(devices)
+							     : 0;
 }
 
 /* A platform device has a node only while the overlay that makes it is applied. */
@@ -43,11 +44,15 @@ static int add_device(const struct fpgalease_host *host, const struct base *base
 
 	if (*name && (!STRING_FORMAT(dir, "%s/bus/platform/devices/%s", base->roots.sysfs, name) ||
 		      node_add_matching(host, &base->roots, dir, "uio/uio*", role) < 0))
-		return failed(host, "cannot list the nodes of device %s: %m; check that sysfs is readable", name);
+		return failed(
+			host,
+			"cannot list the nodes of device %s: %m; check that sysfs is readable",
+			name);
 	return FPGALEASE_PLUGIN_OK;
 }
 
-static int add_accelerator(const struct fpgalease_host *host, const struct base *base, const char *dir)
+static int add_accelerator(const struct fpgalease_host *host, const struct base *base,
+			   const char *dir)
 {
 	SCOPED(json_done) json_object *accelerator = read_json(dir, "accel.json");
 	json_object *devices = json_object_object_get(accelerator, "accel_devices");
@@ -55,12 +60,17 @@ static int add_accelerator(const struct fpgalease_host *host, const struct base 
 	int status = FPGALEASE_PLUGIN_OK;
 
 	for (size_t i = 0; !status && i < count_devices(accelerator); i++)
-		status = add_device(host, base, text_of(json_object_array_get_idx(devices, i), "dev_name"), FPGALEASE_NODE_TENANT);
-	return status ?: add_device(host, base, text_of(mover, "dma_dev_name"), FPGALEASE_NODE_TENANT);
+		status = add_device(host, base,
+				    text_of(json_object_array_get_idx(devices, i), "dev_name"),
+				    FPGALEASE_NODE_TENANT);
+	return status
+		       ?: add_device(host, base, text_of(mover, "dma_dev_name"),
+				     FPGALEASE_NODE_TENANT);
 }
 
 /* The devices of every accelerator count, so that a slot is fenced whoever has loaded it. */
-static int add_slot(const struct fpgalease_host *host, const struct base *base, json_object *shell, int slot)
+static int add_slot(const struct fpgalease_host *host, const struct base *base, json_object *shell,
+		    int slot)
 {
 	SCOPED(listing_done) struct listing dirs = { 0 };
 	char id[128], handle[16], pattern[32];
@@ -73,9 +83,12 @@ static int add_slot(const struct fpgalease_host *host, const struct base *base, 
 	if (listing_read(&dirs, base->dir, pattern) < 0)
 		return failed(host, "cannot list %s: %m; check that directory", base->dir);
 
-	/* These can stop every slot. They come first, since a node keeps the role that it is given first. */
-	int status = add_device(host, base, text_of(shell, "device_name"), FPGALEASE_NODE_MANAGEMENT)
-		?: add_device(host, base, text_of(shell, "clock_device_name"), FPGALEASE_NODE_MANAGEMENT);
+	/* These can stop every slot. They come first, since a node keeps the role that it is given
+	 * first. */
+	int status =
+		add_device(host, base, text_of(shell, "device_name"), FPGALEASE_NODE_MANAGEMENT)
+			?: add_device(host, base, text_of(shell, "clock_device_name"),
+				      FPGALEASE_NODE_MANAGEMENT);
 
 	for (size_t i = 0; !status && i < dirs.count; i++)
 		status = add_accelerator(host, base, dirs.paths[i]);
@@ -89,9 +102,15 @@ int base_add_slots(const struct fpgalease_host *host, const struct base *base)
 	int status = FPGALEASE_PLUGIN_OK;
 
 	if (!shell)
-		return host->bad_setting(host, "base", "%s has no shell.json that can be read; name a base design's directory", base->dir);
+		return host->bad_setting(
+			host, "base",
+			"%s has no shell.json that can be read; name a base design's directory",
+			base->dir);
 	if (strcmp(text_of(shell, "shell_type"), "PL_DFX") != 0 || slots < 1 || slots > MAX_SLOTS)
-		return host->bad_setting(host, "base", "%s is no PL_DFX design with 1 to %d slots; for a flat design use the plugin fpga-manager", base->dir, MAX_SLOTS);
+		return host->bad_setting(host, "base",
+					 "%s is no PL_DFX design with 1 to %d slots; for a flat "
+					 "design use the plugin fpga-manager",
+					 base->dir, MAX_SLOTS);
 	for (int slot = 0; !status && slot < slots; slot++)
 		status = add_slot(host, base, shell, slot);
 	return status;
@@ -102,6 +121,9 @@ int base_check_devices(const struct fpgalease_host *host, const char *dir)
 	SCOPED(json_done) json_object *accelerator = read_json(dir, "accel.json");
 
 	if (!count_devices(accelerator))
-		return bad_image(host, "%s/accel.json is damaged or lists no accel_devices, so the slot could not be fenced; list them", dir);
+		return bad_image(host,
+				 "%s/accel.json is damaged or lists no accel_devices, so the slot "
+				 "could not be fenced; list them",
+				 dir);
 	return FPGALEASE_PLUGIN_OK;
 }

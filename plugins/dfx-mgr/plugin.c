@@ -24,7 +24,9 @@ static int init(const struct fpgalease_host *host, void **state)
 	if (status)
 		return status;
 	if (!base->dir || !*path_name(base->dir))
-		return host->bad_setting(host, "base", "name the base design's directory, without a / at its end, such as /lib/firmware/xilinx/k26_2rp");
+		return host->bad_setting(host, "base",
+					 "name the base design's directory, without a / at its "
+					 "end, such as /lib/firmware/xilinx/k26_2rp");
 	host->report(host, "tool", base->tool);
 	return FPGALEASE_PLUGIN_OK;
 }
@@ -42,7 +44,8 @@ struct own {
 };
 
 /* A row ends with the package's handle, which is -1 while it is not loaded, and its name. */
-static int look_up(const struct fpgalease_host *host, const struct base *base, const char *slot, struct own *ret)
+static int look_up(const struct fpgalease_host *host, const struct base *base, const char *slot,
+		   struct own *ret)
 {
 	const char *argv[] = { base->tool, "-listPackage", "-all", NULL }, *output;
 	char ending[sizeof(ret->name) + 2];
@@ -53,14 +56,20 @@ static int look_up(const struct fpgalease_host *host, const struct base *base, c
 	if (host->run(host, argv, NULL, &output, NULL) != 0)
 		return FPGALEASE_PLUGIN_FAILED;
 	if (!strstr(output, " Handle"))
-		return failed(host, "%s lists its packages without their handles; install a later dfx-mgr", base->tool);
+		return failed(
+			host,
+			"%s lists its packages without their handles; install a later dfx-mgr",
+			base->tool);
 
 	const char *end = strstr(output, ending), *start;
 
 	if (!end)
 		return FPGALEASE_PLUGIN_OK;
 	if (strstr(end + 1, ending))
-		return failed(host, "dfx-mgr has two packages called %s; remove the one that is not in %s", ret->name, base->dir);
+		return failed(
+			host,
+			"dfx-mgr has two packages called %s; remove the one that is not in %s",
+			ret->name, base->dir);
 	while (end > output && end[-1] == ' ')
 		end--;
 	for (start = end; start > output && start[-1] != ' ';)
@@ -71,8 +80,10 @@ static int look_up(const struct fpgalease_host *host, const struct base *base, c
 	return FPGALEASE_PLUGIN_OK;
 }
 
-/* The daemon knows only the name of the slot's own package. A memo of that name says what it is a copy of. */
-static int loaded(const struct fpgalease_host *host, void *state, const struct fpgalease_board *board)
+/* The daemon knows only the name of the slot's own package. A memo of that name says what it is a
+ * copy of. */
+static int loaded(const struct fpgalease_host *host, void *state,
+		  const struct fpgalease_board *board)
 {
 	struct own own;
 	char identity[256];
@@ -83,27 +94,31 @@ static int loaded(const struct fpgalease_host *host, void *state, const struct f
 	return status;
 }
 
-static int download(const struct fpgalease_host *host, void *state, const char *ip, const char *path)
+static int download(const struct fpgalease_host *host, void *state, const char *ip,
+		    const char *path)
 {
 	return package_describe(host, state, ip, path);
 }
 
-static int check(const struct fpgalease_host *host, void *state, const struct fpgalease_board *board,
-		 const struct fpgalease_image *image)
+static int check(const struct fpgalease_host *host, void *state,
+		 const struct fpgalease_board *board, const struct fpgalease_image *image)
 {
 	char dir[PATH_MAX];
 
 	return package_find(host, state, image, board->handle, dir);
 }
 
-static int ask(const struct fpgalease_host *host, const struct base *base, const char *verb, const char *word)
+static int ask(const struct fpgalease_host *host, const struct base *base, const char *verb,
+	       const char *word)
 {
 	const char *argv[] = { base->tool, verb, word, NULL };
 
-	return host->run(host, argv, NULL, NULL, NULL) == 0 ? FPGALEASE_PLUGIN_OK : FPGALEASE_PLUGIN_FAILED;
+	return host->run(host, argv, NULL, NULL, NULL) == 0 ? FPGALEASE_PLUGIN_OK
+							    : FPGALEASE_PLUGIN_FAILED;
 }
 
-static int await_package(const struct fpgalease_host *host, const struct base *base, const char *slot)
+static int await_package(const struct fpgalease_host *host, const struct base *base,
+			 const char *slot)
 {
 	struct own own;
 
@@ -114,11 +129,14 @@ static int await_package(const struct fpgalease_host *host, const struct base *b
 			return status;
 		usleep(LIST_PAUSE_US);
 	}
-	return failed(host, "dfx-mgr does not list the package " OWN_PACKAGE "%s; check that %s is in its firmware_location, and has at most 10 packages", slot, base->dir);
+	return failed(host,
+		      "dfx-mgr does not list the package " OWN_PACKAGE
+		      "%s; check that %s is in its firmware_location, and has at most 10 packages",
+		      slot, base->dir);
 }
 
-static int program(const struct fpgalease_host *host, void *state, const struct fpgalease_board *board,
-		   const struct fpgalease_image *image)
+static int program(const struct fpgalease_host *host, void *state,
+		   const struct fpgalease_board *board, const struct fpgalease_image *image)
 {
 	const struct base *base = state;
 	const char *slot = board->handle;
@@ -137,7 +155,8 @@ static int program(const struct fpgalease_host *host, void *state, const struct 
 	return status ?: memo_write(host, own.name, image->identity);
 }
 
-/* There is no scrub(): unloading removes a slot's devices but leaves its design, which only a load replaces. */
+/* There is no scrub(): unloading removes a slot's devices but leaves its design, which only a load
+ * replaces. */
 const struct fpgalease_plugin *fpgalease_plugin(void)
 {
 	static const char *const keys[] = { "base", "tool", ROOT_KEYS, NULL };

@@ -3,6 +3,7 @@
 
 #include "client/engine.h"
 #include "commands/engine.h"
+#include "fence/view.h"
 #include "node/boards.h"
 
 enum {
@@ -72,6 +73,19 @@ static int list_nodes(struct session *session, const char *container, struct ans
 	return 0;
 }
 
+/* Nodes that a load or a reset has made anew are lent again to a caller who is inside the lease. */
+static void renew_view(struct session *session, const struct account *caller, json_object *lease)
+{
+	CLEANUP(answer_done) struct answer nodes = { 0 };
+	const char *container =
+		fpgalease_result_text((struct fpgalease_result *)lease, "container");
+
+	if (list_nodes(session, container, &nodes) < 0 ||
+	    view_renew(&(struct view){ nodes.own.nodes, nodes.own.node_count, .owner = caller },
+		       session->err) < 0)
+		session_log(session, LOG_WARNING, "%s", session->err->message);
+}
+
 static int run_in_session(struct fpgalease *handle, const struct operation *operation,
 			  const struct fpgalease_request *request, struct answer *ret)
 {
@@ -96,6 +110,9 @@ static int run_in_session(struct fpgalease *handle, const struct operation *oper
 			&session,
 			fpgalease_result_text((struct fpgalease_result *)ret->result, "container"),
 			ret);
+	if (result == 0 && handle->caller &&
+	    (operation->run == op_load || operation->run == op_reset))
+		renew_view(&session, handle->caller, ret->result);
 	session_close(&session);
 	return result;
 }

@@ -8,9 +8,16 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #define MOUNT_SOURCE "fpgalease" /* how view_leave() knows our mounts */
+#define MARK "/dev/full"
+
+/* These are in linux/mount.h, which some releases of glibc cannot have beside sys/mount.h. */
+#define TREE_CLONE 0x1
+#define MOVE_FROM_DESCRIPTOR 0x4
+#define MOVE_TO_LINK_TARGET 0x10
 
 static int failed(struct error *err, const char *what, const char *path)
 {
@@ -128,28 +135,54 @@ static bool is_shut_to(const struct account *owner, const struct node *node, str
 	return (st->st_mode >> shift & 6) != 6;
 }
 
+/* Returns a mount that is attached nowhere. This covers /dev for a moment, so no other process may
+ * share the namespace. */
+static int make_twin(const struct stat *st, uid_t uid, gid_t gid, mode_t mode, struct error *err)
+{
+	const char *path = "/dev/twin";
+
+	if (mount_scratch("/dev", err) < 0)
+		return -1;
+
+	AUTO_CLOSE int twin =
+		mknod(path, st->st_mode & S_IFMT, st->st_rdev) < 0 || chown(path, uid, gid) < 0 ||
+				chmod(path, mode) < 0
+			? -1
+			: syscall(SYS_open_tree, AT_FDCWD, path, TREE_CLONE | O_CLOEXEC);
+
+	if (twin < 0)
+		failed(err, "make", path);
+	return umount2("/dev", MNT_DETACH) < 0 ? failed(err, "uncover", "/dev") : take_fd(&twin);
+}
+
+static int attach_twin(int twin, const char *path, struct error *err)
+{
+	if (syscall(SYS_move_mount, twin, "", AT_FDCWD, path,
+		    MOVE_FROM_DESCRIPTOR | MOVE_TO_LINK_TARGET) < 0)
+		return failed(err, "lend", path);
+	return 0;
+}
+
 /* Covers the node with a twin of the owner's. The host's node, and its mode, stay as they are. */
 static int lend_node(const struct account *owner, const char *path, const struct stat *st,
 		     struct error *err)
 {
-	AUTO_CLOSE int node = open(path, O_PATH | O_CLOEXEC);
-	const char *twin = "/dev/twin";
-	char target[40];
+	AUTO_CLOSE int twin = make_twin(st, owner->uid, owner->gid, 0600, err);
 
-	if (node < 0)
-		return failed(err, "find", path);
-	if (mount_scratch("/dev", err) < 0)
-		return -1;
-	TEXT_FORMAT(target, "/proc/self/fd/%d", node);
+	return twin < 0 ? -1 : attach_twin(twin, path, err);
+}
 
-	int result = mknod(twin, st->st_mode & S_IFMT, st->st_rdev) < 0 ||
-				     chown(twin, owner->uid, owner->gid) < 0 ||
-				     chmod(twin, 0600) < 0 ||
-				     mount(twin, target, NULL, MS_BIND, NULL) < 0
-			     ? failed(err, "lend", path)
-			     : 0;
+/* A twin goes when its node does, so a view is known by one more, of a node that stays. */
+static int mark_view(struct error *err)
+{
+	struct stat st;
 
-	return umount2("/dev", MNT_DETACH) < 0 ? failed(err, "uncover", "/dev") : result;
+	if (stat(MARK, &st) < 0)
+		return 0;
+
+	AUTO_CLOSE int twin = make_twin(&st, st.st_uid, st.st_gid, st.st_mode & 0777, err);
+
+	return twin < 0 ? -1 : attach_twin(twin, MARK, err);
 }
 
 int view_enter(const struct view *view, struct error *err)
@@ -174,7 +207,7 @@ int view_enter(const struct view *view, struct error *err)
 			return -1;
 		private = true;
 	}
-	return 0;
+	return private ? mark_view(err) : 0;
 }
 
 static int list_our_mounts(struct text_list *ret, struct error *err)
@@ -193,6 +226,37 @@ static int list_our_mounts(struct text_list *ret, struct error *err)
 			result = error_oom(err);
 	endmntent(mounts);
 	return result;
+}
+
+static int lend_again(const struct view *view, const char *path, const struct stat *st,
+		      struct error *err)
+{
+	AUTO_CLOSE int shared = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+
+	if (shared < 0)
+		return failed(err, "open", "the mount namespace");
+	if (make_namespace(err) < 0)
+		return -1;
+
+	AUTO_CLOSE int twin = make_twin(st, view->owner->uid, view->owner->gid, 0600, err);
+
+	if (setns(shared, CLONE_NEWNS) < 0)
+		return failed(err, "return to", "the mount namespace");
+	return twin < 0 ? -1 : attach_twin(twin, path, err);
+}
+
+int view_renew(const struct view *view, struct error *err)
+{
+	CLEANUP(text_list_done) struct text_list ours = { 0 };
+	struct stat st;
+
+	if (list_our_mounts(&ours, err) < 0)
+		return -1;
+	for (size_t i = 0; i < view->own_count && text_list_has(&ours, MARK); i++)
+		if (is_shut_to(view->owner, &view->own[i], &st) &&
+		    lend_again(view, view->own[i].path, &st, err) < 0)
+			return -1;
+	return 0;
 }
 
 int view_leave(struct error *err)

@@ -23,5 +23,12 @@ struct view {
  */
 int view_enter(const struct view *view, struct error *err);
 
+/*
+ * For a call made from inside a view, which its other processes share: lends the owner its own
+ * nodes again, since a node that has gone and come back is a new one. Outside a view it does
+ * nothing. Only for a process with one thread.
+ */
+int view_renew(const struct view *view, struct error *err);
+
 /* For a vendor call made from inside a view: gets the real nodes back, in a new namespace. */
 int view_leave(struct error *err);

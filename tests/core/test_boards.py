@@ -253,17 +253,18 @@ def test_a_power_cycle_is_tried_once_before_a_quarantine(node, step, cures):
     assert "power-cycle" in [event["event"] for event in node.ok("history")["events"]]
 
 
-@pytest.mark.parametrize("mode", ["666"])
+@pytest.mark.parametrize("mode", ["666", "600"])
 def test_a_user_without_root_keeps_the_console_through_a_reset(shared_node, mode):
     node, lab = shared_node, Lab(shared_node)
     lab.set("mode", mode)
     node.start("other", "--board", "B")
-    reset = " ".join(node.argv("reset", "--container", "mine"))
+    reset = " ".join(node.argv("reset"))
     probe = f'{TENANT} "write $FPGALEASE_CONSOLE"'
-    done = node.run("run", "--container", "mine", "--request", "MCP=1:X", *where("name=arty1"), "--",
-                    "sh", "-c", f"{probe}; {reset} >/dev/null; {probe}", **as_user("tenant1"))
-    assert done.stdout.split() == ["ENXIO", "ENXIO"], done.stderr
-    assert lab.link.resolve().name == "ttyUSB1"
+    node.ok("acquire", "--request", "MCP:X", *where("name=arty1"), **as_user("tenant1"))
+    done = node.run("enter", "--", "sh", "-c", probe + f"; {reset} >/dev/null; {probe}" * 2,
+                    **as_user("tenant1"))
+    assert done.stdout.split() == ["ENXIO"] * 3, done.stderr
+    assert lab.link.resolve().name == "ttyUSB2"
     assert subprocess.check_output(["stat", "-Lc%u", lab.link], text=True) == "0\n"
     node.fails("refused", "reset", "--container", "other", **as_user("tenant1"))
     assert lab.calls("scrub") == []

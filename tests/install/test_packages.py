@@ -25,7 +25,7 @@ def test_the_package_has_every_part_and_starts_disabled(root):
                  "man5/node-resource.ini.5.gz", "completions/fpgalease", "/_fpgalease",
                  "fpgalease.timer", "90-fpgalease.rules", "alerts.yml", "/sim.so", "/command.so",
                  "/dfl.so", "/xrt.so", "/aocl.so", "/openfpgaloader.so", "/fpga-manager.so",
-                 "/aws.so"):
+                 "/aws.so", "/dfx-mgr.so"):
         assert name + "\n" in files
     assert root.sh("fpgalease --version") == "fpgalease 0.1.1\n"
     assert json.loads(root.sh("fpgalease --json status"))["enabled"] is False

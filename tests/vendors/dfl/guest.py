@@ -57,6 +57,7 @@ def pack(directory):
     opened = re.findall(r"\slib(?:bpf|cgroup|crypto)\.so\.\d+ .*x86-64.* => (\S+)",
                         subprocess.check_output(["/sbin/ldconfig", "-p"], text=True))
     copy_with_libraries([FPGALEASE, TENANT, *(PREFIX / "lib").glob("libfpgalease.so.?"), *opened,
+                         PREFIX / "libexec/fpgalease/fpgalease-fetch",
                          PLUGIN_DIR / "dfl.so", PLUGIN_DIR / "aocl.so"], root)
     for name in ("bin", "dev", DEFAULT_CONFIG.parent.relative_to("/")):
         (root / name).mkdir(parents=True, exist_ok=True)
