@@ -50,6 +50,7 @@ void config_free(struct config *config)
 	keys_free_fields(oci_keys, config);
 	text_list_done(&config->guard);
 	free(config->path);
+	free(config->bytes);
 	free(config->types);
 	free(config);
 }
@@ -158,14 +159,29 @@ int config_load(const char *path, bool optional, struct config **ret, struct err
 
 	ssize_t size = opened ? file_read_all(fd, CONFIG_MAX_FILE_SIZE, &bytes) : -1;
 
-	if (size >= 0)
-		return parse(path, bytes, size, &st, ret, err);
+	if (size >= 0) {
+		if (parse(path, bytes, size, &st, ret, err) < 0)
+			return -1;
+		(*ret)->bytes = TAKE(bytes);
+		(*ret)->size = size;
+		return 0;
+	}
 	if (errno == ENOMEM)
 		return error_oom(err);
 	if (errno == EFBIG)
 		return refuse_size(path, err);
 	return error_raise(err, REASON_SETTING, "check that it is readable (mode 644)",
 			   "cannot read %s: %m", path);
+}
+
+bool config_file_has_changed(const struct config *config)
+{
+	AUTO_CLOSE int fd = open(config->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	AUTO_FREE char *bytes = NULL;
+
+	return fd < 0 || !config->bytes ||
+	       file_read_all(fd, CONFIG_MAX_FILE_SIZE, &bytes) != (ssize_t)config->size ||
+	       memcmp(bytes, config->bytes, config->size) != 0;
 }
 
 const char *config_guard(const struct config *config, size_t index)

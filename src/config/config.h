@@ -87,6 +87,8 @@ struct board_config {
 
 struct config {
 	char *path;
+	char *bytes; /* the file as config_load() read it */
+	size_t size;
 	uint64_t hash;  /* changes with the file's contents, and with the release that reads them */
 	bool is_public; /* every user can read the file */
 	bool enabled;
@@ -124,6 +126,8 @@ int config_load(const char *path, bool optional, struct config **ret, struct err
 int config_parse(const char *path, const char *bytes, size_t size, struct config **ret,
 		 struct error *err);
 void config_free(struct config *config);
+/* Whether config_load() would now read something else, or fail to read it. */
+bool config_file_has_changed(const struct config *config);
 
 /* The cgroups to guard, then NULL. The one at guard.count, if any, is that of `auto`. */
 const char *config_guard(const struct config *config, size_t index);

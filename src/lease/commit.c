@@ -136,7 +136,7 @@ int lease_commit(struct task *task)
 								       : STORE_WRITE) < 0)
 		return -1;
 	/* lease_advance() then reads the newer file, and comes back here. */
-	if (session_config_is_outdated(session) || session_file_has_changed(session))
+	if (session_config_is_outdated(session) || config_file_has_changed(session->config))
 		return session_end(session, 0);
 	if (session_end(session, commit(task, starting)) < 0)
 		return -1;

@@ -167,7 +167,7 @@ int lease_prepare(struct task *task)
 		return -1;
 	/* Its locks may have taken long. lease_advance() then reads the file, and comes back here.
 	 */
-	if (session_file_has_changed(task->session))
+	if (config_file_has_changed(task->session->config))
 		return 0;
 	if (!find_failed(&task->jobs) && jobs_run(&task->jobs) < 0)
 		return -1;

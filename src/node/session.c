@@ -125,26 +125,17 @@ static void config_free_at(struct config **config)
 	config_free(*config);
 }
 
-bool session_file_has_changed(const struct session *session)
-{
-	CLEANUP(config_free_at) struct config *config = NULL;
-	struct error ignored;
-
-	return config_load(session->caller->config_path, false, &config, &ignored) < 0 ||
-	       config->hash != session->config->hash;
-}
-
 int session_reload(struct session *session)
 {
 	CLEANUP(config_free_at) struct config *config = NULL;
 	int64_t read_us = clock_boot_us();
 
-	if (config_load(session->caller->config_path, false, &config, session->err) < 0)
-		return -1;
-	if (config->hash == session->config->hash) {
+	if (!config_file_has_changed(session->config)) {
 		session->config_read_us = read_us;
 		return 0;
 	}
+	if (config_load(session->caller->config_path, false, &config, session->err) < 0)
+		return -1;
 	if (!text_equal(config->state_dir, session->config->state_dir) ||
 	    config->cgroup_version != session->config->cgroup_version)
 		return error_raise(session->err, REASON_SETTING, "try again",

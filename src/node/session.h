@@ -82,8 +82,6 @@ bool session_store_exists(const struct session *session);
  * then gone: types, workers, the discovery and images.
  */
 int session_reload(struct session *session);
-/* Only looks. A file that can no longer be read has changed. */
-bool session_file_has_changed(const struct session *session);
 void session_close(struct session *session);
 
 int session_begin(struct session *session, enum store_access access);

@@ -9,7 +9,7 @@
 
 #define BUSY_TIMEOUT_MS 60000
 /* Emptying the log costs two syncs, and building its index anew a read of all of it. */
-#define CHECKPOINT_FRAMES 1000
+#define CHECKPOINT_FRAMES 400
 
 static int count_frames(void *data, UNUSED sqlite3 *db, UNUSED const char *name, int frames)
 {
