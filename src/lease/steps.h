@@ -7,7 +7,7 @@
 /* admit.c: applies the rules that do not depend on other leases, and finds the images. */
 int lease_admit(struct task *task);
 /*
- * grant/queue.c: gives the holdings boards, or waits until it is worth trying again. A new lease
+ * grant/grant.c: gives the holdings boards, or waits until it is worth trying again. A new lease
  * enters the store here.
  */
 int lease_grant(struct task *task);
@@ -20,5 +20,5 @@ int lease_prepare(struct task *task);
 /* commit.c: starts the lease and fences its cgroup, in one transaction. */
 int lease_commit(struct task *task);
 
-/* Also in grant/queue.c, for a waiter that gives up. */
+/* grant/queue.c: for a waiter that gives up. */
 void queue_leave(struct task *task, const char *why);

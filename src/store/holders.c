@@ -65,24 +65,22 @@ static bool print_holder(FILE *file, const struct node_record *node, const struc
 int holder_write(const char *state_dir, const struct node_record *node, const struct lease *lease,
 		 const struct board_list *boards, struct error *err)
 {
-	char path[PATH_MAX], draft[PATH_MAX];
+	char dir[PATH_MAX], path[PATH_MAX], draft[PATH_MAX];
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *memory = open_memstream(&text, &size);
+	bool printed = memory && print_holder(memory, node, lease, boards);
 
-	TEXT_FORMAT(draft, "%s/holders/draft", state_dir);
-
-	AUTO_FCLOSE FILE *file = fopen(draft, "we");
-
-	if (!file && errno == ENOENT) {
-		TEXT_FORMAT(path, "%s/holders", state_dir);
-		if (file_make_directories(path, 0700) == 0)
-			file = fopen(draft, "we");
-	}
+	if (!memory || fclose(memory) != 0 || !printed || !text)
+		return error_oom(err);
+	TEXT_FORMAT(dir, "%s/holders", state_dir);
+	TEXT_FORMAT(draft, "%s/draft", dir);
 	path_of(state_dir, lease->token, path);
-	if (file && print_holder(file, node, lease, boards) && rename(draft, path) == 0)
+	if (file_make_directories(dir, 0700) == 0 &&
+	    file_replace(path, text, (struct replacement){ 0600, .draft = draft }) == 0)
 		return 0;
-	error_record(err, REASON_FILE, "check that its disk has room and can be written",
-		     "cannot write %s: %m", path);
-	unlink(draft);
-	return -1;
+	return error_raise(err, REASON_FILE, "check that its disk has room and can be written",
+			   "cannot write %s: %m", path);
 }
 
 bool holder_was_written(const char *state_dir)

@@ -26,32 +26,28 @@ static int open_directory(const char *path)
 	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-static bool write_draft(int dir, const struct board *board)
+static bool sync_directory(const char *path)
 {
-	char reason[sizeof(board->reason)], text[MAX_RECORD_SIZE];
+	AUTO_CLOSE int dir = open_directory(path);
+
+	return dir >= 0 && fsync(dir) == 0;
+}
+
+static bool write_record(const char *state_dir, const char *dir, const char *name,
+			 const struct board *board)
+{
+	char reason[sizeof(board->reason)], text[MAX_RECORD_SIZE], path[PATH_MAX], draft[PATH_MAX];
 
 	TEXT_COPY(reason, board->reason);
 	text_make_printable(reason);
 	TEXT_FORMAT(text, "drained %d\nquarantined %d\nreason %s\n", board->drained,
 		    board->quarantined, reason);
-
-	AUTO_CLOSE int fd = openat(dir, DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-
-	return fd >= 0 && file_write_all(fd, text, strlen(text)) == 0 && fsync(fd) == 0;
-}
-
-static bool write_record(const char *state_dir, const char *path, const char *name,
-			 const struct board *board)
-{
-	AUTO_CLOSE int parent = open_directory(state_dir);
-
-	if (parent < 0 || file_make_directories(path, 0700) < 0 || fsync(parent) < 0)
-		return false;
-
-	AUTO_CLOSE int dir = open_directory(path);
-
-	return dir >= 0 && write_draft(dir, board) && renameat(dir, DRAFT, dir, name) == 0 &&
-	       fsync(dir) == 0;
+	TEXT_FORMAT(path, "%s/%s", dir, name);
+	TEXT_FORMAT(draft, "%s/" DRAFT, dir);
+	return file_make_directories(dir, 0700) == 0 && sync_directory(state_dir) &&
+	       file_replace(path, text,
+			    (struct replacement){ 0600, .sync = true, .draft = draft }) == 0 &&
+	       sync_directory(dir);
 }
 
 static bool remove_record(const char *path, const char *name)

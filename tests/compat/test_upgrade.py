@@ -95,6 +95,19 @@ def test_the_recovery_files_rebuild_a_lost_store(node):
     assert rig.opens(tenant) == "A"
 
 
+def test_the_way_back_keeps_running_containers(node):
+    rig, tenant, _ = populate(node)
+    node.upgrade()
+    later = node.start("later", "--board", "D", "--ip", "X")
+    node.command = OldNode.command
+    node.fails("io", "bootstrap")
+    for path in node.state.glob("store.db*"):
+        path.unlink()
+    holders = {board["id"]: board["container"] for board in node.ok("bootstrap")["boards"]}
+    assert (holders["A"], holders["D"]) == ("running", "later")
+    assert (rig.opens(tenant), rig.opens(later)) == ("A", "D")
+
+
 def test_the_cache_serves_its_images(node):
     Rig(node).cycle("--board", "A", "--ip", "X")
     cached = node.ok("metrics")["cache"]

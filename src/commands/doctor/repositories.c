@@ -69,6 +69,13 @@ void check_repositories(struct doctor *doctor)
 			doctor_relay(doctor, LEVEL_ERROR, &err, "check ip_repository");
 		else
 			doctor_say(doctor, LEVEL_OK, "%s can be read", *repository);
+		if (**repository != '/' && !config->cache_ttl_ms)
+			doctor_say(doctor, LEVEL_OK,
+				   "%s is asked at every request (cache_ttl = 0); while it is "
+				   "down, a cached "
+				   "image serves for a day, or for ever if the request pins its "
+				   "digest",
+				   *repository);
 	}
 }
 

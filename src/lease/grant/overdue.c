@@ -75,7 +75,7 @@ static int find_leases_to_end(struct task *task, struct lease_list *ret)
 		EACH (board, session->boards)
 			if (board->lease == lease->token)
 				board_forget_holder(board);
-		if (queue_choose(task, &chosen) == 0) {
+		if (queue_choose(task, &(struct outlook){ 0 }, &chosen) == 0) {
 			keep_needed(task, chosen, ret);
 			return 0;
 		}

@@ -1,14 +1,37 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What queue.c shares with the files beside it. */
+/* What the files of this folder share, to get a lease its boards or make it wait for them. */
 #pragma once
 
 #include "lease/task.h"
+
+/* What a look at the node and the queue has shown. */
+struct outlook {
+	bool parked;
+	bool held_back; /* there are boards, but earlier waiters come first */
+	int waiters_ahead;
+};
+
+/* queue.c */
 
 /*
  * In a transaction. Returns 1, with the reason in session->err, if the boards are busy. Otherwise
  * *ret, which the caller frees, has a board for each holding that lacks one.
  */
-int queue_choose(struct task *task, struct board ***ret);
+int queue_choose(struct task *task, struct outlook *outlook, struct board ***ret);
+/* Joins the queue, or records that the waiter is now parked, or no longer. */
+int queue_save_waiter(struct task *task, bool parked);
+/* The type under which a wait is shown and counted. */
+const char *queue_awaited_type(const struct task *task);
+/* A wait ends with the first of these in its last transaction, and the second after that. */
+void queue_note_end(struct task *task, const char *why);
+void queue_stop_listening(struct task *task);
+
+/* grant.c: ends dead leases on the wanted boards, or else overdue ones. Returns 1 if some are gone.
+ */
+int grant_make_room(struct task *task, bool *elsewhere);
+
+/* wait.c: returns when another try is worth making, or at the deadline. */
+int wait_for_boards(struct task *task);
 
 /* explain.c: tells the caller its place in the queue, and who has the boards. */
 void queue_explain_wait(const struct task *task, int waiters_ahead);
