@@ -55,6 +55,12 @@ void time_limit_set(const struct session *session, struct lease *lease, bool sta
 		lease->expires_ms = clock_boot_ms() + most_ms;
 }
 
+/* Such a lease's `run` follows the time limit itself. */
+static bool is_followed_by_run(const struct lease *lease)
+{
+	return !lease->held && lease->runner.pid && process_is_alive(&lease->runner);
+}
+
 bool time_limit_may_end(const struct lease *lease)
 {
 	/* Ending it would free no board, since an executor's processes are never killed. */
@@ -62,8 +68,7 @@ bool time_limit_may_end(const struct lease *lease)
 		if (cgroup->origin == CGROUP_OF_EXECUTOR && !lease->held &&
 		    cgroup_state(&cgroup->ref) >= CGROUP_POPULATED)
 			return false;
-	if (lease->runner.pid && process_is_alive(&lease->runner) &&
-	    clock_boot_ms() < lease->expires_ms + RUN_ENDS_WITHIN_MS)
+	if (is_followed_by_run(lease) && clock_boot_ms() < lease->expires_ms + RUN_ENDS_WITHIN_MS)
 		return false;
 	return lease_is_overdue(lease);
 }
@@ -80,7 +85,7 @@ static int save_limit(struct session *session, struct lease *lease, const char *
 	    0)
 		return -1;
 	/* `run` then asks for the new limit. Any other process ignores this signal by default. */
-	if (lease->runner.pid && process_is_alive(&lease->runner))
+	if (is_followed_by_run(lease))
 		kill(lease->runner.pid, SIGURG);
 	return 0;
 }

@@ -188,9 +188,11 @@ bool lease_is_dead(const struct lease *lease)
 
 	if (lease->state == LEASE_RELEASING)
 		return true;
+	if (lease->held && lease->started_at)
+		return lease->runner.pid && !process_is_alive(&lease->runner);
 	EACH (cgroup, lease->cgroups)
 		alive |= keeps_lease_alive(lease, cgroup, in_time);
-	return !alive && !(lease->held && lease->started_at);
+	return !alive;
 }
 
 bool lease_is_overdue(const struct lease *lease)

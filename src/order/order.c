@@ -105,11 +105,12 @@ static int parse_fence(const struct fpgalease_request *request, struct order *or
 		       struct error *err)
 {
 	const char *fence = request_text(request, "fence");
-	int64_t pid = 0, runner = 0;
+	int64_t pid = 0, runner = 0, while_pid = 0;
 
 	order->cgroup = request_text(request, "cgroup");
 	if (request_number(request, "pid", 1, INT32_MAX, &pid, err) < 0 ||
-	    request_number(request, "runner", 1, INT32_MAX, &runner, err) < 0)
+	    request_number(request, "runner", 1, INT32_MAX, &runner, err) < 0 ||
+	    request_number(request, "while-pid", 1, INT32_MAX, &while_pid, err) < 0)
 		return -1;
 	if (fence && !text_equal(fence, "later"))
 		return error_raise(err, REASON_ARGUMENT, NULL, "--fence takes only \"later\"");
@@ -122,6 +123,9 @@ static int parse_fence(const struct fpgalease_request *request, struct order *or
 				   "there is no process %d to fence", (int)pid);
 	if (pid && runner)
 		process_find(runner, &order->runner);
+	if (while_pid && !process_find(while_pid, &order->runner))
+		return error_raise(err, REASON_ARGUMENT, "give the pid of a running process",
+				   "--while-pid: there is no process %d", (int)while_pid);
 	order->fence_later = fence != NULL;
 	return 0;
 }

@@ -37,7 +37,7 @@ struct order {
 	bool only_shared; /* join only a held lease that has no user */
 	int64_t attempt, time_ms, extend_by_ms, wait_ms, start_timeout_ms;
 	struct process process; /* pid 0 if none is given */
-	struct process runner;  /* the `run` whose child that is, or pid 0 */
+	struct process runner;  /* the `run` whose child that is, or --while-pid; else pid 0 */
 };
 
 /* Release *ret with order_done(), whatever it returns. */

@@ -192,7 +192,9 @@ struct lease {
 	int64_t owner;            /* the uid that called */
 	char owner_name[ID_SIZE]; /* "" for root, and where only the uid is on record */
 	char quota_user[ID_SIZE]; /* the one name of the user's account, where a quota needs that */
-	struct process runner, program; /* for `run`: itself, and its child; otherwise pid 0 */
+	/* For `run`: itself, and its child. A held lease's runner is its --while-pid. Else pid 0.
+	 */
+	struct process runner, program;
 	char tags[TAGS_SIZE];
 	char where[WHERE_SIZE]; /* what its boards must be like; see board/labels.h */
 	bool whole_card;        /* its holdings stand for every region of their cards */

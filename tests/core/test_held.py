@@ -66,6 +66,21 @@ def test_it_survives_the_loss_of_the_store_but_not_a_reboot(node):
         assert states(node) == {"A": "free"}
 
 
+@pytest.mark.parametrize("store_is_lost", [False, True])
+def test_it_can_end_with_a_process(node, store_is_lost):
+    Rig(node, "A", start_timeout=0)
+    script, child = node.tenant(), node.tenant()
+    node.ok("acquire", "--while-pid", script.pid)
+    node.ok("join", "--lease", "root-1", "--pid", child.pid)
+    for path in node.state.glob("store.db*") if store_is_lost else []:
+        path.unlink()
+    node.fails("busy", "acquire")
+    script.end()
+    node.ok("acquire", "--lease", "next")
+    assert child.process.wait(10) == -9
+    node.fails("usage", "acquire", "--while-pid", script.pid)
+
+
 @pytest.mark.parametrize("words, boards, ip", [
     ("MCP", 1, None), ("MCP:X", 1, "X"), ("MCP=2", 2, None), ("mcp:X,MCP:X", 2, "X"),
 ])

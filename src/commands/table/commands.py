@@ -182,6 +182,8 @@ FOR_PEOPLE = [
             Flag("container", "ID", """The lease's id, also written `--lease`. By default the user's
                  name and a number.""", alias="lease"),
             *REQUEST, USER, ACCOUNT,
+            Flag("while-pid", "PID", """Also end the lease once this process has ended, so that a
+                 script that is killed leaves no lease behind.""", offer="pid"),
         ],
         json="LEASE",
         operation=Operation("op_acquire", "FOR_GROUP"), show="show_lease",
