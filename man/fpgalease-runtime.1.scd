@@ -56,6 +56,10 @@ false* in [oci], the variables are ignored.
 *fpgalease.where*, *FPGALEASE_WHERE*
 	Conditions on the boards' labels, as for *--where*, with commas between.
 
+*fpgalease.lease*
+	A held lease that has no user, to join in place of a request. It outlives
+	the container.
+
 *fpgalease.whole-card*
 	*true* takes every region of the card.
 

@@ -32,5 +32,8 @@ int client_read_spec(struct client *client, const char *path, json_object **spec
 /* Adds the wish to `request`, takes that over, and runs the operation within the engine's time. */
 int client_lease(struct client *client, const char *operation, const struct wish *wish,
 		 struct fpgalease_request *request, struct fpgalease_result **lease);
+/* Adds `cgroup` to a held lease that has no user. With NULL it only asks what that lease has. */
+int client_join(struct client *client, const char *held_lease, const char *cgroup,
+		struct fpgalease_result **lease);
 /* Keeps client->err. A failure is only a warning: the next request reclaims the boards. */
 void client_release(struct client *client);

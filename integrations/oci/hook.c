@@ -47,16 +47,22 @@ static bool holds_exactly(const struct fpgalease_result *lease, int count, char 
 	return true;
 }
 
-/* `boards` are those whose nodes the wrapper wrote into the spec. */
+/*
+ * `boards` are those whose nodes the wrapper wrote into the spec. A container that joins a held
+ * lease also gets one of its own, with no boards, which keeps it fenced after the held one ends.
+ */
 static int fence(struct client *client, const struct state *state, int count, char **boards)
 {
 	AUTO_RESULT struct fpgalease_result *lease = NULL;
+	AUTO_RESULT struct fpgalease_result *joined = NULL;
+	const char *held_lease = getenv(HELD_LEASE_VARIABLE);
 	char cgroup[PATH_MAX];
 
 	if (find_cgroup(state, cgroup, &client->err) < 0 ||
+	    (held_lease && client_join(client, held_lease, cgroup, &joined) < 0) ||
 	    client_ask(client, "pre-start", client_request_in(client, cgroup), &lease) < 0)
 		return -1;
-	if (holds_exactly(lease, count, boards))
+	if (holds_exactly(joined ?: lease, count, boards))
 		return 0;
 	client_release(client);
 	return error_raise(&client->err, REASON_NO_LEASE,

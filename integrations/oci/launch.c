@@ -56,7 +56,7 @@ static int set_boards(struct client *client, json_object *spec,
 	return spec_grant(spec, lease, &client->err);
 }
 
-static int edit_spec(struct wrapper *wrapper, json_object *spec,
+static int edit_spec(struct wrapper *wrapper, json_object *spec, const struct wish *wish,
 		     const struct fpgalease_result *lease)
 {
 	struct client *client = &wrapper->client;
@@ -69,8 +69,9 @@ static int edit_spec(struct wrapper *wrapper, json_object *spec,
 				   program ? "the configuration" : RUNTIME_PROGRAM);
 	if (set_boards(client, spec, lease) < 0)
 		return -1;
-	return spec_add_fence(spec, &(struct fence_hook){ program, config, wrapper->root }, lease,
-			      &client->err);
+	return spec_add_fence(
+		spec, &(struct fence_hook){ program, config, wrapper->root, wish->held_lease },
+		lease, &client->err);
 }
 
 /*
@@ -162,21 +163,24 @@ static int take_lease(struct client *client, json_object *spec, const struct wis
 	return -1;
 }
 
-/* `lease` is NULL for a container that asks for nothing: the hook makes its lease. */
+/*
+ * `lease` is the container's own, the held one that it joins, or NULL if it asks for nothing. In
+ * the last two cases the hook makes the container's own lease.
+ */
 static int launch(struct wrapper *wrapper, const char *path, json_object *spec,
-		  const struct fpgalease_result *lease)
+		  const struct wish *wish, const struct fpgalease_result *lease)
 {
 	const struct invocation *call = &wrapper->invocation;
 	struct client *client = &wrapper->client;
 	struct child child;
 	int status = -1;
 
-	if (edit_spec(wrapper, spec, lease) == 0 &&
+	if (edit_spec(wrapper, spec, wish, lease) == 0 &&
 	    start_runtime(wrapper, path, spec, &child) == 0 && runtime_wait(&child, -1))
 		status = child.status;
 	if (status == 0 && (call->verb == VERB_CREATE || call->detach))
 		return 0;
-	if (lease || status == 0)
+	if ((lease && !wish->held_lease) || status == 0)
 		client_release(client);
 	else if (status > 0)
 		/* The id may be another container's. This ends its lease only if that is dead. */
@@ -200,8 +204,10 @@ int verb_launch(struct wrapper *wrapper)
 		return own_cgroup_missing(&client->err);
 	if ((wish.request || wish.boards.count) && take_lease(client, spec, &wish, &lease) < 0)
 		return -1;
+	if (wish.held_lease && client_join(client, wish.held_lease, NULL, &lease) < 0)
+		return -1;
 	if (fences || count_of(lease, "boards"))
-		return launch(wrapper, path, spec, lease);
+		return launch(wrapper, path, spec, &wish, lease);
 	/* The node is disabled, but the bundle may still have what an earlier lease added. */
 	if (wish.wrapped &&
 	    (set_boards(client, spec, NULL) < 0 || document_save(path, spec, &client->err) < 0))

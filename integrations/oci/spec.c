@@ -169,10 +169,16 @@ int spec_read_wish(json_object *spec, bool allow_env, struct wish *ret, struct e
 	    find_setting(spec, "fpgalease.where", allow_env ? "FPGALEASE_WHERE" : NULL, &ret->where,
 			 err) < 0 ||
 	    find_setting(spec, "fpgalease.whole-card", NULL, &ret->whole_card, err) < 0 ||
+	    find_setting(spec, "fpgalease.lease", NULL, &ret->held_lease, err) < 0 ||
 	    find_setting(spec, NULL, allow_env ? IP_VARIABLE : NULL, &ret->ip, err) < 0 ||
 	    read_tags(spec, ret, err) < 0 || read_hooks(spec, ret, err) < 0)
 		return -1;
-	ret->ignored_env = unheard && *unheard && !ret->request;
+	if (ret->held_lease && (ret->request || ret->boards.count))
+		return error_raise(err, REASON_ARGUMENT,
+				   "leave one out; an empty fpgalease.request silences an image's "
+				   "FPGALEASE_REQUEST",
+				   "a container cannot both join a lease and ask for boards");
+	ret->ignored_env = unheard && *unheard && !ret->request && !ret->held_lease;
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 /* Texts belong to the spec, and are NULL where nothing is asked. */
 struct wish {
 	const char *request, *ip, *wait, *where, *whole_card;
+	const char *held_lease;  /* to join, in place of a request */
 	struct text_list boards; /* named as CDI devices */
 	struct text_list tags;   /* KEY=VALUE */
 	bool ignored_env;        /* a request there, which allow_env has turned off */
@@ -60,8 +61,12 @@ void spec_strip_boards(json_object *spec, const struct fpgalease_result *status,
 /* Adds the lease's nodes, allow rules and environment. */
 int spec_grant(json_object *spec, const struct fpgalease_result *lease, struct error *err);
 
+/* In the hook's environment, the held lease that the container joins. */
+#define HELD_LEASE_VARIABLE "FPGALEASE_HELD_LEASE"
+
 struct fence_hook {
 	const char *program, *config, *root;
+	const char *held_lease; /* or NULL */
 };
 
 int spec_add_fence(json_object *spec, const struct fence_hook *hook,

@@ -298,6 +298,8 @@ int spec_add_fence(json_object *spec, const struct fence_hook *hook,
 	json_object *env = put_list(&builder, entry, "env");
 
 	put_variable(&builder, env, "FPGALEASE_CONFIG", hook->config);
+	if (hook->held_lease)
+		put_variable(&builder, env, HELD_LEASE_VARIABLE, hook->held_lease);
 	list_additions(&builder, env, lease);
 	return builder.failed ? error_oom(err) : 0;
 }
