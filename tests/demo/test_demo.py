@@ -15,4 +15,5 @@ def test_the_demo_shows_the_main_job_and_leaves_nothing_behind():
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count(": opened") == done.stdout.count(": EPERM") == 2
     assert "needed no programming" in done.stdout
+    assert "root-1: released" in done.stdout
     assert traces() == before
