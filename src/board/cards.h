@@ -4,8 +4,9 @@
 
 #include "node/session.h"
 
-/* Whether the board meets the lease's conditions. For a whole card it is enough that one region
- * does. */
+/*
+ * Whether the board meets the lease's conditions. For a whole card, one region that does is enough.
+ */
 bool lease_may_have(const struct session *session, const struct lease *lease,
 		    const struct board *board);
 /* Whether `region` is offered, and on the same card as `board`, which it may be. */

@@ -10,8 +10,7 @@
  * `patience_ms` is 0, it leaves unchecked the boards that take longer.
  */
 int health_check_free_boards(struct session *session, int64_t patience_ms);
-/* Fails as the check does. It is for a board that is out of service, which no lease can be given.
- */
+/* Checks one board that is out of service, and fails if the check does. */
 int health_check_board(struct session *session, const struct board *board);
 
 /*

@@ -8,7 +8,7 @@
 
 #include "board/next_step.h"
 
-/* The work on one board. */
+/* The work on one board. This has nothing to do with the jobs that executors run. */
 struct job {
 	struct hardware hardware; /* a copy, for the plugin */
 	struct board_goal goal;

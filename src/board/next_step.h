@@ -52,8 +52,7 @@ struct board_progress {
 	enum {
 		POWER_UNTOUCHED,
 		POWER_CYCLE_DUE, /* a step has failed, and another failure of it means quarantine */
-		POWER_CYCLE_TRIED, /* it failed, or would have disturbed other regions of the card
-				    */
+		POWER_CYCLE_TRIED, /* it failed, or other regions of the card are in use */
 		POWER_CYCLED,
 	} power;
 	bool was_reset, healthy, checked, tried_loading_again, loaded;

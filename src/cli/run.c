@@ -38,7 +38,7 @@ struct run {
 	struct call *call;
 	const char *container;
 	pid_t child;
-	int busy_status; /* or -1 */
+	int busy_status; /* --busy-exit-code, or -1 */
 	bool reported, overdue;
 	struct report report;
 	struct countdown countdown;
@@ -143,7 +143,10 @@ static int be_child(const struct run *run, int to_parent, const sigset_t *mask)
 	return execute(call, request);
 }
 
-/* A terminal signals its whole foreground group, but on hanging up only the session's leader. */
+/*
+ * Whether a signal needs no forwarding, because the child got it too or sent it. A terminal signals
+ * its whole foreground group, but on hanging up only the session's leader.
+ */
 static bool child_got_it_too(const struct run *run, const struct signalfd_siginfo *info)
 {
 	int number = info->ssi_signo;
@@ -155,7 +158,7 @@ static bool child_got_it_too(const struct run *run, const struct signalfd_siginf
 	return (pid_t)info->ssi_pid == run->child;
 }
 
-/* Returns how long until it has more to do, as a timeout for poll(). */
+/* Warns of the time limit, and then ends the program. Returns the timeout for the next poll(). */
 static int enforce_time_limit(struct run *run)
 {
 	char message[ID_SIZE + 128];

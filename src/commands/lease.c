@@ -15,10 +15,9 @@
 #include "order/caller.h"
 
 struct plan {
-	struct task task; /* how it begins */
+	struct task task; /* the flags that the task starts with */
 	int (*prepare)(struct task *task);
-	/* Completes the order, once the store is open. Without one, the order must name its lease.
-	 */
+	/* Fills in defaults once the store is open. If NULL, the order must name its lease. */
 	int (*complete_order)(struct session *session, struct order *order);
 	bool needs_enabled_node; /* even if the order asks for no board */
 	bool passes_through;     /* it succeeds on a node that is not fencing, and does nothing */
@@ -93,7 +92,7 @@ static int serve(struct session *session, const struct plan *plan,
 	return carry_out(session, plan, &order, ret);
 }
 
-static int state_request(struct task *task)
+static int prepare_request(struct task *task)
 {
 	if (task_find_or_draft(task) < 0)
 		return -1;
@@ -103,7 +102,7 @@ static int state_request(struct task *task)
 int op_reserve(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
 	static const struct plan plan = { { .only_reserves = true },
-					  state_request,
+					  prepare_request,
 					  .passes_through = true };
 
 	return serve(session, &plan, request, ret);
@@ -111,7 +110,7 @@ int op_reserve(struct session *session, const struct fpgalease_request *request,
 
 static int prepare_pre_start(struct task *task)
 {
-	if (state_request(task) < 0)
+	if (prepare_request(task) < 0)
 		return -1;
 	return task->order->fence_later ? 0 : target_choose(task, false);
 }
@@ -142,7 +141,7 @@ static int complete_acquire(struct session *session, struct order *order)
 int op_acquire(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
 	static const struct plan plan = {
-		{ .holds = true }, state_request, complete_acquire, .needs_enabled_node = true
+		{ .holds = true }, prepare_request, complete_acquire, .needs_enabled_node = true
 	};
 
 	return serve(session, &plan, request, ret);
@@ -181,8 +180,7 @@ static int prepare_join(struct task *task)
 				   "a container can join only a held lease that has no user, and "
 				   "%s is not one",
 				   lease->container);
-	/* With fence=later, a runtime asks what its container will get, before that has a cgroup.
-	 */
+	/* With fence=later, a runtime asks what its container will get before it has a cgroup. */
 	return task->order->process.pid || task->order->cgroup ? target_choose(task, true) : 0;
 }
 

@@ -177,8 +177,7 @@ int op_release(struct session *session, const struct fpgalease_request *request,
 	    container_read_lease(session, order.container, &lease) < 0)
 		return -1;
 
-	/* A request that is still waiting or loading is cancelled, and then ends its lease itself.
-	 */
+	/* A request that is still waiting or loading is cancelled, and ends its own lease. */
 	bool was_live = lease.token && lease_is_live(&lease);
 	int none = container_lock(
 		session, order.container, NO_ATTEMPT,

@@ -96,8 +96,9 @@ static int find_quota_user(struct task *task)
 }
 
 /*
- * For a lease that got its boards earlier, and has not started. It may have been told its user only
- * now. The file may also have changed, and a board that it now describes otherwise is given back.
+ * Checks again a lease that got its boards earlier and has not started. Its user, and so its quota,
+ * may be known only now. The file may also have changed, and a board whose settings have changed is
+ * given back.
  */
 static int review_boards(struct task *task)
 {

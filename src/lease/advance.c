@@ -99,8 +99,7 @@ static void undo(struct task *task, const struct error *why)
 	if (task->jobs.count && reconcile_begin(session, STORE_WRITE) == 0)
 		session_end(session, 0);
 
-	/* The store's record counts, since a transaction that failed leaves task->lease ahead of
-	 * it. */
+	/* Go by the store: after a failed transaction, task->lease has unsaved changes. */
 	bool in_store = session_read_lease(session, task->lease.token, &stored) == 0;
 
 	note_refusal(task, why, in_store && stored.state != LEASE_WAITING);

@@ -18,7 +18,9 @@ enum health_effort {
 bool node_is_fencing(const struct session *session);
 /* Opens the store if it is not open yet, and reads the node and its boards. */
 int node_open(struct session *session);
-/* After that. On a disabled node it keeps the leases and fences in order, and opens no free board.
+/*
+ * Call node_open() first. On a disabled node this keeps the leases and fences in order, and opens
+ * no free board.
  */
 int bootstrap(struct session *session, enum health_effort effort);
 /* Opens the store, and bootstraps if it is new, the node has rebooted or the file has changed. */

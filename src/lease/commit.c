@@ -129,7 +129,9 @@ int lease_commit(struct task *task)
 	if (discovery_ensure(session) < 0 || ask_for_environment(task) < 0)
 		return -1;
 	vendor_rest(session->vendor);
-	/* A board with a power supply of its own keeps its user's data through a crash of the host.
+	/*
+	 * A hand-over is synced to disk, because a board with its own power supply keeps its user's
+	 * data through a crash of the host, and then still needs its scrub.
 	 */
 	if (session_check_cancel(session) < 0 ||
 	    reconcile_begin(session, starting && lease->holdings.count ? STORE_WRITE_DURABLY

@@ -146,7 +146,10 @@ static int scrub(struct ending *ending)
 	return result;
 }
 
-/* The board's next user would do it too, but a cut-off tool should not go on until then. */
+/*
+ * Ends vendor tools that a cut-off call left running, so that they do not go on until the board's
+ * next lease ends them.
+ */
 static void end_vendor_tools(struct ending *ending)
 {
 	struct session *session = ending->session;
@@ -187,8 +190,7 @@ static int give_boards_back(struct ending *ending)
 	EACH (board, session->boards) {
 		if (board->lease == lease->token) {
 			board_take_back(session, board, lease);
-			/* This is safe before the commit, since choosing a holder takes the write
-			 * lock. */
+			/* Safe before the commit: lending the board takes the write lock. */
 			lock_drop(session->locks, LOCK_BOARD, board->hardware.id);
 		}
 	}
@@ -230,8 +232,7 @@ static int end(struct ending *ending)
 	}
 	look_for_missing(ending);
 	if (lease_end_scrubs(session, ending->lease)) {
-		/* A board that could not be scrubbed stays dirty, and its next holder sees to it.
-		 */
+		/* A board that fails here stays dirty, and is scrubbed for its next holder. */
 		if (scrub(ending) < 0)
 			session_log(session, LOG_WARNING, "cannot scrub now: %s",
 				    session->err->message);

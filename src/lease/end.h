@@ -12,8 +12,9 @@
 int lease_end(struct session *session, struct lease *lease, enum end_reason reason,
 	      const char *why);
 /*
- * The same for a caller that has work of its own. It waits only briefly for processes to die, and
- * spares those that an earlier call spared for being its callers.
+ * The same for a call that ends somebody else's lease on the way to its own work. It waits only
+ * briefly for processes to die. A process that released the lease itself is still spared, unless
+ * the lease is past its time limit.
  */
 int lease_end_in_passing(struct session *session, struct lease *lease, enum end_reason reason,
 			 const char *why);

@@ -237,8 +237,11 @@ static bool pair_up(const struct lease *lease, struct holding_list *asked)
 	return asked->count == lease->holdings.count && !find_by_board(asked, "");
 }
 
-/* An order without boards stands for the lease's own only where it takes two calls to start one. */
-static bool silence_fits(const struct lease *lease, const char *wanted)
+/*
+ * An order that asks for no board matches a lease that has boards only if that lease takes two
+ * calls to start: after `reserve`, or after fence=later.
+ */
+static bool empty_order_fits(const struct lease *lease, const char *wanted)
 {
 	bool fitting = !*wanted || lease->holdings.count == 0;
 
@@ -301,12 +304,12 @@ int holdings_match_order(struct task *task)
 	struct session *session = task->session;
 	const struct order *order = task->order;
 	struct lease *lease = &task->lease;
-	bool silent = !order->asks.count && !order->boards.count;
+	bool empty = !order->asks.count && !order->boards.count;
 
 	if (parse_order(task, &asked) < 0)
 		return -1;
 	if (contradicts(order, lease) || !boards_fit(task) ||
-	    !(silent ? silence_fits(lease, default_wanted(order)) : pair_up(lease, &asked)))
+	    !(empty ? empty_order_fits(lease, default_wanted(order)) : pair_up(lease, &asked)))
 		return refuse_other_request(task);
 	if (order->user)
 		TEXT_COPY(lease->user, order->user);
@@ -318,8 +321,8 @@ int holdings_match_order(struct task *task)
 	EACH (holding, lease->holdings) {
 		if (!*holding->wanted && !lease->started_at)
 			TEXT_COPY(holding->wanted,
-				  silent ? default_wanted(order)
-					 : find_by_board(&asked, holding->board)->wanted);
+				  empty ? default_wanted(order)
+					: find_by_board(&asked, holding->board)->wanted);
 		if (!lease->started_at || lacks_image(session, holding))
 			holding->progress = HOLDING_REQUESTED;
 	}
@@ -368,8 +371,10 @@ int holdings_load(struct task *task)
 	EACH (holding, lease->holdings) {
 		if (holding->progress == HOLDING_REQUESTED)
 			TEXT_COPY(holding->wanted, default_wanted(task->order));
-		/* A lease remembers one file, and a reset must not load that in place of an earlier
-		 * one. */
+		/*
+		 * A lease remembers only the latest --image file. A reset must not load that on a
+		 * board that was given an earlier one.
+		 */
 		else if (*image && !text_equal(image, lease->image) &&
 			 text_equal(holding->wanted, WANTED_OWN_IMAGE))
 			holding->wanted[0] = '\0';

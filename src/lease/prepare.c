@@ -143,7 +143,7 @@ static int take_back_failed(struct task *task)
 	return 0;
 }
 
-/* Their holdings are left without a board, so the lease's next step is to get others. */
+/* The holdings of failed boards are left empty, so the lease's next step is to get others. */
 static int give_up_failed_boards(struct task *task)
 {
 	struct session *session = task->session;
@@ -165,7 +165,9 @@ int lease_prepare(struct task *task)
 {
 	if (add_jobs(task) < 0)
 		return -1;
-	/* Its locks may have taken long. lease_advance() then reads the file, and comes back here.
+	/*
+	 * The file may have changed while add_jobs() waited for the boards' locks. lease_advance()
+	 * then reads it, and comes back here.
 	 */
 	if (config_file_has_changed(task->session->config))
 		return 0;

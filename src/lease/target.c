@@ -55,7 +55,10 @@ static int use_new_child(struct task *task, const char *parent, enum cgroup_orig
 	return use_path(task, path, origin);
 }
 
-/* Their cgroups are about to change, which no call that is at work on them would notice. */
+/*
+ * Locks another lease that is about to get the new cgroup too. A call at work on that lease would
+ * not notice the change.
+ */
 static int lock_other_lease(struct task *task, const struct lease *other)
 {
 	struct session *session = task->session;
@@ -198,8 +201,9 @@ static bool is_ours_to_make(const struct target *target)
 }
 
 /*
- * The cgroup goes on record before it is made or fenced, so that it is found after a crash. An
- * executor's needs that only for a running lease: one that starts now has its recovery file.
+ * The cgroup is recorded before it is made or fenced, so that it is found after a crash. An
+ * executor's cgroup is recorded here only if the lease is running already. For a lease that starts
+ * now, the recovery file written at the commit serves that purpose.
  */
 static int record_in_advance(struct task *task)
 {

@@ -18,10 +18,10 @@ struct target {
 	} kind;
 	struct lease_cgroup cgroup;
 	bool shared; /* it may belong to other leases too */
-	struct token_list
-		also_of; /* those of the process's present cgroup, which get this one too */
-	bool joining;    /* the order's process is to move there */
-	bool fenced;     /* its rules may have been touched, and that is not yet committed */
+	/* The leases of the process's present cgroup, which get this cgroup too. */
+	struct token_list also_of;
+	bool joining; /* the order's process is to move there */
+	bool fenced;  /* its rules may have been touched, and that is not yet committed */
 };
 
 /* What a call that asks for boards knows, besides what the store says. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A lease's time limit. No timer ends a lease: bootstrap does, or a request that needs its boards.
+/*
+ * A lease's time limit. No timer ends a lease: bootstrap does, or a request that needs its boards.
  */
 #pragma once
 

@@ -62,7 +62,9 @@ static bool is_held_by(const struct board *board, const struct token_list *lease
 	return false;
 }
 
-/* The nodes that those leases may not open. A node that two boards have is open to neither holder.
+/*
+ * The nodes that those leases may not open. A node that two boards share is among them, unless the
+ * leases hold both boards.
  */
 static int list_closed(struct session *session, const struct token_list *leases,
 		       struct device_list *ret)
@@ -228,8 +230,7 @@ int fences_renew_one_by_one(struct session *session)
 	EACH (lease, leases) {
 		if (lease->state < LEASE_RUNNING)
 			continue;
-		/* Without a pause this call would have the lock again before a waiting one wakes
-		 * up. */
+		/* Pause, or this call would retake the lock before a waiting call wakes up. */
 		usleep(PAUSE_US);
 		if (session_begin(session, STORE_WRITE) < 0 ||
 		    session_end(session, renew_lease(session, lease->token)) < 0)

@@ -168,8 +168,7 @@ static bool keeps_lease_alive(const struct lease *lease, const struct lease_cgro
 
 	if (state == CGROUP_UNKNOWN)
 		return true;
-	/* What the program of a `run` leaves behind counts only while that `run` is there to end
-	 * it. */
+	/* Processes left by the program of a `run` count only while that `run` lives. */
 	if (lease->runner.pid && lease->started_at)
 		return process_is_alive(&lease->program) ||
 		       (state == CGROUP_POPULATED && process_is_alive(&lease->runner));

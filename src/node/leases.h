@@ -8,8 +8,10 @@ int64_t lease_new_token(void);
 const char *lease_state_name(enum lease_state state);
 const char *end_reason_word(enum end_reason reason);
 bool lease_may_move(enum lease_state from, enum lease_state to);
-/* Gives it a later state and notes the event, the last one with its end_reason. The caller saves
- * it. */
+/*
+ * Moves the lease to a later state and notes that in the history, with its end_reason if the state
+ * is final. The caller saves the lease.
+ */
 int lease_move(struct session *session, struct lease *lease, enum lease_state to,
 	       const char *detail);
 
@@ -30,7 +32,10 @@ struct lease_cgroup *lease_find_cgroup(const struct lease *lease, const char *pa
 
 /* Whether some call has its container's lock. Without root that cannot be told, and is true. */
 bool lease_is_attended(const struct session *session, const struct lease *lease);
-/* By its cgroups and start_timeout. This means nothing while a call is working on the lease. */
+/*
+ * Whether its container has gone, going by its cgroups and start_timeout. A releasing lease always
+ * counts as dead. The answer means nothing while a call is working on the lease.
+ */
 bool lease_is_dead(const struct lease *lease);
 bool lease_is_overdue(const struct lease *lease);
 /* Fails, and says how the lease has ended. */

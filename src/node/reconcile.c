@@ -365,8 +365,7 @@ static int reconcile(struct session *session, bool renew)
 		return -1;
 	session->transaction.wakes_waiters |= due || pass.moved;
 	lagging |= pass.moved;
-	/* Fences that must follow a change are applied along with it; see also reconcile_afresh().
-	 */
+	/* Fences that must follow a change are applied in the same transaction. */
 	return recovered || lagging ? renew_fences(session, &before, lagging) : 0;
 }
 

@@ -28,8 +28,7 @@ int distrust_store(struct session *session)
 			distrust_board(session, board);
 			continue;
 		}
-		/* Its holder is still the one on record, but may have loaded another build since.
-		 */
+		/* Its holder is the one on record, but may have loaded another build since. */
 		board->contents.sha256[0] = '\0';
 		store_save_board(session->store, board);
 	}

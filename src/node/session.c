@@ -56,8 +56,7 @@ static bool is_cancelled(void *data)
 {
 	struct session *session = data;
 
-	/* This is asked all through slow work, so a waiter that is only busy does not seem stopped.
-	 */
+	/* Slow work calls this often, so a waiter that is only busy does not seem stopped. */
 	wakeup_acknowledge(session->own.wakeup);
 	if (session->give_up_ms && clock_boot_ms() >= session->give_up_ms)
 		return true;
@@ -161,8 +160,7 @@ void session_close(struct session *session)
 	struct unsaved_history *history = &session->history;
 	struct error kept = *session->err;
 
-	/* The workers end before the locks go, since a free lock says that nothing touches the
-	 * board. */
+	/* End the workers first: a free lock says that nothing touches the board. */
 	vendor_free(session->vendor);
 	if (session->store && !session->read_only &&
 	    (history->event_count || history->counters.count) &&
@@ -292,8 +290,7 @@ int session_sleep(struct session *session, int64_t ms)
 	struct timespec limit = { ms / 1000, ms % 1000 * 1000000 };
 	sigset_t all, before;
 
-	/* Signals wait for ppoll(), so that one which cancels the call cannot come just before it.
-	 */
+	/* Block signals until ppoll(), so that one which cancels the call is not missed. */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);
 

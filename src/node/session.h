@@ -32,8 +32,8 @@ struct unsaved_history {
 struct session {
 	const struct caller *caller;
 	struct error *err;
-	struct observer
-		observer; /* the caller's, which also saves progress and sees cancellations */
+	/* Wraps the caller's, to save progress and to see cancellations by other calls. */
+	struct observer observer;
 	unsigned int uncancellable;
 	int64_t give_up_ms; /* when vendor calls are cancelled, or 0 */
 	bool only_looks; /* the operation is a report, so it scrubs no board and ends no live job */

@@ -104,8 +104,7 @@ struct board {
 	struct hardware hardware;
 	char type[TYPE_NAME_SIZE];
 	int position;
-	bool config_pinned; /* the file has changed, but it stays as it was leased; see
-			       node/pinned.h */
+	bool config_pinned; /* it keeps the settings it was leased under; see node/pinned.h */
 
 	int64_t offer_hash; /* of the settings that decide which boards its type offers */
 
@@ -145,8 +144,8 @@ struct lease_cgroup {
 
 /*
  * A process that ends its own lease stays in the cgroup that we made for it, with every board
- * closed. Until it has left, that cgroup is on record under this token, so that its fence is kept
- * up.
+ * closed. Until it has left, the cgroup is recorded under this token, so that its fence is still
+ * kept up to date.
  */
 #define LEFTOVERS 0
 
@@ -159,8 +158,7 @@ struct lease_cgroup_list {
 struct holding {
 	int position; /* in the request */
 	char type[TYPE_NAME_SIZE];
-	char selector[BOARD_ID_SIZE]; /* the id of the only board that will do; "" for any of the
-					 type */
+	char selector[BOARD_ID_SIZE]; /* the only board that will do; "" for any of the type */
 	char wanted[WANTED_SIZE];     /* IP, IP@sha256:HEX, WANTED_OWN_IMAGE, or "" */
 	char board[BOARD_ID_SIZE];    /* "" until one is granted */
 	bool programmable;            /* the holder has the board's programming nodes */

@@ -79,8 +79,7 @@ int snapshot_open(struct store *store, struct error *err)
 		store_connect(store, store->path, SQLITE_OPEN_READONLY, "unix-none");
 	else
 		connect_without_log(store);
-	/* In this mode SQLite indexes the log once, in its own memory, and ignores later commits.
-	 */
+	/* In this mode SQLite indexes the log once, in memory, and ignores later commits. */
 	sql_script(store, "PRAGMA locking_mode=EXCLUSIVE");
 
 	int version = schema_version(store);

@@ -43,8 +43,7 @@ static bool check_recorded(struct doctor *doctor, const struct board *board,
 			   const struct type_config *type)
 {
 	const char *id = board->hardware.id;
-	/* A board that is pinned to an older file is no longer among those that plugins look for.
-	 */
+	/* Plugins no longer look for a board that is pinned to an older file. */
 	bool there =
 		board->config_pinned || find_present(doctor, id) || node_is_there(&board->hardware);
 	char reason[1024];

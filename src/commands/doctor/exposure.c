@@ -19,8 +19,7 @@ static bool is_open_to_users(const char *path, struct stat *st)
 {
 	if (stat(path, st) < 0)
 		return false;
-	/* With an access list, such as logind gives a seat's user, the group's bits are its mask.
-	 */
+	/* With an access list, as logind gives a seat's user, the group's bits are its mask. */
 	return st->st_uid != 0 || (st->st_mode & (S_IROTH | S_IWOTH)) ||
 	       ((st->st_mode & (S_IRGRP | S_IWGRP)) &&
 		(st->st_gid != 0 || getxattr(path, "system.posix_acl_access", NULL, 0) > 0));

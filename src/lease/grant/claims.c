@@ -101,8 +101,10 @@ static size_t rate_card(const struct sharing *sharing, const struct claim *claim
 	return regions == size ? rating : SIZE_MAX;
 }
 
-/* Claims the regions of the card that is nearest to being free, for `size` holdings from the
- * claim's own on. */
+/*
+ * Claims the regions of the card that is nearest to being free, for the claim's holding and the
+ * `size` - 1 after it.
+ */
 static bool meet_with_card(struct sharing *sharing, struct claim claim, size_t size)
 {
 	const struct board *best = NULL;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Puts the store's boards and the forecast of demand before placement/allocator.h. */
+/* Chooses boards, by passing the store's boards and demand forecast to placement/allocator.h. */
 #include "lease/grant/placement.h"
 
 #include "admission/admission.h"
@@ -92,8 +92,7 @@ static bool card_is_in_use(const struct session *session, const struct board *bo
 	return false;
 }
 
-/* Only where a card in use has a free region of that type is there a reason to spare the whole
- * ones. */
+/* Unused cards are spared only if a card in use has a free region of the same type. */
 static void mark_whole_cards(const struct session *session, struct candidate *candidates)
 {
 	bool has_room[CONFIG_MAX_TYPES] = { 0 };

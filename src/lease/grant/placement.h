@@ -7,8 +7,8 @@
 /* What the claims on one board have come to. */
 struct allotment {
 	bool set_aside; /* for a claim that is particular about its board */
-	const struct holding
-		*holding; /* the request's own that is to get this very board, or NULL */
+	/* The request's own holding that is to get this very board, or NULL. */
+	const struct holding *holding;
 };
 
 /* The holdings of task->lease that have no board, set against the node and the queue. */
