@@ -107,8 +107,9 @@ static int put_back_in_queue(struct task *task)
 }
 
 /*
- * A lease that has had a board fail takes another if one is free, and otherwise ends with that
- * failure. But an image is bad only if no board can take it, so there the lease is busy, or waits.
+ * When a board fails, the lease takes another if one is free, and otherwise ends with that failure.
+ * The exception is an image that the board refused while some busy board is still untried: the
+ * request then waits for that board, or fails as busy.
  */
 static int replace_boards(struct task *task)
 {

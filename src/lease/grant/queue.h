@@ -18,16 +18,15 @@ struct outlook {
  * *ret, which the caller frees, has a board for each holding that lacks one.
  */
 int queue_choose(struct task *task, struct outlook *outlook, struct board ***ret);
-/* Joins the queue, or records that the waiter is now parked, or no longer. */
+/* Joins the queue, or records whether the waiter is parked; see struct lease. */
 int queue_save_waiter(struct task *task, bool parked);
 /* The type under which a wait is shown and counted. */
 const char *queue_awaited_type(const struct task *task);
-/* A wait ends with the first of these in its last transaction, and the second after that. */
+/* To end a wait, call the first inside the last transaction, and the second after it. */
 void queue_note_end(struct task *task, const char *why);
 void queue_stop_listening(struct task *task);
 
-/* grant.c: ends dead leases on the wanted boards, or else overdue ones. Returns 1 if some are gone.
- */
+/* grant.c: ends dead leases on the wanted boards, or else overdue ones. Returns 1 if any ended. */
 int grant_make_room(struct task *task, bool *elsewhere);
 
 /* wait.c: returns when another try is worth making, or at the deadline. */

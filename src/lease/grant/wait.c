@@ -5,8 +5,8 @@
 #include "util/clock.h"
 
 /*
- * Releases wake every waiter. What nobody announces, such as the death of a holder, the first in
- * line looks for often, and each one behind it half as often.
+ * A release wakes every waiter. Nothing announces the death of a holder, so the first waiter looks
+ * for that often, and each one behind it half as often.
  */
 #define LOOK_EVERY_MS 100
 #define LOOK_AT_LEAST_EVERY_MS 5000
@@ -24,7 +24,7 @@ static int look(struct task *task, struct outlook *outlook)
 
 	int busy = session_config_is_outdated(session) ? 0 : queue_choose(task, outlook, &chosen);
 
-	/* The next try fails with it, unless a new discovery finds the board. */
+	/* A board is missing. The next try reports that, unless a new discovery finds it. */
 	if (busy < 0 && session->err->code == FPGALEASE_UNAVAILABLE)
 		busy = 0;
 	if (busy > 0 && task->search.queued_us)
