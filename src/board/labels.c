@@ -113,6 +113,11 @@ const char *board_name(const struct session *session, const struct board *board)
 	return section ? section->name : NULL;
 }
 
+const char *board_name_or_id(const struct session *session, const struct board *board)
+{
+	return board_name(session, board) ?: board->hardware.id;
+}
+
 const char *board_id_by_name(const struct session *session, const char *name)
 {
 	if (!name || session_board(session, name))

@@ -15,6 +15,8 @@ bool board_fits(const struct session *session, const struct board *board, const 
 
 /* NULL if it has none. */
 const char *board_name(const struct session *session, const struct board *board);
+/* What a message calls the board. */
+const char *board_name_or_id(const struct session *session, const struct board *board);
 /* The id of the board that has this name, or else `name` itself. An id goes before a name. */
 const char *board_id_by_name(const struct session *session, const char *name);
 /* Adds the labels that the file gives it to `parent`, as the object "labels". */

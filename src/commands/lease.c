@@ -94,6 +94,12 @@ static int serve(struct session *session, const struct plan *plan,
 
 static int prepare_request(struct task *task)
 {
+	const struct order *order = task->order;
+
+	/* The program would start with no board, though its user has said which kind it needs. */
+	if (*order->where && !order->asks.count && !order->boards.count)
+		return error_raise(task->session->err, REASON_ARGUMENT, "add --request TYPE",
+				   "--where chooses among boards, and none was asked for");
 	if (task_find_or_draft(task) < 0)
 		return -1;
 	return task->lease.serial ? holdings_match_order(task) : holdings_from_order(task);

@@ -387,6 +387,21 @@ def test_run_has_an_exit_code_for_busy_boards_alone(node):
     assert statuses == [99, 125, 0]
 
 
+def test_people_are_told_names_and_nothing_that_is_for_executors(node):
+    Rig(node, "A")
+    node.config.write_text(node.config.read_text() + "[board.A]\nname = arty1\n")
+    said = node.run("acquire", "--ip", "X", "--time", "2h").stdout
+    assert "root-1" in said and "arty1 (MCP), X" in said and "fpgalease enter" in said
+    assert "FPGALEASE_" not in said
+    told = node.run("acquire", "--board", "arty1", "--wait", "0.1s").stderr
+    assert "has had arty1" in told and "board arty1 is held" in told
+
+
+def test_where_without_a_request_starts_no_program_without_a_board(node):
+    Rig(node, "A")
+    assert "--request" in node.fails("usage", "run", "--where", "id=A", "--", "true")["message"]
+
+
 def test_status_shows_names_holders_and_time_left_in_80_columns(node):
     Rig(node, "AB")
     node.config.write_text(node.config.read_text() + "[board.A]\nname = arty-by-the-window\n")

@@ -97,8 +97,7 @@ def _require_access(lease: Lease) -> None:
     """`join` opens the fence, but cannot change what a running process sees in /dev."""
     for path in (device.path for board in lease.boards for device in board.devices):
         if path and os.path.exists(path) and not os.access(path, os.R_OK | os.W_OK):
-            remedy = ('have root give it GROUP="fpgalease", MODE="0660" in a udev rule, or start '
-                      "the program with fpgalease run, which needs no such rule")
+            remedy = 'have root give it GROUP="fpgalease", MODE="0660" in a udev rule'
             raise Refused(f"the mode of {path} does not let this user open it; {remedy}",
                           "privilege", remedy)
 

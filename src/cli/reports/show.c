@@ -8,7 +8,7 @@
 
 #define LEVEL_WIDTH 9
 
-static void print_leased_board(FILE *out, const struct fpgalease_result *board)
+static void print_leased_board(FILE *out, const struct fpgalease_result *board, bool held)
 {
 	const char *ip = fpgalease_result_text(board, "ip");
 	char devices[2048] = "";
@@ -20,28 +20,42 @@ static void print_leased_board(FILE *out, const struct fpgalease_result *board)
 			TEXT_APPEND(devices, " %.0f:%.0f", fpgalease_result_number(device, "major"),
 				    fpgalease_result_number(device, "minor"));
 	}
-	print_line(out, "board      %s (%s), %s%s%s%s", text_or(board, "id", "?"),
-		   text_or(board, "type", "?"), ip ?: "no known IP",
-		   fpgalease_result_number(board, "reprogrammed") ? " (just loaded)" : "",
+	print_line(out, "board      %s (%s), %s%s%s%s",
+		   text_or(board, "name", text_or(board, "id", "?")), text_or(board, "type", "?"),
+		   ip ?: "no known IP",
+		   !held && fpgalease_result_number(board, "reprogrammed") ? " (just loaded)" : "",
 		   *devices ? ", devices" : "", devices);
+	if (fpgalease_result_text(board, "console"))
+		print_line(out, "console    %s", text_or(board, "console", ""));
 }
 
+/* A held lease is a person's, who has no use for the cgroup and variables that executors need. */
 int show_lease(struct call *call, const struct fpgalease_result *lease)
 {
 	const struct fpgalease_result *env = fpgalease_result_field(lease, "env");
+	bool held = fpgalease_result_number(lease, "held") != 0;
 
-	print_line(call->out, "container  %s (%s)", text_or(lease, "container", "?"),
-		   text_or(lease, "state", "not managed"));
+	print_line(call->out, "%-10s %s (%s)", held ? "lease" : "container",
+		   text_or(lease, "container", "?"), text_or(lease, "state", "not managed"));
 	FOR_EACH (board, lease, "boards")
-		print_leased_board(call->out, board);
-	if (fpgalease_result_text(lease, "cgroup"))
+		print_leased_board(call->out, board, held);
+	if (!held && fpgalease_result_text(lease, "cgroup"))
 		print_line(call->out, "cgroup     %s", text_or(lease, "cgroup", ""));
 	if (fpgalease_result_field(lease, "time_left_s"))
 		print_line(call->out, "time left  %s",
-			   format_age(fpgalease_result_number(lease, "time_left_s") * 1000).text);
-	for (size_t i = 0; i < fpgalease_result_count(env); i++)
+			   format_age(fpgalease_result_number(lease, "time_left_s") * 1000 + 999)
+				   .text);
+	for (size_t i = 0; !held && i < fpgalease_result_count(env); i++)
 		print_line(call->out, "env        %s=%s", fpgalease_result_name(env, i),
 			   text_or(fpgalease_result_item(env, i), NULL, ""));
+	return 0;
+}
+
+int show_acquire(struct call *call, const struct fpgalease_result *lease)
+{
+	show_lease(call, lease);
+	print_line(call->out,
+		   "Use it with fpgalease enter, and give it back with fpgalease release.");
 	return 0;
 }
 

@@ -186,7 +186,7 @@ FOR_PEOPLE = [
                  script that is killed leaves no lease behind.""", offer="pid"),
         ],
         json="LEASE",
-        operation=Operation("op_acquire", "FOR_GROUP"), show="show_lease",
+        operation=Operation("op_acquire", "FOR_GROUP"), show="show_acquire",
     ),
     Command(
         "join", "Add a process or a cgroup to a lease",

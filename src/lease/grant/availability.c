@@ -80,7 +80,9 @@ static int check_existence(const struct placing *placing, const struct tally *ta
 				   tally->present + tally->missing,
 				   tally->missing == 1 ? "is" : "are");
 	if (tally->wanted > tally->present)
-		return error_raise(err, REASON_NO_BOARD, "ask for fewer, or see fpgalease status",
+		return error_raise(err, REASON_NO_BOARD,
+				   tally->present ? "ask for fewer, or see fpgalease status"
+						  : "see fpgalease status",
 				   "the request is for %zu of %s, and this node has %zu",
 				   tally->wanted, tally->kind, tally->present);
 	return 0;
@@ -99,7 +101,7 @@ static int check_service(const struct placing *placing, const struct tally *tall
 	if (named && !board_is_usable(named))
 		return error_raise(err, named->quarantined ? REASON_QUARANTINED : REASON_DRAINED,
 				   "an operator can resume it", "board %s is %s%s%s",
-				   named->hardware.id,
+				   board_name_or_id(placing->task->session, named),
 				   named->quarantined ? "quarantined" : "drained",
 				   *named->reason ? ": " : "", named->reason);
 	if (tally->wanted > tally->usable)
@@ -132,7 +134,7 @@ static int check_room(const struct placing *placing, const struct tally *tally, 
 	if (named && (!board_is_free(named) ||
 		      (unmet == tally->holding && placement_offers(placing, named))))
 		return error_raise(err, REASON_NO_FREE_BOARD, "try later, or use --wait",
-				   "board %s is %s%s", named->hardware.id,
+				   "board %s is %s%s", board_name_or_id(task->session, named),
 				   named->lease ? "held by container " : "waited for",
 				   named->container);
 	EACH (board, task->session->boards) {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "board/cards.h"
+#include "board/labels.h"
 #include "lease/grant/queue.h"
 #include "lease/holdings.h"
 #include "node/boards.h"
@@ -18,16 +19,16 @@ static bool is_wanted(const struct task *task, const struct board *board)
 	return false;
 }
 
-static void describe_holder(const struct board *board, char *text, size_t size)
+static void describe_holder(const struct board *board, const char *name, char *text, size_t size)
 {
 	int64_t now_ms = clock_boot_ms();
 
 	if (!board->lease) {
-		text_append(text, size, "; %s is %s", board->hardware.id, board_state_name(board));
+		text_append(text, size, "; %s is %s", name, board_state_name(board));
 		return;
 	}
 	text_append(text, size, "; %.40s", *board->user ? board->user : board->container);
-	text_append(text, size, " has had %s for %s", board->hardware.id,
+	text_append(text, size, " has had %s for %s", name,
 		    format_age(now_ms - board->since_ms).text);
 	if (board->expires_ms)
 		text_append(text, size, ", with %s left",
@@ -41,7 +42,8 @@ void queue_explain_wait(const struct task *task, int waiters_ahead)
 
 	EACH (board, task->session->boards)
 		if (!board_is_free(board) && is_wanted(task, board) && count++ < MOST_BOARDS_NAMED)
-			describe_holder(board, holders, sizeof(holders));
+			describe_holder(board, board_name_or_id(task->session, board), holders,
+					sizeof(holders));
 	session_log(task->session, LOG_NOTICE, "waiting, at place %d in the queue%s%s",
 		    waiters_ahead + 1, holders,
 		    count > MOST_BOARDS_NAMED ? "; see fpgalease status for the rest" : "");
