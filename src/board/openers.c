@@ -2,6 +2,7 @@
 #include "board/openers.h"
 
 #include "board/contents.h"
+#include "board/members.h"
 #include "node/leases.h"
 
 #include <fcntl.h>
@@ -13,8 +14,9 @@ struct scan {
 	struct session *session;
 	int64_t token;
 	struct opener_list *found;
-	const char *cgroup; /* if set, only its processes count, and root's do too */
-	pid_t pid;          /* the process that is being looked at */
+	const char *cgroup;        /* if set, only its processes count, and root's do too */
+	const struct lease *lease; /* if set, only root's processes that may be its own count */
+	pid_t pid;                 /* the process that is being looked at */
 	uid_t uid;
 };
 
@@ -116,6 +118,8 @@ static bool is_of_interest(const struct scan *scan, uid_t uid)
 	char path[CGROUP_PATH_SIZE];
 	struct error gone;
 
+	if (scan->lease)
+		return uid == 0 && members_may_include(scan->session, scan->lease, scan->pid);
 	if (!scan->cgroup)
 		return uid != 0;
 	return cgroup_of_process(&scan->session->hierarchy, scan->pid, path, &gone) == 0 &&
@@ -167,6 +171,13 @@ static int mark_used(const struct scan *scan)
 	return session_end(session, 0);
 }
 
+static int cannot_scan(struct error *err)
+{
+	return error_raise(err, errno == ENOMEM ? REASON_RESOURCES : REASON_FILE,
+			   "check the limits on open files and memory",
+			   "cannot look in /proc for processes that have a board open: %m");
+}
+
 int openers_scan(struct session *session, int64_t token, struct opener_list *ret)
 {
 	struct scan scan = { session, token, ret };
@@ -175,9 +186,7 @@ int openers_scan(struct session *session, int64_t token, struct opener_list *ret
 	if (!lease_has_boards(session, token))
 		return 0;
 	if (scan_processes(&scan) < 0)
-		return error_raise(session->err, errno == ENOMEM ? REASON_RESOURCES : REASON_FILE,
-				   "check the limits on open files and memory",
-				   "cannot look in /proc for processes that have a board open: %m");
+		return cannot_scan(session->err);
 	return mark_used(&scan);
 }
 
@@ -189,6 +198,24 @@ bool openers_are_in(struct session *session, int64_t token, const char *cgroup)
 	       (!cgroup_is_within(cgroup, session->hierarchy.mount) ||
 		scan_processes(&(struct scan){ session, token, &found, cgroup }) < 0 ||
 		found.count);
+}
+
+bool openers_have_left(struct session *session, const struct lease *lease, struct error *why)
+{
+	CLEANUP(opener_list_done) struct opener_list found = { 0 };
+
+	if (!lease->started_at || !lease_has_boards(session, lease->token))
+		return false;
+	if (scan_processes(&(struct scan){ session, lease->token, &found, .lease = lease }) < 0) {
+		cannot_scan(why);
+		return true;
+	}
+	if (found.count)
+		error_record(why, REASON_BOARD_OPEN, "end that process",
+			     "board %s stays with the lease %s, since root's process %d, which "
+			     "may have come from that lease, has it open",
+			     found.items->board, lease->container, found.items->pid);
+	return found.count;
 }
 
 int openers_check(const struct opener_list *openers, const struct board *board, struct error *err)

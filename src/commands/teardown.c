@@ -104,8 +104,7 @@ static int tear_down(struct session *session, bool force, int *released)
 		if (left)
 			session_log(session, LOG_WARNING,
 				    "container %s is fenced off, but its boards stay releasing "
-				    "until its "
-				    "executor has ended its processes",
+				    "until its processes have ended",
 				    lease->container);
 		*released += !left;
 	}

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The last step of a call: the lease gets its boards and its cgroup gets the fence, or neither. */
+#include "board/members.h"
 #include "lease/holdings.h"
 #include "lease/steps.h"
 #include "lease/target.h"
@@ -110,6 +111,8 @@ static int commit(struct task *task, bool starting)
 			return -1;
 		history_count(session, "leases", "", "granted", 1);
 	}
+	if (task->order->process.pid && members_add(lease, &task->order->process, session->err) < 0)
+		return -1;
 	time_limit_set(session, lease, starting);
 	lease->reprogram &= !lease->started_at;
 	lease->progress_done = lease->progress_total = 0;

@@ -213,6 +213,8 @@ static int give_boards_back(struct ending *ending)
 static int end(struct ending *ending)
 {
 	struct session *session = ending->session;
+	bool was_releasing = ending->lease->state == LEASE_RELEASING;
+	struct error why;
 
 	if (ending->lease->state == LEASE_WAITING) {
 		if (session_begin(session, STORE_WRITE) < 0)
@@ -229,6 +231,14 @@ static int end(struct ending *ending)
 			note_releasing(ending);
 		if (left != 0)
 			return left;
+	}
+	if (openers_have_left(session, ending->lease, &why)) {
+		if (!was_releasing || !ending->in_passing)
+			session_log(session, LOG_WARNING, "%s", why.message);
+		if (close_fences(ending) < 0)
+			return -1;
+		note_releasing(ending);
+		return 1;
 	}
 	look_for_missing(ending);
 	if (lease_end_scrubs(session, ending->lease)) {

@@ -7,6 +7,7 @@
  *   of an executor's                      left alone     the cgroup is empty
  *   of ours: the caller and its parents   left alone     none has a board open
  *   of ours: all others                   killed         they have died
+ *   that is not the lease's any more      left alone     none has a board open
  */
 #pragma once
 

@@ -47,6 +47,7 @@ static bool print_holder(FILE *file, const struct node_record *node, const struc
 		strchr(lease->image, '\n') ? "" : lease->image);
 	fprintf(file, "held %d\nstarted %" PRId64 "\nreleased-by %s\n", lease->held,
 		lease->started_ms, lease->released_by);
+	fprintf(file, "joined %s\n", lease->joined);
 	if (lease->runner.pid)
 		fprintf(file, "run %d %" PRIu64 " %d %" PRIu64 "\n", lease->runner.pid,
 			lease->runner.start_time, lease->program.pid, lease->program.start_time);
@@ -192,6 +193,8 @@ static bool read_line(const char *key, char *value, struct lease *lease, struct 
 		lease->held = *value == '1';
 	if (text_equal(key, "started"))
 		lease->started_ms = strtoll(value, NULL, 10);
+	if (text_equal(key, "joined"))
+		TEXT_COPY(lease->joined, value);
 	if (text_equal(key, "released-by"))
 		TEXT_COPY(lease->released_by, value);
 	if (text_equal(key, "reserved"))

@@ -15,6 +15,7 @@
 	X(struct lease, runner_start, INT64, runner.start_time) \
 	X(struct lease, program, INT, program.pid) \
 	X(struct lease, program_start, INT64, program.start_time) \
+	X(struct lease, joined, TEXT, joined) \
 	X(struct lease, conditions, TEXT, where) \
 	X(struct lease, whole_card, BOOL, whole_card) \
 	X(struct lease, image, TEXT, image) \

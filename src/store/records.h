@@ -193,6 +193,7 @@ struct lease {
 	/* For `run`: itself, and its child. A held lease's runner is its --while-pid. Else pid 0.
 	 */
 	struct process runner, program;
+	char joined[1024]; /* the processes that were moved into it; see board/members.h */
 	char tags[TAGS_SIZE];
 	char where[WHERE_SIZE]; /* what its boards must be like; see board/labels.h */
 	bool whole_card;        /* its holdings stand for every region of their cards */

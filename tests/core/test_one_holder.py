@@ -94,6 +94,57 @@ def test_a_board_that_a_process_outside_any_lease_has_open_is_busy(node, rig, ho
 def test_a_daemon_of_roots_may_keep_a_board_open(rig):
     keep_open(rig, "A", account={})
     assert rig.cycle("--board", "A", "--ip", "X")["reprogrammed"]
+    assert rig.node.boards()["A"]["state"] == "free"
+
+
+def move(process, cgroup):
+    (cgroup / "cgroup.procs").write_text(str(process.pid))
+
+
+def assert_board_waits_for(node, rig, process):
+    node.fails("busy", *pre_start("next", "--board", "A"))
+    assert node.boards()["A"]["state"] == "releasing" and rig.calls("scrub") == []
+    end(process)
+    node.start("next", "--board", "A")
+
+
+@pytest.mark.parametrize("place", ["moved.scope", "older.service"])
+@pytest.mark.parametrize("ending", ["bootstrap", "post-complete", "lost store"])
+def test_roots_process_that_was_moved_out_of_its_lease_keeps_the_board(node, rig, place, ending):
+    elsewhere, keeper = node.cgroup(place), keep_open(rig, "A", account={})
+    move(keeper, node.cgroup("executor"))
+    time.sleep(0.05)  # so that it is older than the lease
+    node.ok(*pre_start("c0", "--board", "A", "--pid", keeper.pid))
+    move(keeper, elsewhere)
+    if ending == "lost store":
+        for file in (node.dir / "rig-state").glob("*.db*"):
+            file.unlink()
+    done = node.run(*([ending, "--container", "c0"] if ending == "post-complete" else ["bootstrap"]))
+    assert f"process {keeper.pid}" in done.stderr
+    assert_board_waits_for(node, rig, keeper)
+
+
+@pytest.mark.parametrize("place", ["moved.scope", "older.service"])
+@pytest.mark.parametrize("how", ["run", "enter"])
+def test_a_child_that_was_moved_out_of_its_lease_keeps_the_board(node, rig, how, place):
+    script = (f"exec 7<{rig.paths['A']}; sleep 600 >/dev/null 2>&1 & "
+              f"echo $! >{node.cgroup(place)}/cgroup.procs; echo $!")
+    if how == "enter":
+        node.ok("acquire", "--lease", "c0", "--board", "A")
+    done = node.run(how, *(["--lease", "c0"] if how == "enter" else ["--board", "A"]),
+                    "--", "sh", "-c", script)
+    if how == "enter":
+        node.ok("release", "--lease", "c0")
+    node.fails("busy", *pre_start("next", "--board", "A"))
+    os.kill(int(done.stdout), 9)
+    wait_until(lambda: node.boards()["A"]["state"] == "free")
+
+
+def test_a_service_that_starts_during_a_lease_may_keep_its_board_open(node, rig):
+    node.start("c0", "--board", "A")
+    move(keep_open(rig, "A", account={}), node.cgroup("vendor.service"))
+    node.ok("post-complete", "--container", "c0")
+    assert node.boards()["A"]["state"] == "free"
 
 
 @pytest.mark.parametrize("policy", ["between-users", "always"])
