@@ -277,6 +277,23 @@ static int release(const struct run *run)
 	return code == FPGALEASE_STALE ? 0 : call_check(call, code);
 }
 
+/* systemd takes a status of 128 + N for a failure, but not the death by one of these signals. */
+static void die_as_a_service(int number)
+{
+	const char *main_pid = getenv("SYSTEMD_EXEC_PID");
+	uint64_t pid;
+	sigset_t only;
+
+	if (!main_pid || !text_to_unsigned(main_pid, INT32_MAX, &pid) || (pid_t)pid != getpid() ||
+	    (number != SIGTERM && number != SIGINT && number != SIGHUP && number != SIGPIPE))
+		return;
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	kill(getpid(), number);
+}
+
 static int be_parent(struct run *run, int signals, int from_child)
 {
 	struct call *call = run->call;
@@ -289,6 +306,8 @@ static int be_parent(struct run *run, int signals, int from_child)
 	if (may_hold && release(run) < 0) {
 		message_failure(run->container, call->err.message);
 		call->exit_status = call->exit_status ?: EXIT_RUN_FAILED;
+	} else if (!run->overdue && (WIFSIGNALED(status) || !run->report.leased)) {
+		die_as_a_service(call->exit_status - EXIT_SIGNALLED);
 	}
 	return 0;
 }

@@ -181,6 +181,21 @@ def test_a_signal_during_programming_cancels_it(node, number):
     assert_nothing_is_left(node)
 
 
+@pytest.mark.parametrize("state", ["programming", "running"])
+@pytest.mark.parametrize("main_pid, status", [("$$", -signal.SIGTERM), ("1", 128 + signal.SIGTERM)])
+def test_a_services_main_process_dies_of_the_signal_that_stops_it(node, state, main_pid, status):
+    node.configure(TWO_TYPES + f"program_ms = {200000 if state == 'programming' else 0}\n")
+    node.add_ip("GEMM")
+    process = subprocess.Popen(
+        ["sh", "-c", f'SYSTEMD_EXEC_PID={main_pid} exec "$@"', "-",
+         *node.argv("run", "--container", "c0", "--request", "DCP=1:GEMM", "sleep", "600")])
+    node.processes.append(process)
+    wait_until(lambda: node.leases().get("c0", {}).get("state") == state)
+    process.terminate()
+    assert process.wait(60) == status
+    assert_nothing_is_left(node)
+
+
 def test_the_time_limit_ends_the_program(node):
     node.configure(TWO_TYPES + "max_lease_time = 2\n").ok("bootstrap")
     gentle = node.spawn("run", "--request", "DCP=1", "sleep", "600")

@@ -84,7 +84,9 @@ FOR_JOBS = [
 
         `run` exits as its program did, with 128 + N for signal N. It exits 126 if the program
         cannot be executed, 127 if it is not found, and 125 for its own failures, which include a
-        failed release after a successful program.""",
+        failed release after a successful program. As the main process of a systemd service, it dies
+        of the TERM, INT, HUP or PIPE that ended its program, which systemd takes for a clean
+        stop.""",
         example="fpgalease run --request MCP=1:GEMM --wait 600 -- ./app input.dat",
         flags=[
             *REQUEST,
