@@ -18,6 +18,7 @@ enum {
 	LOG,
 	LOG_FORMAT,
 	CGROUP_MANAGER,
+	SYSTEMD_CGROUP,
 	KEEPS_RUNNING,
 };
 
@@ -30,7 +31,7 @@ static const struct option global_options[] = {
 	{ "criu", required_argument, NULL, SKIPPED },
 	{ "rootless", required_argument, NULL, SKIPPED },
 	{ "debug", optional_argument, NULL, SKIPPED },
-	{ "systemd-cgroup", optional_argument, NULL, SKIPPED },
+	{ "systemd-cgroup", optional_argument, NULL, SYSTEMD_CGROUP },
 	{ 0 },
 };
 
@@ -107,6 +108,7 @@ static int parse_globals(int argc, char **argv, struct invocation *ret)
 			ret->log_is_json = text_equal(optarg, "json");
 		if (option == CGROUP_MANAGER)
 			ret->without_cgroups = text_equal(optarg, "disabled");
+		ret->through_systemd |= option == SYSTEMD_CGROUP;
 		/*
 		 * If the value of an unknown option were taken for the verb, a create would pass
 		 * without a fence.

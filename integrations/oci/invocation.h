@@ -22,7 +22,7 @@ struct invocation {
 	bool id_is_pattern;
 	const char *root, *log;
 	bool log_is_json;
-	bool without_cgroups;
+	bool without_cgroups, through_systemd;
 	const char *bundle, *config;
 	bool detach;
 	const char *resources;

@@ -14,6 +14,8 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <syslog.h>
 
 #define READ_POLL_MS 20
@@ -56,6 +58,27 @@ static int set_boards(struct client *client, json_object *spec,
 	return spec_grant(spec, lease, &client->err);
 }
 
+/*
+ * runc tells systemd of a device only if /dev/char or /dev/block has its number, and systemd closes
+ * every other at its next reload. udev leaves out a device that sysfs does not list, so this adds a
+ * node with mode 0.
+ */
+static int list_for_systemd(const struct fpgalease_result *device, struct error *err)
+{
+	bool block = field_is(device, "kind", "b");
+	const char *dir = block ? "/dev/block" : "/dev/char";
+	dev_t number = makedev(fpgalease_result_number(device, "major"),
+			       fpgalease_result_number(device, "minor"));
+	char path[64];
+
+	TEXT_FORMAT(path, "%s/%u:%u", dir, major(number), minor(number));
+	if ((mkdir(dir, 0755) < 0 && errno != EEXIST) ||
+	    (mknod(path, block ? S_IFBLK : S_IFCHR, number) < 0 && errno != EEXIST))
+		return error_raise(err, REASON_FILE, "run the engine where it can write to /dev",
+				   "cannot make %s, by which systemd knows the board: %m", path);
+	return 0;
+}
+
 static int edit_spec(struct wrapper *wrapper, json_object *spec, const struct wish *wish,
 		     const struct fpgalease_result *lease)
 {
@@ -69,6 +92,11 @@ static int edit_spec(struct wrapper *wrapper, json_object *spec, const struct wi
 				   program ? "the configuration" : RUNTIME_PROGRAM);
 	if (set_boards(client, spec, lease) < 0)
 		return -1;
+	FOR_EACH (board, lease, "boards")
+		FOR_EACH (device, board, "devices")
+			if (wrapper->invocation.through_systemd &&
+			    list_for_systemd(device, &client->err) < 0)
+				return -1;
 	return spec_add_fence(
 		spec, &(struct fence_hook){ program, config, wrapper->root, wish->held_lease },
 		lease, &client->err);
@@ -125,8 +153,7 @@ static int start_runtime(struct wrapper *wrapper, const char *path, json_object 
 	return 0;
 }
 
-/* A rootless runtime makes no device rules, and could not enforce any. */
-static bool is_rootless(void)
+bool wrapper_is_rootless(void)
 {
 	return geteuid() != 0 || is_in_user_namespace();
 }
@@ -200,7 +227,7 @@ int verb_launch(struct wrapper *wrapper)
 	if (fences < 0 || find_spec(wrapper, path) < 0 ||
 	    client_read_spec(client, path, &spec, &wish) < 0)
 		return -1;
-	if (fences && (wrapper->invocation.without_cgroups || is_rootless()))
+	if (fences && (wrapper->invocation.without_cgroups || wrapper_is_rootless()))
 		return own_cgroup_missing(&client->err);
 	if ((wish.request || wish.boards.count) && take_lease(client, spec, &wish, &lease) < 0)
 		return -1;

@@ -2,6 +2,7 @@
 /* fpgalease-runtime: runc or crun, with boards. */
 #include "cli/signals.h"
 #include "oci/name.h"
+#include "oci/own_cgroup.h"
 #include "oci/report.h"
 #include "oci/verbs.h"
 
@@ -28,6 +29,9 @@ static int find_runtime(struct wrapper *wrapper)
 			fpgalease_result_text(fpgalease_result_field(client->settings, "oci"),
 					      "runtime"),
 			wrapper->runtime, &client->err);
+	/* In a user namespace, root's files seem to be a stranger's, and so are not trusted. */
+	if ((call->verb == VERB_CREATE || call->verb == VERB_RUN) && wrapper_is_rootless())
+		return own_cgroup_missing(&client->err);
 	if (call->verb != VERB_OTHER && call->verb != VERB_DELETE)
 		return -1;
 	return runtime_guess(call->root, call->id, wrapper->runtime, &client->err);

@@ -20,6 +20,8 @@ static inline int wrapper_pass(struct wrapper *wrapper)
 }
 
 /* create and run */
+/* A rootless runtime makes no device rules, and could not enforce any. */
+bool wrapper_is_rootless(void);
 int verb_launch(struct wrapper *wrapper);
 int verb_delete(struct wrapper *wrapper);
 int verb_update(struct wrapper *wrapper);
