@@ -40,6 +40,7 @@ install_headers('include/fpgalease/fpgalease.h', 'include/fpgalease/plugin.h', s
 subdir('src')
 subdir('integrations/oci')
 subdir('integrations/slurm')
+subdir('integrations/systemd')
 subdir('plugins')
 subdir('etc')
 subdir('man')

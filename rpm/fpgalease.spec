@@ -65,9 +65,17 @@ fi
 %preun
 # A guard outlives the package, and would keep logins from the boards with no way to lease one.
 if [ "$1" = 0 ]; then
-	systemctl --quiet disable --now fpgalease.timer fpgalease.service || :
-	fpgalease teardown >/dev/null ||
+	systemctl --quiet stop fpgalease.timer fpgalease.service || :
+	status=0
+	fpgalease teardown >/dev/null || status=$?
+	if [ $status = 75 ]; then
+		systemctl --quiet start fpgalease.timer || :
+		echo "fpgalease: not removed; end its leases, or run fpgalease teardown --force" >&2
+		exit 1
+	elif [ $status != 0 ]; then
 		echo "fpgalease: its fences and guards stay in force until the next reboot" >&2
+	fi
+	systemctl --quiet disable fpgalease.timer fpgalease.service || :
 fi
 
 %files
@@ -83,6 +91,7 @@ fi
 %{_libexecdir}/fpgalease/fpgalease-fetch
 %attr(4750,root,fpgalease) %{_libexecdir}/fpgalease/fpgalease-helper
 %{_prefix}/lib/systemd/system/*
+%{_prefix}/lib/systemd/system-generators/*
 %{_prefix}/lib/udev/rules.d/*
 %{_datadir}/bash-completion/completions/*
 %{_datadir}/fpgalease

@@ -60,7 +60,9 @@ static int take_root(struct inheritance *was, struct account *caller, struct err
 	    setresuid(0, 0, 0) < 0)
 		return error_raise(err, REASON_PRIVILEGE,
 				   "it must be setuid, on a file system without nosuid, "
-				   "and called without no_new_privs",
+				   "and called without no_new_privs, which a systemd unit gets "
+				   "from NoNewPrivileges=, DynamicUser= and most Protect and "
+				   "Private options; there, use run --user in place of User=",
 				   HELPER_PATH " did not get root");
 	if (!limits_lift(&was->limits))
 		return error_raise(err, REASON_PRIVILEGE, "raise them with ulimit",

@@ -88,6 +88,10 @@ void error_record(struct error *err, enum reason reason, const char *remedy, con
 	va_start(arguments, cause);
 	vsnprintf(text, sizeof(text), cause, arguments);
 	va_end(arguments);
+	/* Whatever could not be written, this is the way out. */
+	if (made.errno_value == EROFS && strstr(cause, "%m"))
+		remedy = "mount it for writing; in a systemd unit, see ProtectSystem=, "
+			 "ReadWritePaths= and ProtectControlGroups=";
 	error_set_reason(&made, reason);
 	compose(&made, text, remedy);
 	*err = made;

@@ -28,6 +28,19 @@ def test_the_services_command_bootstraps(node):
     assert node.state.is_dir()
 
 
+def test_the_generator_has_each_guarded_unit_run_bootstrap(node):
+    node.configure(guard="auto, system.slice/a.service, system.slice/b.scope, jobs")
+    out = node.dir / "generated"
+    out.mkdir()
+    subprocess.run([PREFIX / "lib/systemd/system-generators/fpgalease-generator", out, out, out],
+                   check=True, env={"FPGALEASE_CONFIG": str(node.config)})
+    wants = "[Unit]\nWants=fpgalease.service\n"
+    assert {path.parent.stem: path.read_text() for path in out.glob("*/*")} == {
+        "a.service": f'[Service]\nExecStartPre=-+"{PREFIX}/bin/fpgalease" bootstrap\n',
+        "b.scope": wants, "user.slice": wants,
+        "fpgalease.service": "[Unit]\nAfter=b.scope\n[Unit]\nAfter=user.slice\n"}
+
+
 def udev_reads(rule, scratch):
     """What udev says of `rule` for a made-up FPGA manager, with a /sys and /dev of its own."""
     (scratch / "rules").mkdir(exist_ok=True)
