@@ -190,8 +190,7 @@ struct lease {
 	int64_t owner;            /* the uid that called */
 	char owner_name[ID_SIZE]; /* "" for root, and where only the uid is on record */
 	char quota_user[ID_SIZE]; /* the one name of the user's account, where a quota needs that */
-	/* For `run`: itself, and its child. A held lease's runner is its --while-pid. Else pid 0.
-	 */
+	/* For `run`: itself and its child. For a held lease, `runner` is --while-pid. Else 0. */
 	struct process runner, program;
 	char joined[1024]; /* the processes that were moved into it; see board/members.h */
 	char tags[TAGS_SIZE];
