@@ -45,6 +45,25 @@ static void put_node(struct builder *builder, json_object *nodes,
 	}
 }
 
+/*
+ * OPAE and oneAPI ignore a card whose management node is missing. CDI gives every node a rule, so
+ * this one's allows only mknod, and the lease's fence closes the node altogether.
+ */
+static void put_closed_node(struct builder *builder, json_object *nodes,
+			    const struct fpgalease_result *device)
+{
+	const char *path = fpgalease_result_text(device, "path");
+
+	if (!path)
+		return;
+
+	json_object *node = container_put_device(builder, nodes, device);
+
+	put_string(builder, node, "path", path);
+	put_int(builder, node, "fileMode", container_node_mode(path));
+	put_string(builder, node, "permissions", "m");
+}
+
 /* A CDI name has only letters, digits and _ - . : and starts and ends with a letter or digit. */
 static bool choose_name(const char *id, struct text_list *taken, char name[NAME_SIZE])
 {
@@ -74,6 +93,8 @@ static void put_board(struct builder *builder, json_object *device,
 
 	FOR_EACH (node, board, "devices")
 		put_node(builder, nodes, node);
+	FOR_EACH (node, board, "management_devices")
+		put_closed_node(builder, nodes, node);
 	put_hook(builder, hooks, HOOK_LEASE, text_or(board, "id", ""), config);
 	put_hook(builder, hooks, HOOK_RELEASE, text_or(board, "id", ""), config);
 }

@@ -313,8 +313,8 @@ static void write_file(struct draft *draft)
 	comment(draft,
 		"Jobs ask for a type by its name, which is yours to change: --request NAME=1.");
 	comment(draft,
-		"No vendor wipes a board's DRAM between tenants. Put a design that does in the "
-		"repository, and name it in the type's scrub_ip.");
+		"Most plugins cannot wipe a board's DRAM between tenants. Where a type below has a "
+		"line for scrub_ip, put a design that does in the repository, and name it there.");
 	EACH (plugin, *draft->plugins)
 		write_types(draft, plugin);
 	if (draft->type_count)
