@@ -33,7 +33,8 @@ int call_connect(struct call *call)
 	call->request = fpgalease_request_new();
 	if (!call->handle || !call->request)
 		return error_oom(&call->err);
-	fpgalease_set_log(call->handle, message_log, NULL);
+	fpgalease_set_log(call->handle,
+			  call_flag(call, "verbose") ? message_log_verbosely : message_log, NULL);
 	fpgalease_set_progress(call->handle, progress_update, NULL);
 
 	for (size_t i = 0; i < arguments->given_count; i++) {

@@ -22,6 +22,7 @@ int show_ip_prune(struct call *call, const struct fpgalease_result *result);
 int show_acquire(struct call *call, const struct fpgalease_result *lease);
 int show_lease(struct call *call, const struct fpgalease_result *lease);
 int show_metrics(struct call *call, const struct fpgalease_result *result);
+int show_plugin_check(struct call *call, const struct fpgalease_result *result);
 int show_release(struct call *call, const struct fpgalease_result *result);
 int show_teardown(struct call *call, const struct fpgalease_result *result);
 

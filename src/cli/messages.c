@@ -62,6 +62,17 @@ void message_log(UNUSED void *data, int priority, const char *message)
 	tell(priority, "", message);
 }
 
+/* These lines stay out of the system log, since a tool's arguments may hold a secret. */
+void message_log_verbosely(void *data, int priority, const char *message)
+{
+	if (priority != LOG_DEBUG) {
+		message_log(data, priority, message);
+		return;
+	}
+	progress_hide();
+	fprintf(stderr, "fpgalease: %s\n", message);
+}
+
 void message_failure(const char *about, const char *message)
 {
 	tell(LOG_ERR, about, message);

@@ -6,6 +6,8 @@
 
 /* A fpgalease_log_fn. LOG_INFO and below go to the system log alone. */
 void message_log(void *data, int priority, const char *message);
+/* The same, but it also prints the messages of LOG_DEBUG. */
+void message_log_verbosely(void *data, int priority, const char *message);
 /* `about` names the command and container. Only the system log gets it, before the message. */
 void message_failure(const char *about, const char *message);
 

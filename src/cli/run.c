@@ -80,6 +80,12 @@ int act_enter(struct call *call)
 	return execute(call, call->request);
 }
 
+static void pass_on_verbose(const struct call *call, struct fpgalease_request *request)
+{
+	if (call_flag(call, "verbose"))
+		fpgalease_request_add(request, "verbose", "true");
+}
+
 static void add_number(struct fpgalease_request *request, const char *key, uint64_t number)
 {
 	char text[24];
@@ -138,6 +144,7 @@ static int be_child(const struct run *run, int to_parent, const sigset_t *mask)
 	if (status < 0)
 		return -1;
 	fpgalease_request_add(request, "container", run->container);
+	pass_on_verbose(call, request);
 	if (call_flag(call, "user"))
 		fpgalease_request_add(request, "user", call_flag(call, "user"));
 	return execute(call, request);
@@ -250,6 +257,7 @@ static int release(const struct run *run)
 	if (!request)
 		return error_oom(&call->err);
 	fpgalease_request_add(request, "container", run->container);
+	pass_on_verbose(call, request);
 	/*
 	 * The child died before reporting, so this id may be another caller's lease. `reacquire`
 	 * releases it only if it is dead.

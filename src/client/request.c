@@ -90,7 +90,7 @@ int request_check(const struct fpgalease_request *request, const char *command, 
 	if (request_check_whole(request, err) < 0)
 		return -1;
 	EACH (flag, *request) {
-		const char *after = find_key(keys, flag->key);
+		const char *after = find_key(keys, flag->key) ?: find_key("verbose", flag->key);
 
 		if (!after)
 			return error_raise(err, REASON_ARGUMENT,

@@ -26,7 +26,10 @@ struct fpgalease_request {
 /* Reports what went wrong in fpgalease_request_add(). request_check() does so too. */
 int request_check_whole(const struct fpgalease_request *request, struct error *err);
 
-/* `keys` lists what the command takes, separated by spaces; * marks a key that may repeat. */
+/*
+ * `keys` lists what the command takes besides "verbose", separated by spaces; * marks a key that
+ * may repeat.
+ */
 int request_check(const struct fpgalease_request *request, const char *command, const char *keys,
 		  struct error *err);
 

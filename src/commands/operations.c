@@ -94,6 +94,13 @@ static int run_in_session(struct fpgalease *handle, const struct operation *oper
 				 { log_to_handle, progress_to_handle, cancelled_on_handle, handle },
 				 handle->caller_socket };
 	struct session session;
+	bool verbose = false;
+
+	if (request_switch(request, "verbose", &verbose, &handle->error) < 0)
+		return -1;
+	if (verbose)
+		caller.observer.verbosity = handle->caller ? VERBOSE_FOR_USER : VERBOSE_FOR_ROOT;
+
 	int result =
 		session_open(&session, &caller, operation->flags & FILE_OPTIONAL, &handle->error);
 

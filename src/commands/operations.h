@@ -14,7 +14,7 @@ operation_fn op_reserve, op_pre_start, op_enter, op_reacquire, op_load, op_reset
 operation_fn op_acquire, op_join, op_extend, op_find;
 operation_fn op_post_complete, op_release, op_teardown;
 operation_fn op_status, op_history, op_metrics, op_settings;
-operation_fn op_doctor, op_init;
+operation_fn op_doctor, op_init, op_plugin_check;
 operation_fn op_drain, op_resume;
 operation_fn op_ip_add, op_ip_list, op_ip_inspect, op_ip_prefetch, op_ip_prune;
 

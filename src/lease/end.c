@@ -44,7 +44,9 @@ static bool scrubs_now(const struct session *session, const struct lease *lease,
 
 	const struct type_config *type = session_type_of(session, board);
 
-	return type && type->scrub == SCRUB_ALWAYS && board->contents.dirty &&
+	if (!type || type->scrub == SCRUB_NEVER)
+		return false;
+	return (type->scrub == SCRUB_ALWAYS || lease->scrubs_at_end) && board->contents.dirty &&
 	       board->hardware.present && !board->quarantined;
 }
 
@@ -123,6 +125,8 @@ static int scrub(struct ending *ending)
 		struct board_goal goal = board_goal_of(session, ending->lease,
 						       session_type_of(session, board), NULL);
 
+		if (ending->lease->scrubs_at_end)
+			goal.user = ""; /* nobody is known to get it next */
 		if (session_lock(session, LOCK_BOARD, board->hardware.id, false) < 0 ||
 		    !jobs_add(&jobs, holding->board, &goal))
 			return -1;

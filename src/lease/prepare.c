@@ -71,7 +71,7 @@ static int add_job(struct task *task, const struct holding *holding,
 		board_goal_of(session, &task->lease, holding_type(session, holding),
 			      holding_image(session, holding));
 
-	goal.health_unknown = board->unchecked;
+	goal.health_unknown = board->unchecked || task->checks_health;
 	goal.reset = holding->to_reset;
 
 	struct error why;

@@ -42,6 +42,7 @@ struct task {
 
 	bool holds;           /* a new lease is to be a held one */
 	bool only_reserves;   /* a lease that has not started is neither prepared nor started */
+	bool checks_health;   /* of each board that it gets, even if that is known */
 	bool renews_fences;   /* all of the lease's fences are applied again */
 	bool ends_on_failure; /* a failure of this call is the end of the lease */
 

@@ -69,7 +69,8 @@ int session_open(struct session *session, const struct caller *caller, bool conf
 	*session = (struct session){
 		.caller = caller,
 		.err = err,
-		.observer = { forward_log, forward_progress, is_cancelled, session },
+		.observer = { forward_log, forward_progress, is_cancelled, session,
+			      caller->observer.verbosity },
 		.config_read_us = clock_boot_us(),
 		.read_only = geteuid() != 0,
 		.locks = -1,

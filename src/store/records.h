@@ -203,6 +203,7 @@ struct lease {
 	bool held;              /* it lives on with no process in it */
 	bool load_only; /* nobody waits to use its boards, so it ends once they are loaded */
 	bool reprogram;
+	bool scrubs_at_end; /* as if its type had scrub = always. This is not stored. */
 	/* It waits for a quota or a resume rather than a release, so later requests may pass it. */
 	bool parked;
 	int64_t created_at, started_at, finished_at;

@@ -6,6 +6,15 @@
 
 #include <syslog.h>
 
+struct vendor_call;
+
+/* How much is logged of the calls to plugins and tools. */
+enum verbosity {
+	VERBOSE_OFF,
+	VERBOSE_FOR_USER, /* without tools' arguments and errors' texts, which may hold secrets */
+	VERBOSE_FOR_ROOT,
+};
+
 /* Any callback, and the observer itself, may be NULL. */
 struct observer {
 	void (*log)(void *data, int priority, const char *message);
@@ -14,6 +23,10 @@ struct observer {
 	/* Cheap: ask it at least every 50 ms while waiting. */
 	bool (*cancelled)(void *data);
 	void *data;
+	enum verbosity verbosity;
+	/* Is shown each call to a plugin when it has ended. */
+	void (*watch)(void *watcher, const struct vendor_call *call);
+	void *watcher;
 };
 
 void observer_log(const struct observer *observer, int priority, const char *format, ...)

@@ -3,7 +3,7 @@
  * A plugin that does as the files in its `orders` directory say. "boards" lists "ID MINOR" for each
  * board, whose tenant node is 120:MINOR, programming node 121:MINOR and management node 122:MINOR.
  * A file named after an operation, or OPERATION-ID, holds "crash", "hang", "exit", "fail",
- * "unfit" or "unsupported".
+ * "unfit" or "unsupported", or one of the words in break_rule().
  */
 #include <fpgalease/plugin.h>
 #include <limits.h>
@@ -34,6 +34,34 @@ static void read_order(const struct fpgalease_host *host, const char *name, cons
 		fclose(file);
 }
 
+/* Each word breaks one rule of the ABI. */
+static int break_rule(const struct fpgalease_host *host, const char *word)
+{
+	char text[300] = "";
+
+	if (strcmp(word, "no-status") == 0)
+		return -1;
+	if (strcmp(word, "no-reason") == 0)
+		return FPGALEASE_PLUGIN_FAILED;
+	if (strcmp(word, "misspelt-fact") == 0)
+		host->report(host, "temperature", "41.5");
+	if (strcmp(word, "short-digest") == 0)
+		host->report(host, "sha256", "C0FFEE");
+	if (strcmp(word, "long-fact") == 0)
+		host->report(host, "identity", memset(text, 'x', sizeof(text) - 1));
+	if (strcmp(word, "bad-id") == 0)
+		host->add_board(host, "two words", NULL, -1, NULL);
+	if (strcmp(word, "wrong-path") == 0)
+		host->add_node(host, 'c', 123, 0, FPGALEASE_NODE_TENANT, "/dev/null");
+	if (strcmp(word, "unstable-id") == 0) {
+		static int calls;
+
+		snprintf(text, sizeof(text), "z%d-%d", getpid(), calls++);
+		host->add_board(host, text, NULL, -1, NULL);
+	}
+	return FPGALEASE_PLUGIN_OK;
+}
+
 static int misbehave(const struct fpgalease_host *host, const char *operation, const char *id)
 {
 	char word[256];
@@ -56,7 +84,7 @@ static int misbehave(const struct fpgalease_host *host, const char *operation, c
 		return host->fail(host, FPGALEASE_PLUGIN_BAD_IMAGE, "it is for another chip");
 	if (strcmp(word, "fail") == 0)
 		return host->fail(host, FPGALEASE_PLUGIN_FAILED, "%s was told to fail", operation);
-	return FPGALEASE_PLUGIN_OK;
+	return break_rule(host, word);
 }
 
 static int discover(const struct fpgalease_host *host, void *state, bool idle)

@@ -149,6 +149,33 @@ int show_doctor(struct call *call, const struct fpgalease_result *result)
 	return 0;
 }
 
+int show_plugin_check(struct call *call, const struct fpgalease_result *result)
+{
+	bool passed = fpgalease_result_number(result, "passed");
+
+	fprintf(call->out, "fpgalease %s, plugin ABI %.0f, %s, cgroup v%.0f\n",
+		text_or(result, "version", "?"), fpgalease_result_number(result, "plugin_abi"),
+		text_or(result, "kernel", "?"), fpgalease_result_number(result, "cgroup_version"));
+	fprintf(call->out, "type %s, plugin %s, board %s, model %s, part %s\n\n",
+		text_or(result, "type", "-"), text_or(result, "plugin", "-"),
+		text_or(result, "board", "-"), text_or(result, "model", "-"),
+		text_or(result, "part", "-"));
+	FOR_EACH (step, result, "steps") {
+		const char *outcome = text_or(step, "result", "?");
+		const char *detail = text_or(step, "detail", "");
+
+		fprintf(call->out, "%-12s%-8s%9.1f ms%s%s\n", text_or(step, "step", "?"), outcome,
+			fpgalease_result_number(step, "duration_ms"), *detail ? "  " : "", detail);
+		if (fpgalease_result_text(step, "breach"))
+			fprintf(call->out, "%12sbreaks the ABI: %s\n", "",
+				text_or(step, "breach", ""));
+	}
+	fprintf(call->out, "\n%s\n", passed ? "No step failed." : "A step failed.");
+	if (!passed)
+		call->exit_status = fpgalease_exit_status(FPGALEASE_UNAVAILABLE);
+	return 0;
+}
+
 static struct words size_of(const struct fpgalease_result *result, const char *name)
 {
 	return fpgalease_result_field(result, name)

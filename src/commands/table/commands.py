@@ -14,6 +14,8 @@ GLOBAL_FLAGS = [
     Flag("config", "FILE", """The configuration file. By default `$FPGALEASE_CONFIG`, else
          `SYSCONFDIR/fpgalease/node-resource.ini`.""", offer="file", own=True),
     Flag("json", "", "Print one JSON object, also on failure.", own=True),
+    Flag("verbose", "", """Print each [plugin call and tool](troubleshooting.md#watching-a-plugin),
+         with its result and time."""),
     Flag("help", "", "Print the command's help.", own=True),
     Flag("version", "", "Print the version.", own=True),
 ]
@@ -296,6 +298,21 @@ FOR_OPERATORS = [
         operation=Operation("op_doctor", "FOR_ALL | FILE_MAY_BE_BROKEN"), show="show_doctor",
     ),
     Command(
+        "plugin check", "Try every step of a type's plugin on one free board",
+        """It leases the board, takes it through discovery, health, load, read-back, fence and
+        scrub, and prints a [report](troubleshooting.md#checking-a-plugin). It exits 69 if a step
+        failed.""",
+        example="fpgalease plugin check MCP --ip GEMM",
+        operand=Flag("type", "TYPE", offer="type"),
+        flags=[Flag("board", "ID", "This board, by its id or name.", offer="id"),
+               Flag("ip", "IP", "The IP to load. Without one, no load is tried.", offer="ip"),
+               replace(USER, text="Whose lease it is, for a type that admits only some users.")],
+        json="""`passed`, `version`, `plugin_abi`, `kernel`, `cgroup_version`, `type`, `plugin`,
+             `board`, `model`, `part`, `steps` [{`step`, `result` (ok, skipped or failed),
+             `duration_ms`, `detail`, `breach` (the rule of the ABI that was broken)}]""",
+        operation=Operation("op_plugin_check"), show="show_plugin_check",
+    ),
+    Command(
         "init", "Print or write a node-resource.ini for the boards found here",
         flags=[Flag("write", "", """Save it as the configuration file, atomically and with mode
                     644, if there is none or only the untouched sample of this or an earlier
@@ -396,7 +413,7 @@ SECTIONS = {
 COMMANDS = [command for section in SECTIONS.values() for command in section]
 
 # What a shell says of the first word of the two-word commands.
-GROUPS = {"ip": "Manage images"}
+GROUPS = {"ip": "Manage images", "plugin": "Try out a plugin"}
 
 # Operations that the library offers and the command does not.
 LIBRARY_ONLY = {

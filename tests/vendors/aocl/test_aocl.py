@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.paths import sample
+from support.plugin_check import assert_passes, check
 from vendors.aocl.images import aocx, identity
 from vendors.dfl.images import OTHER_SHELL, SHELL, gbs
 from vendors.dfl.trees import unpack
@@ -259,3 +260,9 @@ def test_inspect(node, bits):
     for size in (5, 60, len(image) // 2, len(image) - 1):
         file.write_bytes(image[:size])
         assert "cut off" in node.fails("bad-image", "ip", "inspect", file)["message"]
+
+
+def test_plugin_check_passes(node, sdk):
+    sdk.add_boards(1)
+    sdk.start()
+    assert_passes(check(node, "CL", "--ip", "GEMM"), "health", "fence")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.node import wait_until
+from support.plugin_check import assert_passes, check
 from vendors.xrt.kernel_tree import KernelTree
 
 # In the SDK's order. Sorted as version numbers, 3a would come before 34.
@@ -167,3 +168,7 @@ def test_anything_else_is_refused_untouched(node, instance, content, words):
     node.add_ip("BAD", content=content.encode(), extension="agfi")
     assert words in instance.refuses("bad-image", "BAD")
     assert not instance.events(A)
+
+
+def test_plugin_check_passes(node, instance):
+    assert_passes(check(node, "F2", "--ip", "GEMM"), "read-back", "fence", "scrub")

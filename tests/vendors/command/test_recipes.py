@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support.node import wait_until
 from support.paths import SOURCE
+from support.rig import is_alive
 from vendors.xrt.kernel_tree import KernelTree
 
 HERE, RECIPES = Path(__file__).parent, SOURCE / "docs/plugins/recipes"
@@ -110,7 +111,6 @@ def configure_tool(node, script):
                    f"program = {tool} {{board}}\n").add_ip("GEMM")
 
 
-@pytest.mark.xfail(strict=True, reason="the host ends a tool's server with that tool's operation")
 def test_two_loads_share_a_jtag_server_that_the_first_one_started(node):
     configure_tool(node, """
         [ -e server ] || { setsid sleep 60 >/dev/null 2>&1 & echo $! >server; }
@@ -127,6 +127,36 @@ def test_two_loads_share_a_jtag_server_that_the_first_one_started(node):
     for board, request in requests.items():
         (node.dir / f"end-{board}").touch()
         assert request.wait() == 0
+    assert not is_alive(int((node.dir / "server").read_text()))
+
+
+@pytest.mark.parametrize("start, end", [("sleep 60", ""), ("setsid sleep 60", "kill -9 $$")],
+                         ids=["no daemon", "its tool was cut off"])
+def test_what_is_no_server_ends_with_its_operation_while_another_load_runs(node, start, end):
+    configure_tool(node, f"""
+        [ $1 = 120:1 ] || {{ touch began; exec sleep 60; }}
+        {start} >/dev/null 2>&1 & echo $! >left
+        until grep -q sleep /proc/$!/comm; do sleep 0.01; done
+        {end}
+    """)
+    node.spawn("pre-start", "--container", "c0", "--board", "120:0", "--ip", "GEMM")
+    wait_until((node.dir / "began").exists)
+    node.run("pre-start", "--container", "c1", "--board", "120:1", "--ip", "GEMM")
+    assert not is_alive(int((node.dir / "left").read_text()))
+
+
+def test_a_server_that_has_its_board_open_does_not_outlive_the_load(node):
+    configure_tool(node, """
+        [ $1 != 120:0 ] || { touch began; exec sleep 60; }
+        setsid sleep 60 >/dev/null 2>&1 3<board & echo $! >left
+        until grep -q sleep /proc/$!/comm; do sleep 0.01; done
+    """)
+    (node.dir / "board").symlink_to(node.device("1:7"))  # as /dev/full, so that it can be opened
+    node.config.write_text(node.config.read_text().replace("120:1", "1:7"))
+    node.spawn("pre-start", "--container", "c0", "--board", "120:0", "--ip", "GEMM")
+    wait_until((node.dir / "began").exists)
+    node.ok("pre-start", "--container", "c1", "--board", "1:7", "--ip", "GEMM")
+    assert not is_alive(int((node.dir / "left").read_text()))
 
 
 @pytest.mark.parametrize("after", ["seq -f 'INFO: line %g of the clean-up' 60", "echo warning >&2"],

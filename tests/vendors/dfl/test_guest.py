@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.paths import DEFAULT_CONFIG, SANITIZED, SOURCE
+from support.plugin_check import assert_passes
 from vendors.aocl.images import aocx
 from vendors.dfl.card import FATAL_ERRORS, PORT_ERROR, Card, Function
 from vendors.dfl.guest import Guest
@@ -273,3 +274,10 @@ def test_aocl_leases_a_dfl_card(guest, cards):
     guest.sh("rm /sdk/loaded-acl0")
     guest.ok("post-complete", "--container", "c")
     guest.sh("cmp /images/FFT.aocx /sdk/loaded-acl0")
+
+
+@plain_only
+def test_plugin_check_passes(guest):
+    report = guest.ok("plugin", "check", "PAC", "--board", A, "--ip", "GEMM")
+    assert_passes(report, "health", "read-back", "fence")
+    assert "for the holder; inside: opened; outside: closed" in str(report)

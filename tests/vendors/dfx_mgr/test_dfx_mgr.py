@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.plugin_check import assert_passes, check
 from vendors.xrt.kernel_tree import KernelTree
 
 FIRST, SECOND = "k26_2rp-slot0", "k26_2rp-slot1"
@@ -111,3 +112,7 @@ def test_a_slot_that_another_program_has_loaded_is_fenced_and_left_alone(node, k
 def test_a_base_without_slots_is_a_mistake_in_the_file(node, kria, shell):
     (kria.base / "shell.json").write_text(shell)
     assert "base: " in node.fails("config", "bootstrap")["message"]
+
+
+def test_plugin_check_passes(node, kria):
+    assert_passes(check(node, "KV", "--ip", "AES"), "read-back", "fence")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.node import wait_until
+from support.plugin_check import assert_passes, check
 from vendors.openfpgaloader.bitstreams import (
     XC7Z020, cyclone_v_rbf, real, swap_words, xilinx_bin, xilinx_bit)
 from vendors.xrt.kernel_tree import KernelTree, compile_tree
@@ -239,3 +240,9 @@ def test_scrub_ip_replaces_the_design(node, boot):
     node.add_ip("BLANK", content=zynq_bit("blank"), extension="bit")
     soc.release(soc.load("A", zynq_bit("a")))
     assert soc.events()[-1] == zynq_load("blank")
+
+
+def test_plugin_check_passes(node, boot):
+    boot(ZYNQ)
+    node.add_ip("GEMM", content=zynq_bit("GEMM"), extension="bit")
+    assert_passes(check(node, "PL", "--ip", "GEMM"), "fence")

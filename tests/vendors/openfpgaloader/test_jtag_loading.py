@@ -1,6 +1,7 @@
 """The real openFPGALoader loads simulated chips, which compare what they get."""
 
 import pytest
+from support.plugin_check import assert_passes, check
 from vendors.openfpgaloader.bitstreams import (
     ECP5_25, GW1N_1, PARTIAL, REAL, XC7A35T, XC7Z020, cyclone_v_rbf, gowin_fs, gowin_lines,
     lattice_bit, real, swap_words, unpacked, xilinx_bin, xilinx_bit)
@@ -263,3 +264,9 @@ def test_every_real_image_is_whole_and_no_half_of_one_is(node):
         node.fails("bad-image", "ip", "inspect", path)
         for it in (path, node.dir / name):
             it.unlink(missing_ok=True)
+
+
+def test_plugin_check_passes(node, chain):
+    configure(node, chain(Xilinx(XC7A35T)))
+    node.add_ip("IP", content=xilinx_bit("x"), extension="bit")
+    assert_passes(check(node, "JTAG", "--ip", "IP"))

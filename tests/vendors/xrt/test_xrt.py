@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support.paths import PROGRAMS, SANITIZED, TENANT, sample
+from support.plugin_check import assert_passes, check
 from vendors.xrt.alveo import INTERFACE, PLATFORM, SHELL, Alveos, identity, xclbin
 
 A, B = "0000:3b:00.1", "0000:d8:00.1"
@@ -366,3 +367,7 @@ def test_inspection_needs_no_board(node):
         assert node.ok("ip", "inspect", path)["target"] == target
     path.write_bytes(xclbin("X")[:-1])
     assert "cut off" in node.fails("bad-image", "ip", "inspect", path)["message"]
+
+
+def test_plugin_check_passes(node, machine):
+    assert_passes(check(node, "U250", "--ip", "GEMM"), "health", "read-back", "fence")
