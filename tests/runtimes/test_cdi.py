@@ -68,17 +68,14 @@ def test_file_from_before_the_numbers_moved_is_refused(podman, node):
     assert not node.leases()
 
 
-def test_the_holder_sees_its_management_node_and_cannot_open_it(podman, node, require):
+def test_the_holder_sees_its_management_node_and_cannot_open_it(devices, podman, node):
     """OPAE drops a card whose FME has no node."""
-    require("crun")
     node.configure(dfl_cards(node))
+    devices = Devices(podman, node, devices.runtime)
     name = node.ok("export", "cdi")["devices"][0]["name"]
-    for runtime in ("runc", "crun", "fpgalease-runtime"):
-        said = output(Devices(podman, node, runtime).run(
-            "a", [name], "sh", "-c", "cat /dev/dfl-* 2>&1; true"))
-        assert [line.rpartition(": ")[2] for line in said.splitlines()] == [
-            "Operation not permitted", "No such device or address"], runtime
-        wait_until(lambda: not node.leases(), "the release")
+    said = output(devices.run("a", [name], "sh", "-c", "cat /dev/dfl-* 2>&1; true"))
+    assert [line.rpartition(": ")[2] for line in said.splitlines()] == [
+        "Operation not permitted", "No such device or address"]
 
 
 def test_names_are_valid_and_distinct(node):
