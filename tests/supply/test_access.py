@@ -166,7 +166,7 @@ def test_the_callers_environment_chooses_no_proxy(site, web, make_web):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("query", ["X-Amz-Signature=00", "v=1"])
+@pytest.mark.parametrize("query", ["X-Amz-Signature=00", "sv=1&sig=00", "v=1"])
 def test_only_a_presigned_address_of_the_repository_gets_no_secret(site, web, kind, query):
     web.files["blob"] = GEMM
     web.scripts["GEMM.bin"] = [answer(307, Location=f"blob?{query}")]

@@ -1,4 +1,4 @@
-"""Our S3 signatures against botocore's, which is AWS's own."""
+"""Our S3 signatures against botocore's, which is AWS's own, and what S3's refusals mean."""
 
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
@@ -62,3 +62,23 @@ def test_a_wrong_key_is_refused(site, web):
     check_signatures(web)
     site.configure(web.url, ip_credentials=site.credentials(KEYS.replace("+key", "+kez")))
     assert "SignatureDoesNotMatch" in site.refuses("io")
+
+
+@pytest.mark.parametrize("status, code, region, words", [
+    (301, "PermanentRedirect", "eu-west-1", "region eu-west-1"),
+    (400, "AuthorizationHeaderMalformed", "eu-west-1", "region eu-west-1"),
+    (403, "RequestTimeTooSkewed", None, "clock"),
+    (403, "InvalidAccessKeyId", None, "access_key"),
+    (403, "SignatureDoesNotMatch", None, "secret_key"),
+    (400, "ExpiredToken", None, "session_token in ip_credentials has expired"),
+    (404, "NoSuchBucket", None, "bucket does not exist"),
+    (403, "AccessDenied", None, "s3:ListBucket"),
+])
+def test_a_refusal_names_its_cause_and_stops_the_search(site, web, status, code, region, words):
+    body = f'<?xml version="1.0"?>\n<Error><Code>{code}</Code><Token-0>{TOKEN}</Token-0></Error>'
+    web.default = answer(status, body.encode(), x_amz_bucket_region=region)
+    (site.node.repository / "GEMM.bin").write_bytes(bits(2))
+    site.configure(web.url, site.node.repository, ip_credentials=site.credentials(KEYS))
+    for message in (site.refuses("io"), site.complaints()):
+        assert words in message and TOKEN not in message
+        assert ("ListBucket" in message) == (code == "AccessDenied")

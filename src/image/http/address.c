@@ -104,7 +104,10 @@ bool address_is_loopback(const char *address)
 
 bool address_is_presigned(const char *address)
 {
-	return strcasestr(strchrnul(address, '?'), "Signature=") != NULL;
+	const char *query = strchrnul(address, '?');
+
+	/* Azure calls it sig. */
+	return strcasestr(query, "Signature=") || strstr(query, "?sig=") || strstr(query, "&sig=");
 }
 
 /* Whether a parameter of a query changes from one request for the same file to the next. */

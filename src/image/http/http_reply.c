@@ -79,6 +79,8 @@ void http_reply_add_line(struct http_reply *reply, const char *bytes, size_t siz
 		keep(reply->modified, sizeof(reply->modified), value);
 	else if (strcasecmp(name, "Date") == 0)
 		keep(reply->date, sizeof(reply->date), value);
+	else if (strcasecmp(name, "x-amz-bucket-region") == 0)
+		keep(reply->region, sizeof(reply->region), value);
 	else if (strcasecmp(name, "Content-Length") == 0)
 		reply->length = number(value);
 	else if (strcasecmp(name, "Content-Range") == 0)
@@ -119,5 +121,5 @@ void http_reply_reason(const struct http_reply *reply, char *reason, size_t size
 	size_t length = strspn(code, LETTERS);
 
 	if (code[length] == '<')
-		text_format(reason, size, " (%.*s)", (int)length, code);
+		text_format(reason, size, "%.*s", (int)length, code);
 }

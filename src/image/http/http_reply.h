@@ -16,6 +16,7 @@ struct http_reply {
 	bool framed;           /* a body that is cut short can be told from a whole one */
 	bool encoded, is_page; /* it is compressed in transit; it is HTML or XHTML */
 	int64_t retry_after_s; /* 0 if not stated */
+	char region[64];       /* the one that an object store says the bucket is in; or "" */
 	char excerpt[512];     /* of the body of a refusal */
 };
 
@@ -23,5 +24,5 @@ struct http_reply {
 void http_reply_add_line(struct http_reply *reply, const char *bytes, size_t size);
 /* Whether a cache on the way shows that it has answered without asking the server. */
 bool http_reply_is_stale(const struct http_reply *reply);
-/* An object store's name for a refusal, such as SignatureDoesNotMatch, in brackets; or "". */
+/* An object store's name for a refusal, such as SignatureDoesNotMatch; or "". */
 void http_reply_reason(const struct http_reply *reply, char *reason, size_t size);
