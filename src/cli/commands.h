@@ -16,6 +16,7 @@ int show_doctor(struct call *call, const struct fpgalease_result *result);
 int show_init(struct call *call, const struct fpgalease_result *result);
 int show_ip_add(struct call *call, const struct fpgalease_result *result);
 int show_ip_inspect(struct call *call, const struct fpgalease_result *result);
+int show_ip_rm(struct call *call, const struct fpgalease_result *result);
 int show_ip_list(struct call *call, const struct fpgalease_result *result);
 int show_ip_prefetch(struct call *call, const struct fpgalease_result *result);
 int show_ip_prune(struct call *call, const struct fpgalease_result *result);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* ip add, ip list and ip prune. They need neither the store nor the boards. */
+/* ip add, ip rm, ip list and ip prune. They need neither the store nor the boards. */
 #include "commands/operations.h"
 #include "image/catalog.h"
 
@@ -108,6 +108,31 @@ int op_ip_add(struct session *session, const struct fpgalease_request *request, 
 	put_text(&builder, root, "path", added.path);
 	put_text(&builder, root, "sha256", added.sha256);
 	put_int(&builder, root, "size", added.size);
+	return builder_finish(&builder, ret, session->err);
+}
+
+int op_ip_rm(struct session *session, const struct fpgalease_request *request, json_object **ret)
+{
+	CLEANUP(catalog_entries_done) struct catalog_entries entries = { 0 };
+	const char *ip = NULL;
+	struct builder builder;
+	struct scope scope;
+
+	if (request_require(request, "ip", session->err) < 0 ||
+	    request_id(request, "ip", &ip, session->err) < 0 ||
+	    find_scope(session, request, &scope) < 0 ||
+	    catalog_remove(&scope.catalog, ip, request_text(request, "type") != NULL, &entries,
+			   session->err) < 0)
+		return -1;
+
+	json_object *root = builder_begin(&builder);
+
+	put_text(&builder, root, "ip", ip);
+
+	json_object *paths = put_list(&builder, root, "paths");
+
+	EACH (entry, entries)
+		put_text(&builder, paths, NULL, entry->source);
 	return builder_finish(&builder, ret, session->err);
 }
 

@@ -16,7 +16,7 @@ operation_fn op_post_complete, op_release, op_teardown;
 operation_fn op_status, op_history, op_metrics, op_settings;
 operation_fn op_doctor, op_init, op_plugin_check;
 operation_fn op_drain, op_resume;
-operation_fn op_ip_add, op_ip_list, op_ip_inspect, op_ip_prefetch, op_ip_prune;
+operation_fn op_ip_add, op_ip_rm, op_ip_list, op_ip_inspect, op_ip_prefetch, op_ip_prune;
 
 /* The type that the key "type" names. Leaves *ret as it is where the key is absent. */
 int find_requested_type(struct session *session, const struct fpgalease_request *request,

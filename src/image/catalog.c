@@ -85,6 +85,14 @@ int catalog_add(const struct catalog *catalog, const struct addition *addition, 
 	return 0;
 }
 
+int catalog_remove(const struct catalog *catalog, const char *ip, bool for_type,
+		   struct catalog_entries *ret, struct error *err)
+{
+	struct job job = { JOB_REMOVE, *catalog, .ip = ip, .for_type = for_type, .entries = ret };
+
+	return job_run(&job, NULL, err);
+}
+
 int catalog_prune(const struct catalog *catalog, bool all, struct removed *ret, struct error *err)
 {
 	union job_result result;
@@ -95,12 +103,13 @@ int catalog_prune(const struct catalog *catalog, bool all, struct removed *ret, 
 	return 0;
 }
 
-int catalog_hash(const struct catalog *catalog, const char *file, char sha256[SHA256_HEX_SIZE],
-		 struct error *err)
+int catalog_hash(const struct catalog *catalog, const char *file, const char *unpacked,
+		 char sha256[SHA256_HEX_SIZE], struct error *err)
 {
 	union job_result result;
 
-	if (job_run(&(struct job){ JOB_HASH, *catalog, .file = file }, &result, err) < 0)
+	if (job_run(&(struct job){ JOB_HASH, *catalog, .file = file, .unpacked = unpacked },
+		    &result, err) < 0)
 		return -1;
 	text_copy(sha256, SHA256_HEX_SIZE, result.sha256);
 	return 0;

@@ -61,13 +61,24 @@ struct added {
 int catalog_add(const struct catalog *catalog, const struct addition *addition, struct added *ret,
 		struct error *err);
 
+/*
+ * Removes the IP's files and their sums from the first directory of ip_repository that has any: at
+ * its top or, with `for_type`, in the directory of the catalog's only type. `ret` is as for
+ * catalog_list(), but its entries have only a source.
+ */
+int catalog_remove(const struct catalog *catalog, const char *ip, bool for_type,
+		   struct catalog_entries *ret, struct error *err);
+
 /* These four need no types. */
 
 /* Drops the cached images that no IP leads to any more, or `all`; never one that is in use. */
 int catalog_prune(const struct catalog *catalog, bool all, struct removed *ret, struct error *err);
-/* The digest of any file. Fails if it is plainly no image. */
-int catalog_hash(const struct catalog *catalog, const char *file, char sha256[SHA256_HEX_SIZE],
-		 struct error *err);
+/*
+ * The digest of any file. Fails if it is plainly no image. With `unpacked` the file is gzipped: it
+ * is unpacked to that new path, which the caller removes, and the digest is of the result.
+ */
+int catalog_hash(const struct catalog *catalog, const char *file, const char *unpacked,
+		 char sha256[SHA256_HEX_SIZE], struct error *err);
 int catalog_check_credentials(const struct catalog *catalog, struct error *err);
 int catalog_check_keys(const struct catalog *catalog, struct error *err);
 

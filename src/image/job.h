@@ -12,6 +12,7 @@ enum job_kind {
 	JOB_PEEK,
 	JOB_GET,
 	JOB_ADD,
+	JOB_REMOVE,
 	JOB_LIST,
 	JOB_PRUNE,
 	JOB_HASH,
@@ -25,7 +26,7 @@ enum job_kind {
 struct job {
 	enum job_kind kind;
 	struct catalog catalog;
-	const char *repository, *ip, *sha256, *file;
+	const char *repository, *ip, *sha256, *file, *unpacked;
 	const struct account *reader;
 	bool for_type, force, all;
 

@@ -167,6 +167,7 @@ static bool transfer_job(struct transfer *transfer, const struct job *job,
 	transfer_text(transfer, &job->ip);
 	transfer_text(transfer, &job->sha256);
 	transfer_text(transfer, &job->file);
+	transfer_text(transfer, &job->unpacked);
 	TRANSFER(transfer, job->for_type);
 	TRANSFER(transfer, job->force);
 	TRANSFER(transfer, job->all);

@@ -1,4 +1,4 @@
-"""ip add, list, prefetch and prune."""
+"""ip add, rm, list, prefetch and prune."""
 
 import os
 import subprocess
@@ -196,3 +196,51 @@ def test_prune_drops_what_no_ip_leads_to(site, web):
     assert site.cached() == {bits(2), b"LZO bits"}
     assert node.ok("ip", "prune", "--all")["removed"] == 2
     assert sorted(os.listdir(node.repository)) == ["LZO.bin", "ZIP.bin"]
+
+
+def test_rm_takes_every_file_of_the_ip_and_its_sums_while_a_lease_runs_on(site):
+    node = site.configure(boards=2).node
+    files = {"GEMM.bin": GEMM, "GEMM.bin.gz": b"old", "GEMM2.bin": bits(2)}
+    for name, content in {**files, "SHA256SUMS": sums(files), "GEMM.bin.sha256": b"-"}.items():
+        (node.repository / name).write_bytes(content)
+    lease = node.ok(*site.request())
+    assert node.ok("ip", "rm", "GEMM") == {
+        "ip": "GEMM", "paths": [f"{node.repository}/GEMM.bin", f"{node.repository}/GEMM.bin.gz"]}
+    assert sorted(os.listdir(node.repository)) == ["GEMM2.bin", "SHA256SUMS"]
+    assert_sums_hold(node.repository)
+    assert node.boards()[lease["boards"][0]["id"]]["state"] != "free"
+    node.fails("unavailable", *site.request())
+    node.fails("unavailable", "ip", "rm", "GEMM")
+    assert site.load("GEMM2") == bits(2)
+
+
+def test_rm_keeps_to_the_directory_that_is_named(site, built):
+    node = site.configure().node
+    node.ok("ip", "add", built)
+    assert "leave out --type" in node.fails("unavailable", "ip", "rm", "GEMM", "--type",
+                                            "MCP")["message"]
+    node.ok("ip", "add", built, "--type", "MCP")
+    done = node.run("ip", "rm", "GEMM")
+    assert done.stdout == f"Removed {node.repository}/GEMM.bin.\n" and "MCP/GEMM" in done.stderr
+    assert "--type" in node.fails("unavailable", "ip", "rm", "GEMM")["message"]
+    for ip in ("MCP/GEMM", "../GEMM", f"GEMM@sha256:{sha256(GEMM)}"):
+        node.fails("usage", "ip", "rm", ip)
+    node.ok("ip", "rm", "GEMM", "--type", "mcp")
+    assert os.listdir(node.repository / "MCP") == []
+
+
+def test_rm_finishes_what_a_killed_one_left_and_asks_for_a_signature(site):
+    node = site.configure().node
+    (node.repository / "SHA256SUMS").write_bytes(sums({"GEMM.bin": GEMM}))
+    (node.repository / "SHA256SUMS.sig").touch()
+    assert "sign it now" in node.run("ip", "rm", "GEMM").stderr
+    assert (node.repository / "SHA256SUMS").read_bytes() == b""
+
+
+def test_rm_of_the_last_image_leaves_later_repositories_usable(site, built, web):
+    node = site.configure(site.node.repository, web.url).node
+    built.write_bytes(bits(2))
+    node.ok("ip", "add", built)
+    node.ok("ip", "rm", "GEMM")
+    assert site.load() == GEMM
+    assert "on a server" in node.fails("unavailable", "ip", "rm", "GEMM")["message"]

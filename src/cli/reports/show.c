@@ -190,6 +190,13 @@ int show_ip_add(struct call *call, const struct fpgalease_result *result)
 	return 0;
 }
 
+int show_ip_rm(struct call *call, const struct fpgalease_result *result)
+{
+	FOR_EACH (path, result, "paths")
+		print_line(call->out, "Removed %s.", text_or(path, NULL, "?"));
+	return 0;
+}
+
 int show_ip_list(struct call *call, const struct fpgalease_result *result)
 {
 	struct table table = { { { "IP" },

@@ -378,6 +378,13 @@ FOR_IMAGES = [
         operation=Operation("op_ip_add"), show="show_ip_add",
     ),
     Command(
+        "ip rm", "Remove an image from the repository",
+        operand=Flag("ip", "IP", offer="ip"),
+        flags=[TYPE],
+        json="`ip`, `paths` […]",
+        operation=Operation("op_ip_rm"), show="show_ip_rm",
+    ),
+    Command(
         "ip list", "List the images that can be requested",
         flags=[TYPE],
         json="`images` [{`ip`, `type`, `source`, `size`, `sha256`, `cached`}]",

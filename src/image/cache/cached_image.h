@@ -12,6 +12,9 @@ struct image {
 	char ip[ID_SIZE];    /* a user's own image is called "user:" and 12 digits of its digest */
 	char path[PATH_MAX]; /* in the cache, ending in the extension; only root can change it */
 	char sha256[SHA256_HEX_SIZE];
+	/* Only for a file on this node: the digest that sums list, which is another if it is
+	 * gzipped. */
+	char file_sha256[SHA256_HEX_SIZE];
 	char signer[SIGNER_SIZE]; /* a hash of the key file that verified its sums, or "" */
 	uint64_t size;
 	bool from_user;

@@ -22,6 +22,7 @@ static const struct {
 	{ FIELD(type) },     { FIELD(version) }, { FIELD(sums) },     { FIELD(signer) },
 	{ FIELD(modified) }, { FIELD(checked) }, { FIELD(failure) },  { FIELD(size) },
 	{ FIELD(redirect) }, { FIELD(young) },   { FIELD(answered) }, { FIELD(remedy) },
+	{ FIELD(gzipped) },
 };
 
 void record_file_name(const char *key, char name[RECORD_FILE_SIZE])

@@ -17,8 +17,9 @@
 
 struct record {
 	char key[RECORD_KEY_SIZE];
-	char image[IMAGE_NAME_SIZE]; /* in the cache; "" for nothing */
-	char source[PATH_MAX];       /* where an IP was found */
+	char image[IMAGE_NAME_SIZE];   /* in the cache; "" for nothing */
+	char gzipped[SHA256_HEX_SIZE]; /* the digest of the file that it was unpacked from; or "" */
+	char source[PATH_MAX];         /* where an IP was found */
 	char ip[ID_SIZE], type[TYPE_NAME_SIZE];
 	char version[ETAG_SIZE];    /* as in file_version.h, or an ETag */
 	char modified[DATE_SIZE];   /* Last-Modified */
@@ -52,6 +53,12 @@ int record_each(const struct config *config,
 		struct error *err);
 /* The part of its source that follows the repository; NULL if it is from elsewhere. */
 const char *record_path_in(const struct record *record, const char *repository);
+
+/* Begins with the digest of the file as its repository stores it, which is what sums list. */
+static inline const char *record_file_digest(const struct record *record)
+{
+	return *record->gzipped ? record->gzipped : record->image;
+}
 
 /* Whether its source was asked within cache_ttl. */
 bool record_is_fresh(const struct config *config, const struct record *record);

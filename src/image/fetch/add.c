@@ -9,6 +9,7 @@
 #include "image/search/directory.h"
 #include "image/search/local.h"
 #include "image/verify/digest.h"
+#include "image/verify/gzip.h"
 #include "image/verify/writers.h"
 #include "util/clock.h"
 
@@ -18,6 +19,8 @@
 struct target {
 	char directory[PATH_MAX], name[NAME_MAX + 1];
 	const char *repository, *extension;
+	bool gzipped;
+	char sha256[SHA256_HEX_SIZE]; /* of the file, as sums list it */
 };
 
 static const char *choose_extension(const struct catalog *catalog, const char *file)
@@ -42,25 +45,24 @@ static int choose_name(const struct catalog *catalog, const struct addition *add
 		       struct target *target, char ip[ID_SIZE], struct error *err)
 {
 	const char *extension = choose_extension(catalog, addition->file);
-	const char *name = basename(addition->file), *dot = strrchr(name, '.');
-	size_t length = dot ? (size_t)(dot - name) : strlen(name);
+	const char *name = basename(addition->file);
 
 	if (!extension)
 		return error_raise(err, REASON_ARGUMENT,
 				   "give it the extension that the type's plugin takes",
 				   "the name of %s does not tell its format", addition->file);
-	/* An extension may have a dot of its own, as bit.bin has. */
-	if (extension_among(name, &(struct text_list){ (char **)&extension, 1 }))
-		length = strlen(name) - strlen(extension) - 1;
 	target->extension = extension;
+	target->gzipped = file_name_is_gzipped(name, extension);
 
 	bool fits = addition->ip ? text_copy(ip, ID_SIZE, addition->ip)
-				 : text_format(ip, ID_SIZE, "%.*s", (int)length, name);
+				 : text_format(ip, ID_SIZE, "%.*s",
+					       (int)file_name_stem(name, extension), name);
 
 	if (!fits || !text_is_id(ip))
 		return error_raise(err, REASON_ARGUMENT, "give --ip with " TEXT_ID_RULE,
 				   "\"%s\" is not an IP id", ip);
-	if (!TEXT_FORMAT(target->name, "%s.%s", ip, extension))
+	if (!TEXT_FORMAT(target->name, "%s.%s%s", ip, extension,
+			 target->gzipped ? GZIP_SUFFIX : ""))
 		return error_raise(err, REASON_ARGUMENT, "give a shorter --ip",
 				   "the IP id is too long for a file's name");
 	return 0;
@@ -123,23 +125,13 @@ static int hash_present(const struct catalog *catalog, const char *path,
 	return error_raise(err, REASON_FILE, "remove it first", "cannot replace %s: %m", path);
 }
 
-static int write_sums(struct repository_writer *writer, const struct sums *sums, const char *name,
-		      const struct sum *sum, struct error *err)
-{
-	AUTO_FREE char *text = NULL;
-
-	if (sums_replace(sums, name, sum, &text, err) < 0)
-		return -1;
-	return repository_writer_put_text(writer, SUMS_NAME, text, err);
-}
-
 static int publish(const struct catalog *catalog, const struct addition *addition,
 		   struct repository_writer *writer, const struct target *target,
 		   const struct added *added, struct error *err)
 {
 	const char *name = target->name;
 	AUTO_SUMS_FILES struct sums_files files = { 0 };
-	char present[SHA256_HEX_SIZE] = "";
+	char present[SHA256_HEX_SIZE] = "", hidden[PATH_MAX];
 	struct sum sum, listed = { 0 };
 	struct error unlisted;
 
@@ -148,15 +140,20 @@ static int publish(const struct catalog *catalog, const struct addition *additio
 				  &files, err) < 0)
 		return -1;
 
-	bool same = strcmp(present, added->sha256) == 0;
+	bool same = strcmp(present, target->sha256) == 0;
 	struct sums sums = { files.where, files.sums.data ? files.sums.data : "", files.sums.size };
 
 	if (*present && !same && !addition->force)
 		return error_raise(err, REASON_CONFLICT,
 				   "give --force to replace it, or another --ip",
 				   "%s exists, with other contents", added->path);
+	TEXT_FORMAT(hidden, "%s" GZIP_SUFFIX, name);
+	if (!*present && !addition->force && repository_writer_has(writer, hidden))
+		return error_raise(err, REASON_CONFLICT,
+				   "give --force to put this before it, or another --ip",
+				   "%s" GZIP_SUFFIX " exists", added->path);
 	if (!catalog->config->ip_trusted_keys.count &&
-	    directory_check_other_sums(target->repository, added->path, added->sha256, err) < 0)
+	    directory_check_other_sums(target->repository, added->path, target->sha256, err) < 0)
 		return error_prefix(err, "ip add updates only the " SUMS_NAME
 					 " beside an image, and other sums would refuse this one");
 	sums_find(&sums, name, &listed, &unlisted);
@@ -165,41 +162,37 @@ static int publish(const struct catalog *catalog, const struct addition *additio
 
 	/* Without keys no SHA256SUMS is created, as it would rule out the images already there. */
 	if ((!files.sums.data && !catalog->config->ip_trusted_keys.count) ||
-	    (strcmp(listed.sha256, added->sha256) == 0 && !*listed.replaced))
+	    (strcmp(listed.sha256, target->sha256) == 0 && !*listed.replaced))
 		return stays ? 0 : repository_writer_put_image(writer, name, err);
 
 	bool was_accepted = !strcmp(present, listed.sha256) || !strcmp(present, listed.replaced);
 
-	TEXT_COPY(sum.sha256, added->sha256);
+	TEXT_COPY(sum.sha256, target->sha256);
 	TEXT_COPY(sum.replaced, was_accepted && !same ? present : "");
-	if (write_sums(writer, &sums, name, &sum, err) < 0 ||
+	if (repository_writer_put_sum(writer, &sums, name, &sum, err) < 0 ||
 	    (!stays && repository_writer_put_image(writer, name, err) < 0))
 		return -1;
 	if (*sum.replaced) {
 		sum.replaced[0] = '\0';
-		if (write_sums(writer, &sums, name, &sum, err) < 0)
+		if (repository_writer_put_sum(writer, &sums, name, &sum, err) < 0)
 			return -1;
 	}
-	if (catalog->config->ip_trusted_keys.count || repository_writer_has(writer, SIGNATURE_NAME))
-		observer_log(
-			catalog->observer, LOG_WARNING,
-			"%s has changed: sign it now, for until then nodes with ip_trusted_keys "
-			"load no image that it lists",
-			files.where);
+	repository_writer_ask_to_sign(writer, catalog->config);
 	return 0;
 }
 
-/* Within one repository, a type's directory comes first, and then the order of the extensions. */
+/* Within one repository, a type's directory comes first, and then the order of the names. */
 static bool comes_before(const struct image_query *query, const struct target *target,
-			 const char *path, const char *extension)
+			 const char *path)
 {
+	struct file_name name;
 	bool in_directory = strchr(path + strlen(target->repository) + 1, '/');
 
 	if (in_directory != (strcmp(target->directory, target->repository) != 0))
 		return in_directory;
-	EACH (each, *query->extensions)
-		if (text_equal(*each, target->extension) || text_equal(*each, extension))
-			return !text_equal(*each, target->extension);
+	for (size_t i = 0; file_name_at(query->ip, query->extensions, i, &name); i++)
+		if (text_equal(name.text, target->name) || text_equal(name.text, basename(path)))
+			return !text_equal(name.text, target->name);
 	return false;
 }
 
@@ -219,8 +212,7 @@ static int find_earlier(struct search *search, const struct target *target, char
 	if (result != ABSENT)
 		return result;
 	result = directory_locate(search->query, target->repository, where, &extension, err);
-	return result == FOUND && !comes_before(search->query, target, where, extension) ? ABSENT
-											 : result;
+	return result == FOUND && !comes_before(search->query, target, where) ? ABSENT : result;
 }
 
 static int check_not_hidden(const struct catalog *catalog, const struct target *target,
@@ -254,6 +246,25 @@ static int check_not_hidden(const struct catalog *catalog, const struct target *
 	return 0;
 }
 
+/* Checks what a gzipped file unpacks to, and notes the size and digest of that. */
+static int describe_unpacked(const struct gzip_file *file, const char *extension,
+			     struct added *added, struct error *err)
+{
+	AUTO_FCLOSE FILE *temporary = tmpfile();
+
+	if (!temporary)
+		return error_raise(err, REASON_FILE, "unpack it yourself",
+				   "cannot unpack %s in " P_tmpdir ": %m", file->path);
+
+	int fd = fileno(temporary);
+
+	if (gzip_unpack_to(file, fd, err) < 0 ||
+	    content_check(fd, file->path, extension, false, err) < 0)
+		return -1;
+	added->size = lseek(fd, 0, SEEK_CUR);
+	return digest_file(fd, file->path, file->observer, added->sha256, err);
+}
+
 int add_image(const struct job *job, struct added *ret, struct error *err)
 {
 	const struct catalog *catalog = &job->catalog;
@@ -284,9 +295,15 @@ int add_image(const struct job *job, struct added *ret, struct error *err)
 	TEXT_FORMAT(added.path, "%s/%s", target.directory, target.name);
 	added.size = st.st_size;
 	file_version_settle(&st);
-	if (repository_writer_open(&writer, target.directory, catalog->observer, err) < 0 ||
-	    repository_writer_copy(&writer, fd, &st, added.sha256, err) < 0)
+
+	struct gzip_file packed = { catalog->config, catalog->observer, addition->file, fd };
+
+	if ((target.gzipped && describe_unpacked(&packed, target.extension, &added, err) < 0) ||
+	    repository_writer_open(&writer, target.directory, catalog->observer, err) < 0 ||
+	    repository_writer_copy(&writer, fd, &st, target.sha256, err) < 0)
 		return -1;
+	if (!target.gzipped)
+		TEXT_COPY(added.sha256, target.sha256);
 	if (!file_is_unchanged(fd, &st))
 		return error_raise(err, REASON_FILE, "try again once it is written",
 				   "%s changed while it was read", addition->file);

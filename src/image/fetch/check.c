@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What doctor and ip inspect ask about images. None of it changes a file. */
+/* What doctor and ip inspect ask about images. None of it changes a repository. */
 #include "image/fetch/jobs.h"
 #include "image/http/credentials.h"
 #include "image/http/remote.h"
@@ -7,13 +7,16 @@
 #include "image/search/directory.h"
 #include "image/search/local.h"
 #include "image/verify/digest.h"
+#include "image/verify/gzip.h"
 #include "image/verify/signature.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 int hash_image(const struct job *job, char sha256[SHA256_HEX_SIZE], struct error *err)
 {
-	const char *path = job->file, *dot = strrchr(path, '.');
+	const struct catalog *catalog = &job->catalog;
+	const char *path = job->file, *dot = strrchr(job->unpacked ? job->unpacked : path, '.');
 	struct stat st;
 	AUTO_CLOSE int fd = open_regular(path, &st);
 
@@ -22,9 +25,20 @@ int hash_image(const struct job *job, char sha256[SHA256_HEX_SIZE], struct error
 	if (st.st_size == 0)
 		return error_raise(err, REASON_NOT_AN_IMAGE, "give a bitstream", "%s is empty",
 				   path);
+	if (job->unpacked) {
+		AUTO_CLOSE int packed = take_fd(&fd);
+		struct gzip_file file = { catalog->config, catalog->observer, path, packed };
+
+		fd = open(job->unpacked, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		if (fd < 0)
+			return error_raise(err, REASON_FILE, NULL, "cannot create %s: %m",
+					   job->unpacked);
+		if (gzip_unpack_to(&file, fd, err) < 0)
+			return -1;
+	}
 	if (content_check(fd, path, dot ? dot + 1 : "", false, err) < 0)
 		return -1;
-	return digest_file(fd, path, job->catalog.observer, sha256, err);
+	return digest_file(fd, path, catalog->observer, sha256, err);
 }
 
 int locate_image(const struct job *job, struct error *err)
@@ -108,7 +122,8 @@ static const char *image_extension(const struct catalog *catalog, const char *na
 static int check_image(const struct job *job, const char *directory, const char *name,
 		       struct error *err)
 {
-	char path[PATH_MAX], known[IMAGE_NAME_SIZE];
+	char path[PATH_MAX], known[SHA256_HEX_SIZE] = "";
+	struct record record;
 	struct stat st;
 
 	TEXT_FORMAT(path, "%s/%s", directory, name);
@@ -119,8 +134,8 @@ static int check_image(const struct job *job, const char *directory, const char 
 		return 0;
 	if (content_check(fd, path, image_extension(&job->catalog, name), false, err) < 0)
 		return -1;
-	local_known_name(job->catalog.config, path, &st, known);
-	known[SHA256_HEX_SIZE - 1] = '\0';
+	if (local_known_record(job->catalog.config, path, &st, &record))
+		TEXT_COPY(known, record_file_digest(&record));
 	return directory_check_other_sums(job->repository, path, *known ? known : NULL, err);
 }
 

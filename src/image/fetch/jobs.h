@@ -7,6 +7,7 @@
 extern const struct fetcher fetcher;
 
 int add_image(const struct job *job, struct added *ret, struct error *err);
+int remove_image(const struct job *job, struct error *err);
 int list_images(const struct job *job, struct error *err);
 int prune_cache(const struct job *job, struct removed *ret, struct error *err);
 int hash_image(const struct job *job, char sha256[SHA256_HEX_SIZE], struct error *err);

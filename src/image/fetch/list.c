@@ -37,11 +37,12 @@ static const char *begin_entry(const struct listing *listing, const char *name,
 		if (!extension || (listing->owner && listing->owner != type))
 			continue;
 
-		size_t length = strlen(name) - strlen(extension) - 1;
+		struct file_name asked;
 
-		if (strcmp(name + length + 1, extension) == 0 &&
-		    TEXT_FORMAT(ret->ip, "%.*s", (int)length, name) && text_is_id(ret->ip))
-			return extension;
+		TEXT_FORMAT(ret->ip, "%.*s", (int)file_name_stem(name, extension), name);
+		for (size_t j = 0; file_name_at(ret->ip, type->extensions, j, &asked); j++)
+			if (text_is_id(ret->ip) && strcmp(asked.text, name) == 0)
+				return asked.extension;
 	}
 	return NULL;
 }
@@ -64,18 +65,21 @@ static int add_file(struct listing *listing, const char *directory, const char *
 		    struct error *err)
 {
 	const struct config *config = listing->catalog->config;
-	char path[PATH_MAX], image[IMAGE_NAME_SIZE];
+	char path[PATH_MAX];
 	struct catalog_entry entry;
+	struct record record;
 	struct stat st;
+	const char *extension = begin_entry(listing, name, &entry);
 
 	if (observer_cancelled(listing->catalog->observer))
 		return error_cancelled(err);
-	if (!begin_entry(listing, name, &entry) || !TEXT_FORMAT(path, "%s/%s", directory, name) ||
-	    stat(path, &st) < 0 || !S_ISREG(st.st_mode))
+	if (!extension || !TEXT_FORMAT(path, "%s/%s", directory, name) || stat(path, &st) < 0 ||
+	    !S_ISREG(st.st_mode))
 		return 0;
-	entry.size = st.st_size;
-	local_known_name(config, path, &st, image);
-	look_in_cache(config, image, &entry);
+	if (!file_name_is_gzipped(name, extension))
+		entry.size = st.st_size;
+	if (local_known_record(config, path, &st, &record))
+		look_in_cache(config, record.image, &entry);
 
 	AUTO_FREE char *source = strdup(path);
 	struct catalog_entry *added =
@@ -103,7 +107,8 @@ static int note_digest(void *data, const char *name, bool exact, const char *sha
 		bsearch(&(struct catalog_entry){ .source = (char *)name }, files->items,
 			files->count, sizeof(*entry), by_file_name);
 
-	if (entry && !entry->cached && (exact || !*entry->sha256))
+	/* A file that has no size yet is gzipped, and its sum is not the digest of its image. */
+	if (entry && !entry->cached && entry->size >= 0 && (exact || !*entry->sha256))
 		TEXT_COPY(entry->sha256, sha256);
 	return 0;
 }
@@ -147,11 +152,29 @@ static int list_directory(struct listing *listing, struct error *err)
 	return result;
 }
 
+/* `sha256` is that of the server's file. A gzipped one tells its image only once it is fetched. */
+static void describe_remote(const struct config *config, const char *address, const char *sha256,
+			    const char *extension, bool gzipped, struct catalog_entry *entry)
+{
+	char key[RECORD_KEY_SIZE], image[IMAGE_NAME_SIZE];
+	struct record record;
+
+	if (gzipped) {
+		TEXT_FORMAT(key, REMOTE_KEY_FORMAT, address);
+		if (record_read(config, key, &record) && text_equal(record.gzipped, sha256))
+			look_in_cache(config, record.image, entry);
+		return;
+	}
+	TEXT_COPY(entry->sha256, sha256);
+	cache_name(sha256, extension, image);
+	look_in_cache(config, image, entry);
+}
+
 static int send_listed(void *data, const char *name, UNUSED bool exact, const char *sha256,
 		       struct error *err)
 {
 	const struct listing *listing = data;
-	char address[PATH_MAX], image[IMAGE_NAME_SIZE];
+	char address[PATH_MAX];
 	struct catalog_entry entry;
 	const char *extension = begin_entry(listing, name, &entry);
 
@@ -159,9 +182,8 @@ static int send_listed(void *data, const char *name, UNUSED bool exact, const ch
 		return 0;
 	if (remote_address(listing->repository, listing->directory, name, address, err) < 0)
 		return -1;
-	TEXT_COPY(entry.sha256, sha256);
-	cache_name(sha256, extension, image);
-	look_in_cache(listing->catalog->config, image, &entry);
+	describe_remote(listing->catalog->config, address, sha256, extension,
+			file_name_is_gzipped(name, extension), &entry);
 	send_entry(&entry, address);
 	return 0;
 }

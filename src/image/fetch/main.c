@@ -41,6 +41,8 @@ static int do_job(union job_result *ret, struct error *err)
 		return get_image(&ret->image, err);
 	case JOB_ADD:
 		return add_image(&job, &ret->added, err);
+	case JOB_REMOVE:
+		return remove_image(&job, err);
 	case JOB_LIST:
 		return list_images(&job, err);
 	case JOB_PRUNE:

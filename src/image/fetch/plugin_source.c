@@ -35,8 +35,9 @@ static int take_in(const struct question *question, const char *path, struct ima
 	    incoming_copy(&incoming, fd, st.st_size, err) < 0 ||
 	    incoming_finish(&incoming, err) < 0)
 		return -1;
+	incoming.gzipped = false; /* whatever the id ends in */
 	TEXT_COPY(question->record->source, PLUGIN_SOURCE);
-	return incoming_commit(&incoming, image, err);
+	return incoming_commit(&incoming, question->record, image, err);
 }
 
 int ask_plugin(const struct question *question, struct image *image, struct error *err)

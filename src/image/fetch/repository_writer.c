@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "image/fetch/repository_writer.h"
 
+#include "image/search/expected.h"
 #include "image/verify/digest.h"
 #include "image/verify/incoming.h"
 #include "util/clock.h"
@@ -189,14 +190,36 @@ int repository_writer_put_image(struct repository_writer *writer, const char *na
 	return put(writer, writer->image, IMAGE_DRAFT, name, err);
 }
 
-int repository_writer_put_text(struct repository_writer *writer, const char *name, const char *text,
-			       struct error *err)
+int repository_writer_put_sum(struct repository_writer *writer, const struct sums *sums,
+			      const char *name, const struct sum *sum, struct error *err)
 {
+	AUTO_FREE char *text = NULL;
+
+	if (sums_replace(sums, name, sum, &text, err) < 0)
+		return -1;
+
 	AUTO_CLOSE int fd = create_draft(writer, TEXT_DRAFT);
 
 	if (fd < 0 || file_write_all(fd, text, strlen(text)) < 0)
 		return failed(writer, err);
-	if (set_rights(writer, fd, name, NULL, err) < 0)
+	if (set_rights(writer, fd, SUMS_NAME, NULL, err) < 0)
 		return -1;
-	return put(writer, fd, TEXT_DRAFT, name, err);
+	return put(writer, fd, TEXT_DRAFT, SUMS_NAME, err);
+}
+
+void repository_writer_ask_to_sign(const struct repository_writer *writer,
+				   const struct config *config)
+{
+	if (config->ip_trusted_keys.count || repository_writer_has(writer, SIGNATURE_NAME))
+		observer_log(writer->observer, LOG_WARNING,
+			     "%s/" SUMS_NAME " has changed: sign it now, for until then nodes with "
+			     "ip_trusted_keys load no image that it lists",
+			     writer->path);
+}
+
+int repository_writer_remove(struct repository_writer *writer, const char *name, struct error *err)
+{
+	if (unlinkat(writer->directory, name, 0) < 0)
+		return errno == ENOENT || errno == ENAMETOOLONG ? 0 : failed(writer, err);
+	return fsync(writer->directory) < 0 && errno != EINVAL ? failed(writer, err) : 1;
 }

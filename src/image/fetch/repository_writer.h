@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "util/error.h"
+#include "config/config.h"
+#include "image/search/sums.h"
 #include "util/observer.h"
 #include "util/text.h"
 
@@ -37,5 +38,11 @@ bool repository_writer_is_more_readable(const struct repository_writer *writer, 
 /* Nobody but root can read the copy who cannot read its original. */
 int repository_writer_put_image(struct repository_writer *writer, const char *name,
 				struct error *err);
-int repository_writer_put_text(struct repository_writer *writer, const char *name, const char *text,
-			       struct error *err);
+/* Writes `sums` as SHA256SUMS, with `sum` for the file `name`; or with NULL, without that file. */
+int repository_writer_put_sum(struct repository_writer *writer, const struct sums *sums,
+			      const char *name, const struct sum *sum, struct error *err);
+/* After the sums have changed: warns that they must be signed again, if they are signed at all. */
+void repository_writer_ask_to_sign(const struct repository_writer *writer,
+				   const struct config *config);
+/* 1 if it has removed the file, and 0 if there is none. */
+int repository_writer_remove(struct repository_writer *writer, const char *name, struct error *err);

@@ -170,6 +170,8 @@ static int begin_image(void *data, const struct http_reply *reply, struct error 
 {
 	struct image_sink *sink = data;
 	const char *address = sink->download->address;
+	/* Many servers label a .gz file so, and send it as it is. */
+	bool encoded = reply->encoded && !sink->incoming->gzipped;
 
 	sink->begun = true;
 	if (reply->status == 206) {
@@ -179,11 +181,11 @@ static int begin_image(void *data, const struct http_reply *reply, struct error 
 		sink->start_over = !continues(sink, reply);
 		return sink->start_over ? 1 : incoming_expect(sink->incoming, reply->total, err);
 	}
-	if (!has_sum(sink) && (!reply->framed || reply->encoded))
+	if (!has_sum(sink) && (!reply->framed || encoded))
 		return error_raise(err, REASON_CHECKSUM,
 				   "publish a " SUMS_NAME " beside it, or correct the server",
 				   "%s comes %s, so it cannot be known to be the whole image",
-				   address, reply->encoded ? "compressed" : "without a length");
+				   address, encoded ? "compressed" : "without a length");
 	if (incoming_restart(sink->incoming, err) < 0)
 		return -1;
 	sink->resumed = sink->start_over = false;
@@ -290,7 +292,7 @@ static int consult_copy(struct image_sink *sink, const struct record *record, st
 {
 	struct http_reply reply;
 
-	TEXT_COPY(sink->last_sha256, record->image);
+	TEXT_COPY(sink->last_sha256, record_file_digest(record));
 	if (!remote_version_identifies(record))
 		return FOUND;
 	if (remote_version_has_strong_etag(record)) {

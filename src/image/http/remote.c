@@ -2,6 +2,7 @@
 #include "image/http/remote.h"
 
 #include "image/http/address.h"
+#include "image/search/file_name.h"
 #include "image/search/other_sums.h"
 #include "image/verify/digest.h"
 #include "image/verify/signature.h"
@@ -24,8 +25,8 @@ struct visit {
 
 /* One file that the IP might be. */
 struct candidate {
-	char name[ID_SIZE + EXTENSION_SIZE], address[PATH_MAX];
-	const char *extension;
+	const char *name, *extension;
+	char address[PATH_MAX];
 	struct expected expected;
 };
 
@@ -125,7 +126,7 @@ static int fetch(struct visit *visit, struct candidate *it, struct download *dow
 	image_release(image);
 	if (check_download(visit, it, incoming.sha256, err) < 0)
 		return -1;
-	return incoming_commit(&incoming, image, err);
+	return incoming_commit(&incoming, record, image, err);
 }
 
 /* Leaves `image` pinned or not, whatever it returns. */
@@ -135,7 +136,7 @@ static int refresh(struct visit *visit, struct candidate *it, struct shared_fetc
 	struct download download = visit->download;
 
 	download.address = it->address;
-	if (expected_accepts(&it->expected, record->image) &&
+	if (expected_accepts(&it->expected, record_file_digest(record)) &&
 	    cache_recover(shared->config, record->image, digest_file, download.observer, image,
 			  err) < 0)
 		return -1;
@@ -182,7 +183,8 @@ static int check_other_sums(struct visit *visit, const struct candidate *it, str
 	sums.skip_other_names = text_equal(record->sums, NO_OTHER_NAMES) &&
 				strcmp(record->image, cache_name_of(image)) == 0;
 
-	int result = other_sums_check(&sums, image->sha256, err);
+	int result =
+		other_sums_check(&sums, *record->gzipped ? record->gzipped : image->sha256, err);
 
 	TEXT_COPY(record->sums, sums.found ? "" : NO_OTHER_NAMES);
 	return result;
@@ -218,7 +220,7 @@ static int take(struct visit *visit, struct candidate *it, struct image *image, 
 	struct record record;
 	struct shared_fetch shared;
 
-	TEXT_FORMAT(key, "address %s", it->address);
+	TEXT_FORMAT(key, REMOTE_KEY_FORMAT, it->address);
 	if (shared_fetch_begin(&shared, search->config, key, search->query->ip,
 			       visit->download.observer, err) < 0)
 		return -1;
@@ -238,15 +240,14 @@ static int take(struct visit *visit, struct candidate *it, struct image *image, 
 	return result;
 }
 
-static int consider(struct visit *visit, const char *extension, struct image *image,
+static int consider(struct visit *visit, const struct file_name *name, struct image *image,
 		    struct error *err)
 {
-	struct candidate it = { .extension = extension };
+	struct candidate it = { name->text, name->extension };
 	struct download download = visit->download;
 	struct error objection = { 0 };
 	int result;
 
-	TEXT_FORMAT(it.name, "%s.%s", visit->search->query->ip, extension);
 	if (remote_address(visit->repository, visit->directory, it.name, it.address, err) < 0)
 		return -1;
 	if (expected_from(visit->search->config, &visit->files, it.name, &it.expected,
@@ -269,7 +270,8 @@ static int consider(struct visit *visit, const char *extension, struct image *im
 static int visit_directory(struct visit *visit, const char *directory, struct image *image,
 			   struct error *err)
 {
-	const struct text_list *extensions = visit->search->query->extensions;
+	const struct image_query *query = visit->search->query;
+	struct file_name name;
 
 	visit->directory = directory;
 
@@ -278,8 +280,9 @@ static int visit_directory(struct visit *visit, const char *directory, struct im
 	if (result != FOUND)
 		return result;
 	result = ABSENT;
-	for (size_t i = 0; result == ABSENT && i < extensions->count; i++)
-		result = consider(visit, extensions->items[i], image, err);
+	for (size_t i = 0; result == ABSENT && file_name_at(query->ip, query->extensions, i, &name);
+	     i++)
+		result = consider(visit, &name, image, err);
 	return result;
 }
 
@@ -313,21 +316,23 @@ int ask_server(const struct question *question, struct image *image, struct erro
 int remote_locate(const struct search *search, const char *repository, char address[PATH_MAX],
 		  struct error *err)
 {
-	const struct text_list *extensions = search->query->extensions;
-	char spellings[REMOTE_SPELLINGS + 1][TYPE_NAME_SIZE], name[ID_SIZE + EXTENSION_SIZE];
+	const struct image_query *query = search->query;
+	char spellings[REMOTE_SPELLINGS + 1][TYPE_NAME_SIZE];
+	struct file_name name;
 	size_t count = remote_spellings(search->query->type->name, spellings);
 	CLEANUP(http_close_at) struct http *http = NULL;
 	int result = http_open(search->config, repository, &http, err) < 0 ? -1 : ABSENT;
 	struct download download = { http, address, search->observer, true };
 
 	spellings[count++][0] = '\0';
-	for (size_t i = 0; result == ABSENT && i < count * extensions->count; i++) {
-		TEXT_FORMAT(name, "%s.%s", search->query->ip,
-			    extensions->items[i % extensions->count]);
-		if (remote_address(repository, spellings[i / extensions->count], name, address,
-				   err) < 0)
-			return -1;
-		result = download_probe(&download, err);
+	for (size_t i = 0; i < count; i++) {
+		for (size_t j = 0;
+		     result == ABSENT && file_name_at(query->ip, query->extensions, j, &name);
+		     j++) {
+			if (remote_address(repository, spellings[i], name.text, address, err) < 0)
+				return -1;
+			result = download_probe(&download, err);
+		}
 	}
 	return result;
 }

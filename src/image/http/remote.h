@@ -5,6 +5,7 @@
 #include "image/http/download.h"
 
 #define REMOTE_SPELLINGS 3
+#define REMOTE_KEY_FORMAT "address %s" /* of the record of a server's file */
 
 ask_fn ask_server;
 /* Whether the server has the IP, and at which address. Downloads nothing, and tries only once. */

@@ -42,11 +42,13 @@ bool directory_of_type(const char *repository, const char *type, char name[TYPE_
 static int locate_in(const struct image_query *query, const char *directory, char path[PATH_MAX],
 		     const char **extension, struct error *err)
 {
-	for (size_t i = 0; i < query->extensions->count; i++) {
+	struct file_name name;
+
+	for (size_t i = 0; file_name_at(query->ip, query->extensions, i, &name); i++) {
 		struct stat st;
 
-		*extension = query->extensions->items[i];
-		if (!text_format(path, PATH_MAX, "%s/%s.%s", directory, query->ip, *extension))
+		*extension = name.extension;
+		if (!text_format(path, PATH_MAX, "%s/%s", directory, name.text))
 			continue;
 		/* A link to nothing counts: it is an error, and no reason to load another file. */
 		if (lstat(path, &st) == 0)
@@ -145,7 +147,8 @@ int directory_search(const struct search *search, const char *repository, struct
 		return DOWN;
 	if (result == FOUND)
 		result = local_take(search, &file, ret, err);
-	if (result == FOUND && directory_check_other_sums(repository, path, ret->sha256, err) < 0) {
+	if (result == FOUND &&
+	    directory_check_other_sums(repository, path, ret->file_sha256, err) < 0) {
 		image_release(ret);
 		result = -1;
 	}

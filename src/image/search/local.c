@@ -16,22 +16,6 @@ static void state_done(struct file_state *state)
 	close_at(&state->fd);
 }
 
-const char *extension_among(const char *path, const struct text_list *extensions)
-{
-	for (size_t i = 0; i < extensions->count; i++) {
-		const char *extension = extensions->items[i];
-
-		if (strlen(path) <= strlen(extension))
-			continue;
-
-		const char *end = path + strlen(path) - strlen(extension);
-
-		if (end[-1] == '.' && strcasecmp(end, extension) == 0)
-			return extension;
-	}
-	return NULL;
-}
-
 static void path_beside(const struct local_file *file, const char *name, char path[PATH_MAX])
 {
 	if (!text_format(path, PATH_MAX, "%.*s%s", (int)(basename(file->path) - file->path),
@@ -144,9 +128,10 @@ static int open_state(const struct config *config, const struct local_file *file
 	file_version_of(&state->st, state->version);
 	/* Each user has their own records, since a FUSE mount can fake any file version. */
 	if (file->from_user)
-		TEXT_FORMAT(state->key, "user %u %ju %ju %s", file->reader ? file->reader->uid : 0,
-			    (uintmax_t)state->st.st_dev, (uintmax_t)state->st.st_ino,
-			    file->extension);
+		TEXT_FORMAT(state->key, "user %u %ju %ju %s%s",
+			    file->reader ? file->reader->uid : 0, (uintmax_t)state->st.st_dev,
+			    (uintmax_t)state->st.st_ino, file->extension,
+			    file_name_is_gzipped(file->path, file->extension) ? GZIP_SUFFIX : "");
 	else
 		TEXT_FORMAT(state->key, LOCAL_KEY_FORMAT, file->path);
 
@@ -166,16 +151,14 @@ bool local_is_known(const struct config *config, const struct file_state *state,
 	       file_date_is_real(state->st.st_ctime);
 }
 
-void local_known_name(const struct config *config, const char *path, const struct stat *st,
-		      char name[IMAGE_NAME_SIZE])
+bool local_known_record(const struct config *config, const char *path, const struct stat *st,
+			struct record *ret)
 {
 	struct file_state state = { .st = *st };
-	struct record record;
 
 	file_version_of(st, state.version);
 	TEXT_FORMAT(state.key, LOCAL_KEY_FORMAT, path);
-	text_copy(name, IMAGE_NAME_SIZE,
-		  local_is_known(config, &state, &record) ? record.image : "");
+	return local_is_known(config, &state, ret);
 }
 
 static bool pin_if_known(const struct config *config, const struct file_state *state,
@@ -187,6 +170,7 @@ static bool pin_if_known(const struct config *config, const struct file_state *s
 	    !signer_is_trusted(config, record.signer))
 		return false;
 	TEXT_COPY(ret->signer, record.signer);
+	TEXT_COPY(ret->file_sha256, record_file_digest(&record));
 	return cache_pin(config, record.image, ret);
 }
 

@@ -4,6 +4,7 @@
 
 #include "image/cache/file_version.h"
 #include "image/search/expected.h"
+#include "image/search/file_name.h"
 #include "image/search/search.h"
 
 enum {
@@ -32,9 +33,9 @@ int user_file_search(const struct search *search, struct image *ret, struct erro
 /* Reads the file's record, and tells whether that is about the bytes which the file has now. */
 bool local_is_known(const struct config *config, const struct file_state *state,
 		    struct record *record);
-/* The name under which a repository's file was cached; "" if it never was, or has changed since. */
-void local_known_name(const struct config *config, const char *path, const struct stat *st,
-		      char name[IMAGE_NAME_SIZE]);
+/* The record of a repository's file. False if it was never cached, or has changed since. */
+bool local_known_record(const struct config *config, const char *path, const struct stat *st,
+			struct record *ret);
 /* Reads the sums beside the file, and their signature if keys are set. */
 int local_read_sums_files(const struct config *config, const struct local_file *file,
 			  struct sums_files *ret, struct error *err);
@@ -43,6 +44,3 @@ int local_read_beside(const struct local_file *file, const char *name, size_t li
 		      struct blob *ret, struct error *err);
 /* Describes errno as a failure to read `path`, which is the file or lies beside it. */
 int local_unreadable(const struct local_file *file, const char *path, struct error *err);
-
-/* The one of `extensions` that `path` ends in, whatever its letter case; or NULL. */
-const char *extension_among(const char *path, const struct text_list *extensions);

@@ -4,7 +4,7 @@
 /* Each costs a request to a server, so these are only the usual names that say "SHA-256". */
 static const char *const lists[] = { "SHA256SUMS.txt", "sha256sums", "sha256sums.txt",
 				     "sha256sum.txt" };
-static const char *const suffixes[] = { ".sha256", ".sha256sum" };
+static const char *const suffixes[] = { OWN_SUM_SUFFIXES };
 
 enum kind {
 	LIST_BESIDE,

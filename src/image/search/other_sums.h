@@ -7,6 +7,9 @@
 
 #include "image/search/expected.h"
 
+/* What follows an image's name in the name of a file that holds its digest alone. */
+#define OWN_SUM_SUFFIXES ".sha256", ".sha256sum"
+
 struct other_sums {
 	const char *directory; /* the type's, or "" for an image at the top */
 	const char *name;      /* of the image */

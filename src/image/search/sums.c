@@ -369,9 +369,10 @@ int sums_replace(const struct sums *sums, const char *name, const struct sum *su
 	end = stpcpy(end, kept);
 	if (end > result && end[-1] != '\n')
 		text_append(result, room, "\n");
-	if (*sum->replaced)
+	if (sum && *sum->replaced)
 		text_append(result, room, REPLACED_MARK "%s  %s\n", sum->replaced, name);
-	text_append(result, room, "%s  %s\n", sum->sha256, name);
+	if (sum)
+		text_append(result, room, "%s  %s\n", sum->sha256, name);
 	*ret = result;
 	return 0;
 }

@@ -34,6 +34,9 @@ typedef int sums_each_fn(void *data, const char *name, bool exact, const char *s
 int sums_each(const struct sums *sums, sums_each_fn *each, void *data, struct error *err);
 int sums_count(const struct sums *sums, size_t *ret, struct error *err);
 
-/* The sums as UTF-8, with `sum` in place of what they said of `name`. The caller frees *ret. */
+/*
+ * The sums as UTF-8, with `sum`, or with NULL nothing, in place of what they said of `name`. The
+ * caller frees *ret.
+ */
 int sums_replace(const struct sums *sums, const char *name, const struct sum *sum, char **ret,
 		 struct error *err);

@@ -10,7 +10,7 @@
 
 static int copy_in(const struct local_file *file, const struct file_state *state,
 		   const struct expected *expected, struct shared_fetch *shared,
-		   const char *subject, struct image *ret, struct error *err)
+		   const char *subject, struct record *record, struct image *ret, struct error *err)
 {
 	AUTO_INCOMING struct incoming incoming = { 0 };
 	struct writers_watch watch = { shared->config, shared->observer, file->path, state->fd,
@@ -31,7 +31,7 @@ static int copy_in(const struct local_file *file, const struct file_state *state
 	if (incoming_finish(&incoming, err) < 0 ||
 	    expected_check(expected, file->path, SUMS_NAME, incoming.sha256, err) < 0)
 		return -1;
-	return incoming_commit(&incoming, ret, err);
+	return incoming_commit(&incoming, record, ret, err);
 }
 
 int copy_file(const struct local_file *file, const struct file_state *state,
@@ -48,11 +48,12 @@ int copy_file(const struct local_file *file, const struct file_state *state,
 	    expected_from(config, &files, basename(file->path), &expected, err) < 0)
 		return -1;
 	/* New sums or keys are no reason to read an unchanged image again. */
-	if (local_is_known(config, state, &record) && expected_accepts(&expected, record.image))
+	if (local_is_known(config, state, &record) &&
+	    expected_accepts(&expected, record_file_digest(&record)))
 		result = cache_recover(config, record.image, digest_file, shared->observer, ret,
 				       err);
 	if (result == 1)
-		result = copy_in(file, state, &expected, shared, subject, ret, err);
+		result = copy_in(file, state, &expected, shared, subject, &record, ret, err);
 	if (result != 0)
 		return result;
 
@@ -63,5 +64,6 @@ int copy_file(const struct local_file *file, const struct file_state *state,
 	TEXT_COPY(record.signer, expected.signer);
 	record_write(config, &record);
 	TEXT_COPY(ret->signer, expected.signer);
+	TEXT_COPY(ret->file_sha256, record_file_digest(&record));
 	return FOUND;
 }

@@ -3,7 +3,9 @@
 
 #include "image/cache/eviction.h"
 #include "image/search/content.h"
+#include "image/search/file_name.h"
 #include "image/verify/digest.h"
+#include "image/verify/gzip.h"
 #include "util/clock.h"
 #include "util/file.h"
 
@@ -51,7 +53,11 @@ int incoming_begin(struct incoming *incoming, struct shared_fetch *shared, const
 		   const char *source, const char *extension, bool resume, struct error *err)
 {
 	*incoming = (struct incoming){
-		.shared = shared, .ip = ip, .source = source, .extension = extension
+		.shared = shared,
+		.ip = ip,
+		.source = source,
+		.extension = extension,
+		.gzipped = file_name_is_gzipped(source, extension),
 	};
 	shared_fetch_path(shared, resume ? "download" : "copy", incoming->path);
 	if (open_work_file(incoming) < 0)
@@ -209,7 +215,7 @@ int sync_in_steps(int fd, uint64_t size, const struct observer *observer)
 	return fsync(fd);
 }
 
-int incoming_commit(struct incoming *incoming, struct image *ret, struct error *err)
+static int insert(struct incoming *incoming, struct image *ret, struct error *err)
 {
 	const struct shared_fetch *shared = incoming->shared;
 	char name[IMAGE_NAME_SIZE];
@@ -226,5 +232,36 @@ int incoming_commit(struct incoming *incoming, struct image *ret, struct error *
 			return -1;
 	}
 	ret->fetched = true;
+	return 0;
+}
+
+static int write_unpacked(void *incoming, const void *bytes, size_t size, struct error *err)
+{
+	return incoming_write(incoming, bytes, size, err);
+}
+
+static int unpack_and_insert(const struct incoming *packed, struct image *ret, struct error *err)
+{
+	struct shared_fetch *shared = packed->shared;
+	struct gzip_file file = { shared->config, shared->observer, packed->source, packed->fd };
+	AUTO_INCOMING struct incoming image = { shared, packed->ip, packed->source,
+						packed->extension };
+
+	shared_fetch_path(shared, "unpacked", image.path);
+	if (open_work_file(&image) < 0)
+		return cache_write_failed(shared->config, err);
+	if (incoming_restart(&image, err) < 0 ||
+	    gzip_unpack(&file, write_unpacked, &image, err) < 0 || incoming_finish(&image, err) < 0)
+		return -1;
+	return insert(&image, ret, err);
+}
+
+int incoming_commit(struct incoming *incoming, struct record *record, struct image *ret,
+		    struct error *err)
+{
+	if ((incoming->gzipped ? unpack_and_insert(incoming, ret, err)
+			       : insert(incoming, ret, err)) < 0)
+		return -1;
+	TEXT_COPY(record->gzipped, incoming->gzipped ? incoming->sha256 : "");
 	return 0;
 }

@@ -9,6 +9,8 @@ struct incoming {
 	const char *ip, *source; /* for progress, and for messages */
 	const char *extension;
 	bool called_page; /* its server said that it is a web page */
+	bool gzipped; /* as the name of its source says; `size` and `sha256` are of the packed bytes
+		       */
 	char path[PATH_MAX];
 	int fd;
 	struct digest *digest;
@@ -36,8 +38,9 @@ int incoming_copy(struct incoming *incoming, int fd, uint64_t size, struct error
 
 /* Refuses what is plainly no image, and sets sha256. */
 int incoming_finish(struct incoming *incoming, struct error *err);
-/* Puts a finished image into the cache, pinned. */
-int incoming_commit(struct incoming *incoming, struct image *ret, struct error *err);
+/* Puts a finished image into the cache, unpacked and pinned, and sets the record's `gzipped`. */
+int incoming_commit(struct incoming *incoming, struct record *record, struct image *ret,
+		    struct error *err);
 
 /* fsync(), in steps short enough that a slow disk does not look like a hung one. */
 int sync_in_steps(int fd, uint64_t size, const struct observer *observer);
