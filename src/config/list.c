@@ -203,6 +203,23 @@ static bool has_valid_host(const char *host)
 	return port > host && *host != ':' && (!*port || *port == '/');
 }
 
+static int add_registry(const struct value *value, char *item, char *host, struct text_list *list,
+			struct error *err)
+{
+	const char *name = strchrnul(host, '/');
+
+	for (char *end = host + strlen(host); end > name && end[-1] == '/'; end--)
+		end[-1] = '\0';
+	if (!has_valid_host(host) || strpbrk(host, BLANKS "?#") || !*name ||
+	    name[strspn(name, "abcdefghijklmnopqrstuvwxyz" DIGITS "._-/")] || strstr(name, "//") ||
+	    strstr(name, "/."))
+		return place_error(
+			&value->at, err,
+			"write NAME in lower case and with no tag, since the IP is the tag",
+			"item %zu is not oci://HOST/NAME", list->count + 1);
+	return keep(list, item, err);
+}
+
 static int add_repository(const struct value *value, char *item, struct text_list *list,
 			  struct error *err)
 {
@@ -210,7 +227,8 @@ static int add_repository(const struct value *value, char *item, struct text_lis
 	char *rest = item + scheme;
 
 	if (scheme == 0 && *item != '/' && strchr(item, ':'))
-		return place_error(&value->at, err, "start an address with http:// or https://",
+		return place_error(&value->at, err,
+				   "start an address with http://, https:// or oci://",
 				   "item %zu is no directory and no address", list->count + 1);
 	if (scheme == 0)
 		return add_path(value, item, list, err);
@@ -218,8 +236,11 @@ static int add_repository(const struct value *value, char *item, struct text_lis
 	syntax_lower(item);
 
 	bool web = text_equal(item, "http") || text_equal(item, "https");
+	bool registry = text_equal(item, "oci") || text_equal(item, "oci+http");
 
 	rest[-3] = ':';
+	if (registry)
+		return add_registry(value, item, rest, list, err);
 	if (!web || !has_valid_host(rest) || strpbrk(rest, BLANKS "?#"))
 		return place_error(&value->at, err,
 				   "write it so, with no query, and put any secret in the file "

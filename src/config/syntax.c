@@ -105,7 +105,7 @@ char *syntax_unquote(char *text)
 
 size_t syntax_scheme_length(const char *text)
 {
-	size_t length = strspn(text, LETTERS DIGITS);
+	size_t length = strspn(text, LETTERS DIGITS "+");
 
 	return length > 0 && strncmp(text + length, "://", 3) == 0 ? length + 3 : 0;
 }

@@ -44,8 +44,9 @@ const struct key fpga_keys[] = {
 	{ "history_size", value_number, OF_NODE(history_size),
 	  "How many events are kept for `history`.", "100000" },
 	{ "ip_repository", value_repositories, OF_NODE(ip_repository),
-	  "Directories and http(s) addresses that hold `[TYPE/]ID.EXT`, searched in order. An "
-	  "address with a user name, password or query is refused." },
+	  "Directories and http(s) addresses that hold `[TYPE/]ID.EXT`, and registries as "
+	  "`oci://HOST/NAME`, searched in order. An address with a user name, password or query is "
+	  "refused." },
 	{ "ip_trusted_keys", value_paths, OF_NODE(ip_trusted_keys),
 	  "Files of public keys. If any is named, an image is loaded only if one of them has "
 	  "signed its sums." },

@@ -16,6 +16,7 @@ BAD = {
     "one zero": (PACKED + b"\0", "follow its end"),
     "damaged": (PACKED[:9000] + bytes([PACKED[9000] ^ 1]) + PACKED[9001:], "no whole gzip"),
     "not gzipped": (GEMM, "no whole gzip"),
+    "twice": (gzip.compress(PACKED), "twice"),
     "nothing": (gzip.compress(b""), "empty"),
     "page": (gzip.compress(b"<html>Sign in</html>"), "web page"),
     "too large": (gzip.compress(bytes(5_000_000)), "max_image_size"),

@@ -133,6 +133,9 @@ const char *record_path_in(const struct record *record, const char *repository)
 
 	const char *rest = record->source + strlen(repository);
 
+	/* A registry's image is oci://HOST/NAME:TAG. */
+	if (text_starts_with(repository, "oci"))
+		return rest[0] == ':' ? rest + 1 : NULL;
 	return rest[0] == '/' || rest[-1] == '/' ? rest + strspn(rest, "/") : NULL;
 }
 

@@ -2,6 +2,7 @@
 /* What doctor and ip inspect ask about images. None of it changes a repository. */
 #include "image/fetch/jobs.h"
 #include "image/http/credentials.h"
+#include "image/http/registry.h"
 #include "image/http/remote.h"
 #include "image/search/content.h"
 #include "image/search/directory.h"
@@ -179,8 +180,22 @@ static int check_directory(const struct repository_visit *visit, struct error *e
 	return 0;
 }
 
+static int check_registry(const struct job *job, struct error *err)
+{
+	const struct catalog *catalog = &job->catalog;
+	CLEANUP(registry_close) struct registry registry = { 0 };
+	CLEANUP(text_list_done) struct text_list tags = { 0 };
+
+	if (registry_check_unsigned(catalog->config, job->repository, err) < 0 ||
+	    registry_open(catalog->config, job->repository, catalog->observer, &registry, err) < 0)
+		return -1;
+	return registry_list_tags(&registry, &tags, err);
+}
+
 int check_repository(const struct job *job, struct error *err)
 {
+	if (repository_is_registry(job->repository))
+		return check_registry(job, err);
 	if (!repository_is_directory(job->repository))
 		return visit_repository(job, check_on_server, err);
 	if (directory_check_present(job->catalog.config, job->repository, err) < 0)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* ip list, for one repository. */
 #include "image/fetch/jobs.h"
+#include "image/http/registry.h"
 #include "image/http/remote.h"
 #include "image/search/directory.h"
 #include "image/search/local.h"
@@ -214,6 +215,53 @@ static int list_visited(const struct repository_visit *visit, struct error *err)
 	return visit->http ? list_sums(&listing, visit->http, err) : list_directory(&listing, err);
 }
 
+static void send_artifact(const struct catalog *catalog, const struct registry *registry,
+			  const char *tag, const struct artifact *artifact)
+{
+	const struct layer *layer = &artifact->layer;
+	struct catalog_entry entry = { .size = -1 };
+	const char *extension = NULL;
+	char key[RECORD_KEY_SIZE];
+	struct record record;
+
+	for (size_t i = 0; !extension && i < catalog->type_count; i++)
+		extension = extension_among(layer->title, catalog->types[i].extensions);
+	if (!extension)
+		return;
+	TEXT_COPY(entry.ip, tag);
+	if (!file_name_is_gzipped(layer->title, extension)) {
+		TEXT_COPY(entry.sha256, layer->sha256);
+		entry.size = layer->size;
+	}
+	registry_layer_key(registry, layer, extension, key);
+	record_read(catalog->config, key, &record);
+	look_in_cache(catalog->config, record.image, &entry);
+	send_entry(&entry, artifact->reference);
+}
+
+/* Tags of other things than images, such as signatures and containers, are left out. */
+static int list_registry(const struct job *job, struct error *err)
+{
+	const struct catalog *catalog = &job->catalog;
+	CLEANUP(registry_close) struct registry registry = { 0 };
+	CLEANUP(text_list_done) struct text_list tags = { 0 };
+	struct artifact artifact;
+
+	if (registry_open(catalog->config, job->repository, catalog->observer, &registry, err) <
+		    0 ||
+	    registry_list_tags(&registry, &tags, err) < 0)
+		return -1;
+	EACH (tag, tags) {
+		int result = registry_describe(&registry, *tag, &artifact, err);
+
+		if (result == FOUND)
+			send_artifact(catalog, &registry, *tag, &artifact);
+		if (result == DOWN || (result < 0 && err->code != FPGALEASE_BAD_IMAGE))
+			return -1;
+	}
+	return 0;
+}
+
 /* What was downloaded from the job's repository, or by a plugin if it has none. */
 static int send_downloaded(void *data, const struct record *record, struct error *err)
 {
@@ -237,8 +285,17 @@ static int send_downloaded(void *data, const struct record *record, struct error
 
 int list_images(const struct job *job, struct error *err)
 {
-	int result = job->repository ? visit_repository(job, list_visited, err) : 0;
+	int result = 0;
 
+	if (job->repository && repository_is_registry(job->repository)) {
+		result = list_registry(job, err);
+		/* A registry's own list is complete, so the cache adds to it only when that fails.
+		 */
+		if (result == 0)
+			return 0;
+	} else if (job->repository) {
+		result = visit_repository(job, list_visited, err);
+	}
 	return record_each(job->catalog.config, send_downloaded, (void *)job, err) < 0 ? -1
 										       : result;
 }

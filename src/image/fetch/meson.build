@@ -7,7 +7,8 @@ fetch = declare_dependency(dependencies: fetch_deps, link_with: static_library('
   '../verify/copy.c', '../verify/digest.c', '../verify/incoming.c', '../verify/signature.c',
   '../verify/gzip.c', '../verify/writers.c',
   '../http/address.c', '../http/credentials.c', '../http/download.c', '../http/http.c',
-  '../http/http_options.c', '../http/http_reply.c', '../http/remote.c',
+  '../http/http_options.c', '../http/http_reply.c', '../http/registry.c',
+  '../http/registry_text.c', '../http/remote.c',
   '../http/remote_version.c', '../http/retry.c', '../http/s3.c',
   dependencies: fetch_deps,
 ))

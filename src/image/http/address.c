@@ -26,9 +26,34 @@ static void parts_done(struct parts *parts)
 	curl_url_cleanup(parts->url);
 }
 
+static bool has_scheme(const char *address, const char *scheme)
+{
+	return strncasecmp(address, scheme, strlen(scheme)) == 0;
+}
+
+static bool is_registry(const char *text)
+{
+	return has_scheme(text, "oci://") || has_scheme(text, "oci+http://");
+}
+
+bool address_of(const char *text, char address[PATH_MAX])
+{
+	if (!is_registry(text))
+		return address_is_remote(text) && text_copy(address, PATH_MAX, text);
+
+	const char *host = strchr(text, '/') + 2, *name = strchrnul(host, '/');
+
+	return text_format(address, PATH_MAX, "http%s://%.*s/v2%s",
+			   address_is_secure(text) ? "s" : "", (int)(name - host), host, name);
+}
+
 /* False for what is not http or https, or names a user. */
 static bool take_apart(const char *address, struct parts *ret)
 {
+	char registry[PATH_MAX];
+
+	if (is_registry(address) && address_of(address, registry))
+		address = registry;
 	if (!address_is_remote(address) || !(ret->url = curl_url()) ||
 	    curl_url_set(ret->url, CURLUPART_URL, address, 0) != CURLUE_OK ||
 	    curl_url_get(ret->url, CURLUPART_USER, &ret->user, 0) != CURLUE_NO_USER ||
@@ -43,12 +68,12 @@ static bool take_apart(const char *address, struct parts *ret)
 
 bool address_is_secure(const char *address)
 {
-	return strncasecmp(address, "https://", strlen("https://")) == 0;
+	return has_scheme(address, "https://") || has_scheme(address, "oci://");
 }
 
 bool address_is_remote(const char *text)
 {
-	return address_is_secure(text) || strncasecmp(text, "http://", strlen("http://")) == 0;
+	return address_is_secure(text) || has_scheme(text, "http://") || is_registry(text);
 }
 
 bool address_origin(const char *address, char origin[ORIGIN_SIZE])

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* http and https addresses, as far as deciding who gets a secret needs them. */
+/*
+ * http and https addresses, as far as deciding who gets a secret needs them. A registry's
+ * oci://HOST/NAME stands for https://HOST/v2/NAME, and oci+http:// for the same with http.
+ */
 #pragma once
 
 #include "util/base.h"
@@ -10,6 +13,8 @@
 /* A parameter of ours that makes an address new to any cache on the way. */
 #define ADDRESS_UNCACHED "fpgalease="
 
+/* The http or https address that `text` is or stands for. False if there is none. */
+bool address_of(const char *text, char address[PATH_MAX]);
 bool address_is_remote(const char *text);
 bool address_is_secure(const char *address);
 /* "scheme://host:port" in lower case. False if it is no plain address, as with "user@host". */

@@ -296,3 +296,33 @@ int credentials_check_repository(const struct config *config, const struct crede
 		       repository),
 		"this secret would cross the network unencrypted");
 }
+
+int credentials_for_realm(const struct config *config, const struct credentials *credentials,
+			  const char *repository, const char *realm, const struct credential **ret,
+			  struct error *err)
+{
+	const struct credential *of_registry = credentials_for(credentials, repository);
+	const struct credential *of_realm = credentials_for(credentials, realm);
+	char origin[ORIGIN_SIZE] = "";
+
+	*ret = of_realm && of_realm->scope ? of_realm : NULL;
+	if (!of_registry)
+		return 0;
+
+	/* The name of its section allows plain http only to the registry itself. */
+	struct credential elsewhere = *of_registry;
+
+	elsewhere.scope = NULL;
+	if (address_same_origin(repository, realm) ||
+	    !credential_would_leak(config, &elsewhere, realm))
+		*ret = of_registry;
+	if (*ret)
+		return 0;
+	address_origin(realm, origin);
+	return place_error(
+		&((struct place){ config->ip_credentials, of_registry->line }), err,
+		REMEDY("have the registry name an https realm, or to allow that, repeat the "
+		       "secret in a section [%s]",
+		       origin),
+		"this secret would cross the network unencrypted, to the registry's token realm");
+}

@@ -36,6 +36,14 @@ bool credential_would_leak(const struct config *config, const struct credential 
 int credentials_check_repository(const struct config *config, const struct credentials *credentials,
 				 const char *repository, struct error *err);
 
+/*
+ * What to show at `realm`, where the registry `repository` sends us for a token: the registry's own
+ * secret, or else that of the realm's section, or NULL. Fails if a secret would leak.
+ */
+int credentials_for_realm(const struct config *config, const struct credentials *credentials,
+			  const char *repository, const char *realm, const struct credential **ret,
+			  struct error *err);
+
 /* That of the narrowest scope that covers the address; or NULL. */
 const struct credential *credentials_for(const struct credentials *credentials,
 					 const char *address);

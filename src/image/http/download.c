@@ -31,6 +31,7 @@ struct image_sink {
 static struct http_request request_for(const struct download *download)
 {
 	return (struct http_request){ .address = download->address,
+				      .accept = download->accept,
 				      .observer = download->observer,
 				      .impatient = download->impatient };
 }

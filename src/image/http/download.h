@@ -11,7 +11,8 @@ struct download {
 	struct http *http;
 	const char *address;
 	const struct observer *observer;
-	bool impatient; /* there is a copy to fall back on */
+	bool impatient;     /* there is a copy to fall back on */
+	const char *accept; /* media types; or NULL */
 };
 
 /* A small file, for the caller to free. */

@@ -2,7 +2,9 @@
 #include "image/http/http.h"
 
 #include "image/http/address.h"
+#include "image/http/download.h"
 #include "image/http/http_options.h"
+#include "image/http/registry_text.h"
 #include "image/search/words.h"
 #include "util/clock.h"
 #include "util/trust.h"
@@ -13,6 +15,7 @@
 #define MAX_REDIRECTS 10
 #define MAX_REFUSAL_BYTES 65536
 #define IMPATIENT_MS 5000
+#define MAX_TOKEN_ANSWER_BYTES 65536
 #define POLL_MS 25
 #define LOCATION "Location:"
 
@@ -20,6 +23,12 @@ struct http {
 	const struct config *config;
 	const char *repository;
 	struct credentials credentials;
+	/* Once a registry has asked for a token, `secret` replaces the file's, even if it is NULL.
+	 */
+	bool uses_token;
+	const struct credential *secret;
+	struct credential bearer;
+	char token[TOKEN_SIZE];
 	CURLM *multi;
 	CURL *easy;
 };
@@ -206,6 +215,19 @@ static int describe(const struct http *http, const struct transfer *transfer, CU
 	return result;
 }
 
+static const struct credential *credential_for(const struct http *http, const char *address)
+{
+	if (!address_same_origin(http->repository, address) || address_is_presigned(address))
+		return NULL;
+	if (http->uses_token)
+		return http->secret;
+
+	const struct credential *it = credentials_for(&http->credentials, address);
+
+	/* A redirect can lead to a path for which the credentials' default section applies. */
+	return it && credential_would_leak(http->config, it, address) ? NULL : it;
+}
+
 static int get_once(struct http *http, const char *address, struct transfer *transfer,
 		    struct error *err)
 {
@@ -214,17 +236,12 @@ static int get_once(struct http *http, const char *address, struct transfer *tra
 	struct http_options options = { .easy = http->easy };
 	struct http_hop hop = {
 		.address = address,
-		.credential = same_origin && !address_is_presigned(address)
-				      ? credentials_for(&http->credentials, address)
-				      : NULL,
+		.credential = credential_for(http, address),
 		.conditional =
 			request->etag && strcmp(request->etag_redirect, transfer->redirect) == 0,
 		.past_caches = transfer->past_caches,
 	};
 
-	/* A redirect can lead to a path for which the credentials' default section applies. */
-	if (hop.credential && credential_would_leak(http->config, hop.credential, address))
-		hop.credential = NULL;
 	/* An address that is redirected to usually names one version, so it may be cached. */
 	transfer->must_be_current = same_origin && !request->any_age && !http->config->cache_ttl_ms;
 	curl_easy_reset(http->easy);
@@ -307,8 +324,8 @@ static int go_past_caches(const struct transfer *transfer, char **address, struc
 }
 
 /* Redirects are followed here, so that each hop's credentials are our decision. */
-int http_get(struct http *http, const struct http_request *request, struct http_reply *reply,
-	     struct error *err)
+static int follow(struct http *http, const struct http_request *request, struct http_reply *reply,
+		  struct error *err)
 {
 	AUTO_FREE char *address = strdup(request->address);
 	bool past_caches = false;
@@ -330,6 +347,9 @@ int http_get(struct http *http, const struct http_request *request, struct http_
 
 		if (result != HTTP_ANSWERED)
 			return result;
+		/* Only the registry itself may say where its secret goes. */
+		if (!address_same_origin(http->repository, address))
+			reply->challenge[0] = '\0';
 		past_caches = is_stale(&transfer);
 		if (past_caches && go_past_caches(&transfer, &address, err) < 0)
 			return -1;
@@ -351,4 +371,55 @@ int http_get(struct http *http, const struct http_request *request, struct http_
 	return error_raise(err, REASON_REPOSITORY, "correct the server",
 			   "cannot fetch %s: it redirects more than %d times", request->address,
 			   MAX_REDIRECTS);
+}
+
+/* Gives what http_get() does. */
+static int renew_token(struct http *http, const struct http_request *request, const char *challenge,
+		       struct error *err)
+{
+	char address[PATH_MAX];
+	struct blob answer = { 0 };
+	/* It borrows the connections, and treats the realm as the one server that gets a secret. */
+	struct http realm = *http;
+
+	if (!registry_read_challenge(challenge, address) ||
+	    (address_is_secure(http->repository) && !address_is_secure(address)))
+		return error_raise(err, REASON_REPOSITORY, "correct the registry",
+				   "%s asks for a token, but its realm is no plain %s address",
+				   http->repository,
+				   address_is_secure(http->repository) ? "https" : "http or https");
+	realm.repository = address;
+	realm.uses_token = true;
+	if (credentials_for_realm(http->config, &http->credentials, http->repository, address,
+				  &realm.secret, err) < 0)
+		return -1;
+
+	int result = download_blob(
+		&(struct download){ &realm, address, request->observer, request->impatient },
+		MAX_TOKEN_ANSWER_BYTES, &answer, err);
+
+	if (result < 0)
+		return -1;
+	if (result == DOWN)
+		return HTTP_UNREACHABLE;
+	http->uses_token = result == FOUND && registry_read_token(&answer, http->token);
+	free(answer.data);
+	if (!http->uses_token)
+		return error_raise(err, REASON_REPOSITORY, "correct the registry",
+				   "%s gives no token for %s", address, http->repository);
+	http->bearer.token = http->token;
+	http->secret = &http->bearer;
+	return HTTP_ANSWERED;
+}
+
+int http_get(struct http *http, const struct http_request *request, struct http_reply *reply,
+	     struct error *err)
+{
+	int result = follow(http, request, reply, err);
+
+	if (result != HTTP_ANSWERED || reply->status != 401 || !*reply->challenge ||
+	    !repository_is_registry(http->repository))
+		return result;
+	result = renew_token(http, request, reply->challenge, err);
+	return result == HTTP_ANSWERED ? follow(http, request, reply, err) : result;
 }

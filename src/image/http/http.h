@@ -8,8 +8,9 @@ struct http;
 
 struct http_request {
 	const char *address;
-	bool head;        /* HEAD, not GET */
-	const char *etag; /* makes it conditional; or NULL */
+	const char *accept; /* media types; or NULL */
+	bool head;          /* HEAD, not GET */
+	const char *etag;   /* makes it conditional; or NULL */
 	/* `redirect` of the reply that gave the ETag. Only the same address is sent the ETag. */
 	const char *etag_redirect;
 	char range[48]; /* as in "100-"; or "" */
@@ -41,6 +42,7 @@ static inline void http_close_at(struct http **http)
 	http_close(*http);
 }
 
-/* Follows redirects. Fills `err` unless the server has answered, whatever the status. */
+/* Follows redirects, and gets the token that a registry asks for. Fills `err` unless the server has
+ * answered, whatever the status. */
 int http_get(struct http *http, const struct http_request *request, struct http_reply *reply,
 	     struct error *err);

@@ -102,6 +102,7 @@ void http_options_for_request(struct http_options *options, const struct http_re
 	/* If-Modified-Since is not used: it misses a file that was replaced by an older one. */
 	if (hop->conditional)
 		add_header(options, "If-None-Match: ", request->etag);
+	add_header(options, "Accept: ", request->accept);
 	add_header(options, "Range: bytes=", request->range);
 	add_header(options, "If-Range: ", request->if_range);
 	/* A caching proxy must not pair new sums with an old image. */

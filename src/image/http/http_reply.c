@@ -81,6 +81,9 @@ void http_reply_add_line(struct http_reply *reply, const char *bytes, size_t siz
 		keep(reply->date, sizeof(reply->date), value);
 	else if (strcasecmp(name, "x-amz-bucket-region") == 0)
 		keep(reply->region, sizeof(reply->region), value);
+	else if (strcasecmp(name, "WWW-Authenticate") == 0 && strcasestr(value, "Bearer "))
+		keep(reply->challenge, sizeof(reply->challenge),
+		     strcasestr(value, "Bearer ") + strlen("Bearer "));
 	else if (strcasecmp(name, "Content-Length") == 0)
 		reply->length = number(value);
 	else if (strcasecmp(name, "Content-Range") == 0)

@@ -17,6 +17,7 @@ struct http_reply {
 	bool encoded, is_page; /* it is compressed in transit; it is HTML or XHTML */
 	int64_t retry_after_s; /* 0 if not stated */
 	char region[64];       /* the one that an object store says the bucket is in; or "" */
+	char challenge[1024];  /* what follows "Bearer " in WWW-Authenticate; or "" */
 	char excerpt[512];     /* of the body of a refusal */
 };
 

@@ -2,6 +2,7 @@
 #include "image/http/remote.h"
 
 #include "image/http/address.h"
+#include "image/http/registry.h"
 #include "image/search/file_name.h"
 #include "image/search/other_sums.h"
 #include "image/verify/digest.h"
@@ -288,6 +289,9 @@ static int visit_directory(struct visit *visit, const char *directory, struct im
 
 int ask_server(const struct question *question, struct image *image, struct error *err)
 {
+	if (repository_is_registry(question->place))
+		return ask_registry(question, image, err);
+
 	const struct search *search = question->search;
 	char spellings[REMOTE_SPELLINGS][TYPE_NAME_SIZE];
 	size_t count = remote_spellings(search->query->type->name, spellings);
@@ -316,6 +320,9 @@ int ask_server(const struct question *question, struct image *image, struct erro
 int remote_locate(const struct search *search, const char *repository, char address[PATH_MAX],
 		  struct error *err)
 {
+	if (repository_is_registry(repository))
+		return registry_locate(search, repository, address, err);
+
 	const struct image_query *query = search->query;
 	char spellings[REMOTE_SPELLINGS + 1][TYPE_NAME_SIZE];
 	struct file_name name;

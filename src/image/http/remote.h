@@ -7,6 +7,7 @@
 #define REMOTE_SPELLINGS 3
 #define REMOTE_KEY_FORMAT "address %s" /* of the record of a server's file */
 
+/* These two take a registry as well. */
 ask_fn ask_server;
 /* Whether the server has the IP, and at which address. Downloads nothing, and tries only once. */
 int remote_locate(const struct search *search, const char *repository, char address[PATH_MAX],

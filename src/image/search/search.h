@@ -62,6 +62,12 @@ int search_run(struct search *search, struct image *ret, struct error *err);
 /* What the plugin's own download answers. */
 int search_plugin(struct search *search, struct image *ret, struct error *err);
 
+/* oci:// or oci+http:// */
+static inline bool repository_is_registry(const char *repository)
+{
+	return text_starts_with(repository, "oci");
+}
+
 static inline bool repository_is_directory(const char *repository)
 {
 	return *repository == '/';

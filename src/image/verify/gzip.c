@@ -5,8 +5,10 @@
 #include "image/verify/digest.h"
 #include "util/file.h"
 
+#include <string.h>
 #include <zlib.h>
 
+#define MAGIC "\x1f\x8b\x08"
 #define ONLY_GZIP (MAX_WBITS + 16)
 
 struct unpacking {
@@ -68,6 +70,11 @@ static int unpack(const struct gzip_file *file, struct unpacking *it, gzip_write
 
 		size_t size = sizeof(it->out) - it->stream.avail_out;
 
+		/* A server may have compressed the file once more on the way. */
+		if (!it->written && size >= strlen(MAGIC) &&
+		    memcmp(it->out, MAGIC, strlen(MAGIC)) == 0)
+			return error_raise(err, REASON_NOT_AN_IMAGE, "gzip the image only once",
+					   "%s is gzipped twice", file->path);
 		it->written += size;
 		if (size && content_check_size(file->config, file->path, it->written, err) < 0)
 			return error_prefix(err, "once unpacked");
