@@ -7,7 +7,8 @@ BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf libcgroup-dev libinipars
 # shellcheck disable=SC2034
 TEST_PACKAGES=(check libbpf-dev python3-pytest iproute2 scdoc libslurm-dev)
 # shellcheck disable=SC2034
-PACKAGING_PACKAGES=(build-essential debhelper libslurm-dev lintian scdoc)
+PACKAGING_PACKAGES=(build-essential debhelper libslurm-dev lintian scdoc dh-python
+	pybuild-plugin-pyproject python3-all python3-setuptools)
 
 die() {
 	echo "${0##*/}: $*" >&2

@@ -48,6 +48,15 @@ def test_a_member_of_the_group_needs_no_root(root):
     assert said.splitlines() == FENCED
 
 
+def test_the_python_package_leases_and_registers_its_pytest_plugin(root):
+    root.install("/packages/python3-fpgalease_*")
+    assert root.sh("""python3 -c '
+import importlib.metadata, fpgalease
+with fpgalease.acquire("MCP:GEMM") as lease:
+    print(lease.boards[0].ip, *importlib.metadata.entry_points(group="pytest11").names)'
+    """) == "GEMM fpgalease\n"
+
+
 def test_an_outside_plugin_and_caller_build_with_pkg_config_alone(root):
     root.install("/packages/libfpgalease0_* /packages/libfpgalease-dev_* gcc libc6-dev pkgconf")
     shutil.copytree(SOURCE / "docs/examples", root.path / "root/examples")
