@@ -16,6 +16,10 @@ static int lock_regions(struct job_list *jobs, const struct job *job)
 {
 	struct session *session = jobs->session;
 
+	/* A region that is ready would not be looked at again. */
+	EACH (other, *jobs)
+		if (other->done.loaded && hardware_shares_card(&other->hardware, &job->hardware))
+			return 1;
 	EACH (board, session->boards)
 		if (hardware_shares_card(&board->hardware, &job->hardware) && board->lease &&
 		    (board->lease != jobs->lease->token || is_bystander(jobs, job, board)))

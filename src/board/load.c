@@ -4,6 +4,7 @@
 #include "board/contents.h"
 #include "board/steps.h"
 #include "board/strikes.h"
+#include "node/boards.h"
 #include "node/history.h"
 #include "node/leases.h"
 #include "util/clock.h"
@@ -104,6 +105,10 @@ static int was_confirmed(struct job_list *jobs, struct job *job, struct board *b
 		job->done.scrub = SCRUB_FINISHED;
 		contents->dirty = contents->from_user;
 	}
+	/* A running lease's holder can program it again, whatever becomes of this call. */
+	EACH (holding, jobs->lease->holdings)
+		if (!job->goal.changes_hands && text_equal(holding->board, board->hardware.id))
+			board_hand_over(jobs->session, board, jobs->lease, holding);
 	job->done.loaded = job->step == STEP_LOAD;
 	strikes_note_success(jobs->session, board);
 	history_count(jobs->session, "programmings", board->type, "done", 1);

@@ -55,7 +55,8 @@ static int was_scrubbed(struct job_list *jobs, struct job *job, struct board *bo
 		job_fail(job, &call->error);
 	else if (call->status == FPGALEASE_PLUGIN_UNSUPPORTED || job->goal.type->scrub_ip)
 		job->done.scrub = SCRUB_NEEDS_LOAD;
-	else if (contents->from_user && *contents->identity)
+	else if (contents->from_user && !call->emptied &&
+		 (*contents->identity || contents->cut_off))
 		job->done.scrub = SCRUB_IN_DOUBT;
 	else
 		finish_scrub(job, board);
@@ -77,7 +78,12 @@ int step_scrub(struct job_list *jobs)
 static int own_design_was_read(UNUSED struct job_list *jobs, struct job *job, struct board *board,
 			       const struct vendor_call *call)
 {
-	if (vendor_failed(call) || text_equal(call->identity, board->contents.identity)) {
+	/* After a load that was cut off, any design at all may be the user's. */
+	bool still_there = board->contents.cut_off
+				   ? *call->identity
+				   : text_equal(call->identity, board->contents.identity);
+
+	if (vendor_failed(call) || still_there) {
 		job->done.scrub = SCRUB_NEEDS_LOAD;
 		return 0;
 	}

@@ -23,7 +23,9 @@ void countdown_set(struct countdown *countdown, int64_t ends_ms)
 		return;
 	countdown->ends_ms = ends_ms;
 	countdown->warn_ms =
-		ends_ms ? ends_ms - (quarter_ms < WARN_BEFORE_MS ? quarter_ms : WARN_BEFORE_MS) : 0;
+		quarter_ms > 0
+			? ends_ms - (quarter_ms < WARN_BEFORE_MS ? quarter_ms : WARN_BEFORE_MS)
+			: 0;
 }
 
 int64_t countdown_end_of(const struct fpgalease_result *lease)

@@ -144,7 +144,8 @@ static int release(struct session *session, struct lease *lease, const char *rea
 {
 	const struct account *caller = session->caller->account;
 
-	if (lease->state != LEASE_RELEASING)
+	/* The reason of an earlier grace stays, unless root gives another. */
+	if (lease->state != LEASE_RELEASING && (!caller || !*lease->released_by))
 		TEXT_FORMAT(lease->released_by, "released by %s%s%s",
 			    caller ? caller->name : "root", reason ? ": " : "", reason ?: "");
 	if (grace_ms && lease->state == LEASE_RUNNING) {

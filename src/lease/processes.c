@@ -3,6 +3,7 @@
 
 #include "board/openers.h"
 #include "node/leases.h"
+#include "order/caller.h"
 
 #define DYING_MS 10000
 #define DYING_IN_PASSING_MS 1000
@@ -28,6 +29,12 @@ static bool goes_on(struct session *session, const struct lease *lease,
 {
 	if (in_passing && cgroup_awaits_caller(&cgroup->ref) && !lease_is_overdue(lease))
 		return true;
+	/* Another lease must not be a way to keep a board past the limit, or against root's will.
+	 */
+	if (cgroup->origin != CGROUP_OF_EXECUTOR &&
+	    (lease_is_overdue(lease) || (!in_passing && caller_uid(session) != lease->owner)) &&
+	    openers_are_in(session, lease->token, cgroup->ref.path))
+		return false;
 	return session_begin(session, STORE_READ) == 0 &&
 	       session_end(session, is_shared(session, lease, cgroup)) > 0;
 }

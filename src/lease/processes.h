@@ -8,6 +8,9 @@
  *   of ours: the caller and its parents   left alone     none has a board open
  *   of ours: all others                   killed         they have died
  *   that is not the lease's any more      left alone     none has a board open
+ *
+ * A cgroup of ours in which a board is open does not count as shared once the lease is past its
+ * time limit, or when somebody other than its owner ends it.
  */
 #pragma once
 

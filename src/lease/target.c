@@ -104,7 +104,7 @@ static int may_move_to_sibling(struct task *task, const char *present)
 		    lease_find_cgroup(other, present)->origin != CGROUP_FOR_PROCESS)
 			return 0;
 	EACH (other, others)
-		if (other->state == LEASE_RUNNING && lock_other_lease(task, other) < 0)
+		if (lock_other_lease(task, other) < 0)
 			return -1;
 	return 1;
 }
@@ -260,7 +260,7 @@ static int add_to_other_lease(struct task *task, int64_t token)
 	struct session *session = task->session;
 	int gone = store_load_lease(session->store, token, &other, session->err);
 
-	if (gone || other.state != LEASE_RUNNING)
+	if (gone || !lease_is_live(&other))
 		return gone < 0 ? -1 : 0;
 	store_save_cgroup(session->store, token, &task->target.cgroup);
 	if (store_load_lease(session->store, token, &other, session->err) < 0)

@@ -86,7 +86,8 @@ int task_find_or_draft(struct task *task)
 			       ? -1
 			       : draft(task);
 	}
-	if (order->only_new || (task->holds && !lease->held))
+	if (order->only_new || task->holds != lease->held ||
+	    (lease->held && lease->owner != caller_uid(session)))
 		return error_raise(session->err, REASON_CONFLICT, "choose another id",
 				   "container %s has a lease already", order->container);
 	return require_time_left(task) < 0 ? -1 : begin_work(task);

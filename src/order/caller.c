@@ -97,6 +97,11 @@ int caller_check_order(struct session *session, struct order *order)
 		return error_raise(session->err, REASON_PRIVILEGE,
 				   "a caller can fence only its own processes",
 				   "process %d is not %s's", order->process.pid, caller->name);
+	if (order->runner.pid && !process_belongs_to(&order->runner, caller->uid) &&
+	    !process_belongs_to(&order->runner, tenant))
+		return error_raise(session->err, REASON_PRIVILEGE,
+				   "a lease can depend only on its caller's own process",
+				   "process %d is not %s's", order->runner.pid, caller->name);
 	if (order->cgroup && (!is_executor(session) || !pin_cgroup(order, caller->uid, tenant)))
 		return error_raise(session->err, REASON_PRIVILEGE,
 				   "that takes a member of executor_group, and an existing cgroup "

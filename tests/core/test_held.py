@@ -17,6 +17,7 @@ from support.rig import Rig, assert_untouched, is_alive, states
 from support.users import as_user
 
 ANN, BOB = as_user("tenant1"), as_user("tenant2")
+FULL = "[type.MCP]\nplugin = sim\nallowed = 1:7\n"  # /dev/full, which really opens
 
 
 class Terminal:
@@ -214,7 +215,7 @@ print(json.dumps([seen, open("/proc/self/cgroup").read().count("fpgalease-")]))
 
 
 def test_the_caller_keeps_the_board_from_others_while_it_has_it_open(node):
-    node.configure("[type.MCP]\nplugin = sim\nallowed = 1:7\n")  # /dev/full, which really opens
+    node.configure(FULL)
     seen = script(node, """
 call("join", "--lease", call("acquire")["container"], "--pid", str(os.getpid()))
 board = opens()
@@ -410,3 +411,49 @@ def test_status_shows_names_holders_and_time_left_in_80_columns(node):
     lines = node.run("status").stdout.splitlines()
     assert max(map(len, lines)) <= 80 and lines[0].endswith("LEFT")
     assert lines[1].startswith("arty-by-the-window") and lines[1].endswith("1h29m")
+
+
+def test_a_process_that_joins_another_lease_takes_its_open_board_along(node):
+    node.configure(FULL)
+    seen = script(node, """
+call("join", "--lease", call("acquire")["container"], "--pid", str(os.getpid()))
+board = opens()
+call("release")
+call("join", "--lease", call("acquire", "--request", "MCP=0")["container"], "--pid",
+     str(os.getpid()))
+seen = [call("acquire")["error"]["reason"], call("status")["boards"][0]["state"]]
+os.close(board)
+print(json.dumps([*seen, call("acquire")["state"]]))
+""", node.device("1:7"))
+    assert seen == ["no-free-board", "releasing", "running"]
+
+
+@pytest.mark.parametrize("how", ["time limit", "root"])
+def test_a_second_lease_is_no_way_to_keep_a_board(shared_node, how):
+    node = shared_node.configure(FULL)
+    tenant = node.tenant(**ANN)
+    node.ok("acquire", "--lease", "shield", "--request", "MCP=0", **ANN)
+    node.ok("acquire", "--lease", "board", "--time", "1h", **ANN)
+    for lease in "board", "shield":
+        node.ok("join", "--lease", lease, "--pid", tenant.pid, **ANN)
+    assert tenant.ask("hold", node.device("1:7")) == "ok"
+    if how == "root":
+        assert node.ok("release", "--lease", "board")["state"] == "released"
+    else:
+        node.ok("release", "--lease", "board", "--grace", "0.01s", **ANN)
+    node.ok("acquire", "--wait", "30s", **BOB)
+    assert tenant.process.wait(10) == -9
+
+
+def test_no_container_lands_in_somebody_elses_held_lease(shared_node):
+    node = shared_node
+    Rig(node, "AB")
+    node.ok("acquire", "--lease", "job", **ANN)
+    node.fails("refused", "pre-start", "--container", "job", "--pid", node.tenant().pid,
+               "--request", "MCP")
+    node.fails("refused", "acquire", "--lease", "job")
+
+
+def test_a_lease_depends_on_no_strangers_process(shared_node):
+    Rig(shared_node, "A")
+    shared_node.fails("refused", "acquire", "--while-pid", shared_node.tenant(**BOB).pid, **ANN)

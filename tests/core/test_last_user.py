@@ -205,3 +205,23 @@ def test_the_logs_of_failures_do_not_pile_up(node):
     node.fails("vendor", *pre_start("--request", "MCP=1:X"))
     logs = sorted(os.listdir(node.state / "logs"))
     assert len(logs) == 100 and not logs[-1].startswith("1999")
+
+
+def test_a_load_that_fails_on_one_board_leaves_the_other_untrusted(node):
+    rig = Rig(node, "AB", "tenant_programs = true")
+    node.ok("acquire", "--request", "MCP=2:X", "--user", "daemon")
+    rig.set("fail-program-B")
+    node.fails("vendor", "load", "--ip", "Y")
+    node.ok("release")
+    assert rig.cycle("--board", "A", "--ip", "Y", "--user", "nobody")["reprogrammed"]
+
+
+def test_an_own_design_whose_load_was_not_confirmed_goes_to_nobody_else(node):
+    rig = Rig(node, "A", "user_images = true")
+    (node.dir / "private.bin").write_text("a private design")
+    node.ok("acquire", "--user", "daemon")
+    rig.set("fail-loaded")
+    node.fails("vendor", "load", "--image", node.dir / "private.bin", "--account", "root")
+    rig.clear("fail-loaded")
+    node.ok("release")
+    assert node.fails("refused", "acquire", "--user", "nobody")["reason"] == "unscrubbed"

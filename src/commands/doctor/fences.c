@@ -150,7 +150,7 @@ static bool report_auto(struct doctor *doctor, const char *dir, const struct gua
 		return false;
 	if (doctor->root && guards_auto_is_skipped(doctor->session, dir, guard, &why) > 0) {
 		error_add_prefix(&why, "logins are open, and only a node's mode keeps them from a "
-					"board");
+				       "board");
 		doctor_relay(doctor, LEVEL_WARNING, &why, "set guard = none");
 		return false;
 	}

@@ -21,7 +21,8 @@ static int download(UNUSED void *data, UNUSED const char *ip, const char *path, 
 		put(path, plugin.bytes);
 	if (plugin.signal)
 		raise(plugin.signal);
-	return plugin.result < 0 ? error_raise(error, REASON_VENDOR_FAILED, NULL, "no licence") : plugin.result;
+	return plugin.result < 0 ? error_raise(error, REASON_VENDOR_FAILED, NULL, "no licence")
+				 : plugin.result;
 }
 
 static void use_plugin(void)
