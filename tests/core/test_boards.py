@@ -257,6 +257,8 @@ def test_a_power_cycle_is_tried_once_before_a_quarantine(node, step, cures):
 def test_a_user_without_root_keeps_the_console_through_a_reset(shared_node, mode):
     node, lab = shared_node, Lab(shared_node)
     lab.set("mode", mode)
+    (lab.link.parent / "usb-B").symlink_to(node.device("122:0"))
+    describe(node, f"[board.B]\nconsole = {lab.link.parent}/usb-B\n")
     node.start("other", "--board", "B")
     reset = " ".join(node.argv("reset"))
     probe = f'{TENANT} "write $FPGALEASE_CONSOLE"'
