@@ -17,6 +17,6 @@ int health_check_board(struct session *session, const struct board *board);
  * Outside a transaction, and with the board's lock: kills the vendor's tools that a cut-off call
  * left working on it. If one will not die, that is FPGALEASE_BUSY, and the board is quarantined.
  */
-int health_end_tools(struct session *session, const char *board, struct error *err);
+int health_end_tools(struct session *session, const char *id, struct error *err);
 /* Outside a transaction: ends those quarantines whose tool has gone. */
 int health_end_stuck_quarantines(struct session *session);

@@ -80,7 +80,7 @@ static const char *value_of(const struct session *session, const struct board *b
 		if (text_starts_with(*label, key) && strchr("=", (*label)[length]))
 			return *label + length + ((*label)[length] == '=');
 	if (text_equal(key, "id"))
-		return hardware->id;
+		return *hardware->id ? hardware->id : NULL;
 	if (text_equal(key, "name"))
 		return board_name(session, board);
 	if (text_equal(key, "model") && *hardware->model)

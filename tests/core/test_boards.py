@@ -51,7 +51,8 @@ def wait_for(node, container, *arguments):
 
 
 def granted(process):
-    return "".join(board["id"] for board in json.loads(process.communicate(timeout=90)[0])["boards"])
+    lease = json.loads(process.communicate(timeout=90)[0])
+    return "".join(board["id"] for board in lease["boards"])
 
 
 def test_a_name_does_for_an_id(node, rig):
@@ -173,7 +174,8 @@ mknod -m "$(cat mode)" {self.dev}/ttyUSB$new c 121 $new && ln -s ../../ttyUSB$ne
 def test_the_console_is_fenced_with_its_board(node):
     lab = Lab(node)
     holder, other = node.start("c0", "--board", "A"), node.start("c1", "--board", "B")
-    assert holder.lease["env"]["FPGALEASE_CONSOLE"] == node.boards()["A"]["console"] == str(lab.link)
+    assert holder.lease["env"]["FPGALEASE_CONSOLE"] == str(lab.link)
+    assert node.boards()["A"]["console"] == str(lab.link)
     assert other.lease["env"]["FPGALEASE_CONSOLE"] == ""
     assert (holder.can_open(lab.link), other.can_open(lab.link)) == (True, False)
 

@@ -165,8 +165,8 @@ FOR_JOBS = [
         "post-complete", "Release a container's boards",
         """Processes left in a cgroup that fpgalease made are killed, but for the caller and its
         ancestors, which keep the boards only while they have them open. Those in the executor's own
-        cgroup are never killed, and the boards stay `releasing` until that cgroup is empty. An unknown
-        container is a success.""",
+        cgroup are never killed, and the boards stay `releasing` until that cgroup is empty. An
+        unknown container is a success.""",
         flags=[CONTAINER, ATTEMPT],
         json="`container`, `state` (released or releasing)",
         operation=Operation("op_post_complete", "FOR_GROUP | RELEASES",

@@ -132,7 +132,7 @@ static int check_room(const struct placing *placing, const struct tally *tally, 
 	const struct holding *unmet = placing->unmet;
 
 	if (named && (!board_is_free(named) ||
-		      (unmet == tally->holding && placement_offers(placing, named))))
+		      (unmet && unmet == tally->holding && placement_offers(placing, named))))
 		return error_raise(err, REASON_NO_FREE_BOARD, "try later, or use --wait",
 				   "board %s is %s%s", board_name_or_id(task->session, named),
 				   named->lease ? "held by container " : "waited for",
