@@ -38,8 +38,7 @@ int members_add(struct lease *lease, const struct process *process, struct error
 	char alive[sizeof(lease->joined)] = "";
 	struct process other;
 
-	if (!lease->holdings.count || started_since(process, lease->started_ms) ||
-	    has_joined(lease, process))
+	if (started_since(process, lease->started_ms) || has_joined(lease, process))
 		return 0;
 	for (const char *rest = lease->joined; next_joined(&rest, &other);)
 		if (process_is_alive(&other))

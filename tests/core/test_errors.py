@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 from support.paths import SANITIZED, SOURCE
@@ -121,3 +122,12 @@ def test_a_wrong_setting(lab, caller):
 ])
 def test_a_caller_without_the_right(lab, user, line):
     assert failure(lab, "privilege", line, **as_user(user))["remedy"]
+
+
+def test_a_read_only_state_directory_names_the_options_of_a_unit(node):
+    node.configure().ok("bootstrap")
+    subprocess.run(["mount", "--bind", "-o", "ro", node.state, node.state], check=True)
+    try:
+        assert "ReadWritePaths=" in node.fails("io", "reserve", "--container", "c0")["remedy"]
+    finally:
+        subprocess.run(["umount", node.state], check=True)

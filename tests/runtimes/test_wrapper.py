@@ -202,6 +202,14 @@ def test_rootless_container_is_refused(runc):
     assert done.returncode == 70 and "as root" in done.stderr
 
 
+def test_rootless_podmans_user_namespace_gets_the_same_refusal(runc):
+    argv = runc.argv("run", "-b", runc.bundle("true"), "a")
+    done = call("unshare", "--map-root-user", *argv, user=65534)
+    if done.stderr.startswith("unshare:"):
+        pytest.skip("this host gives users no user namespaces")
+    assert done.returncode == 70 and "as root" in done.stderr
+
+
 @pytest.mark.parametrize("words, state", [
     ([], "{}"), (["poststart", "x"], "{}"), (["fence", "/r"], ""), (["fence", "/r"], "{}"),
     (["fence", "/r"], '{"id": "a", "bundle": "/b"}'),
