@@ -119,7 +119,8 @@ def test_roots_process_that_was_moved_out_of_its_lease_keeps_the_board(node, rig
     if ending == "lost store":
         for file in (node.dir / "rig-state").glob("*.db*"):
             file.unlink()
-    done = node.run(*([ending, "--container", "c0"] if ending == "post-complete" else ["bootstrap"]))
+    call = [ending, "--container", "c0"] if ending == "post-complete" else ["bootstrap"]
+    done = node.run(*call)
     assert f"process {keeper.pid}" in done.stderr
     assert_board_waits_for(node, rig, keeper)
 
