@@ -234,8 +234,11 @@ int store_count_waiters_ahead(struct store *store, const struct lease *waiter, s
 {
 	sqlite3_stmt *query = sql_query(
 		store,
-		"SELECT count(DISTINCT token) FROM leases JOIN holdings ON lease=token "
-		"WHERE state=? AND serial<? AND type IN(SELECT type FROM holdings WHERE lease=?)",
+		"SELECT count(DISTINCT token) FROM leases JOIN holdings theirs ON "
+		"theirs.lease=token "
+		"JOIN holdings own ON own.type=theirs.type WHERE state=? AND serial<? AND "
+		"own.lease=? "
+		"AND('' IN(own.selector,theirs.selector) OR own.selector=theirs.selector)",
 		"iii", (int64_t)LEASE_WAITING, waiter->serial, waiter->token);
 
 	return sql_next(store, query) ? sqlite3_column_int(query, 0) : sql_result(store, err);

@@ -81,7 +81,7 @@ int store_load_leases_in(struct store *store, const struct cgroup_ref *cgroup,
 /* The first `limit` waiters whose serial is below `before`. */
 int store_load_waiters(struct store *store, int64_t before, int64_t limit, struct lease_list *ret,
 		       struct error *err);
-/* How many waiters came before this one and ask for one of its types. */
+/* How many waiters came before this one and may want one of its boards, by type and id. */
 int store_count_waiters_ahead(struct store *store, const struct lease *waiter, struct error *err);
 /*
  * With its holdings, but not its cgroups. Both are dropped once it has finished. The commit fails

@@ -313,6 +313,8 @@ def test_a_waiter_for_one_board_holds_up_nobody_who_wants_another(node):
     waiter = node.spawn("acquire", "--lease", "waiter", "--board", "A", "--wait", "1m")
     wait_until(lambda: node.ok("status")["waiters"])
     assert node.ok("acquire")["boards"][0]["id"] == "B"
+    assert "place 1 in" in node.run("acquire", "--board", "B", "--wait", "2s").stderr
+    assert "place 2 in" in node.run("acquire", "--board", "A", "--wait", "2s").stderr
     assert node.ok("release", "--lease", "waiter")["state"] == "released"
     assert waiter.wait(30) == 75
 
