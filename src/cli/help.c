@@ -16,10 +16,15 @@ static void print_entry(FILE *out, const char *term, const char *help, int colum
 
 static void print_flag(FILE *out, const struct flag *flag)
 {
-	char term[64];
+	char term[64], help[64];
 
 	TEXT_FORMAT(term, "--%s %s", flag->name, flag->value ?: "");
 	print_entry(out, term, flag->help, HELP_COLUMN);
+	if (flag->alias) {
+		TEXT_FORMAT(term, "--%s %s", flag->alias, flag->value ?: "");
+		TEXT_FORMAT(help, "The same as --%s.", flag->name);
+		print_entry(out, term, help, HELP_COLUMN);
+	}
 }
 
 static void print_command(FILE *out, const struct command *command)

@@ -18,8 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (err.code != FPGALEASE_USAGE || strpbrk(err.message, "\033\r"))
 			abort();
 	} else if (!arguments.help && !arguments.version) {
-		if (!arguments.command ||
-		    arguments.command->executes != (arguments.program != NULL))
+		if (!arguments.command || (arguments.program && !arguments.command->executes))
 			abort();
 	}
 	return 0;

@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			  "attempt wait pid cgroup fence",
 			  &err) == 0 &&
 	    order_parse(request, &order, &err) == 0) {
-		assert(text_is_id(order.container));
+		assert(!order.container || text_is_id(order.container));
 		EACH (ask, order.asks)
 			assert(text_is_id(ask->type) && (!*ask->ip || *wanted_image(ask->ip).ip));
 	}

@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <string.h>
 
-#define WHITESPACE " \t\r\n"
+#define WHITESPACE " \t\r\n\v\f"
 
 static const char *printed;
 
@@ -17,7 +17,7 @@ static int print(IGNORED struct fake_host *fake, IGNORED const char *const argv[
 	return 0;
 }
 
-/* The identity is all that was printed, but for a byte-order mark and the blanks around it. */
+/* The identity and the digest are all that was printed, but for a byte-order mark and blanks. */
 static void try_output(const char *text)
 {
 	static void *state; /* a plugin never frees it */
@@ -32,7 +32,7 @@ static void try_output(const char *text)
 	printed = text;
 
 	int status = plugin->loaded(&fake->host, state, &(struct fpgalease_board){ .id = "A" });
-	const char *identity = fake_fact(fake, "identity");
+	const char *identity = fake_fact(fake, "identity"), *digest = fake_fact(fake, "sha256");
 
 	if (status) {
 		assert(!identity && *fake->message);
@@ -46,6 +46,11 @@ static void try_output(const char *text)
 		assert(length && strncmp(text, identity, length) == 0);
 		assert(!strpbrk(identity, "\r\n") && !strchr(WHITESPACE, identity[length - 1]));
 		text += length;
+	}
+	if (digest) {
+		text += strspn(text, " \t");
+		assert(identity && strlen(digest) == 64 && strncasecmp(text, digest, 64) == 0);
+		text += 64;
 	}
 	assert(!text[strspn(text, WHITESPACE)]);
 }
