@@ -13,9 +13,9 @@ struct candidate {
 	bool free;          /* may be chosen. The others count as copies of their image. */
 	bool reusable;      /* this caller, asking for that image, would skip programming */
 	bool spared;        /* may be chosen only where it needs no programming */
+	bool breaks_card;   /* its card is whole, so it is chosen last unless it saves a load */
 	int numa_node;      /* -1 if unknown */
 	int64_t free_since; /* lower is longer ago; ties go to the lower index */
-	bool breaks_card;   /* its card is whole, so it is chosen last unless it saves a load */
 };
 
 /* Several wants may be of one type. */

@@ -71,7 +71,9 @@ static const char *const migrations[STORE_VERSION] = {
 	"CREATE INDEX leases_by_container ON leases(container);"
 	"CREATE INDEX leases_by_state ON leases(state,serial);"
 
-	"CREATE TABLE holdings(lease,position,type,selector,wanted,board,programmable,reprogrammed);"
+	/* Without the column's type, a join with leases.token could not use its index. */
+	"CREATE TABLE holdings(lease INTEGER,position,type,selector,wanted,board,programmable,"
+	"reprogrammed);"
 	"INSERT INTO holdings(lease,position,type,wanted,board,programmable,reprogrammed) "
 	"SELECT lease,slot,type,wanted,id,programmable,reprogrammed FROM boards WHERE lease;"
 	"CREATE INDEX holdings_by_lease ON holdings(lease);"

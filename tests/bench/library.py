@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.library import Library  # type: ignore[import]  # noqa: E402
+from support.library import Library  # noqa: E402
 
 WARM_UP = 3
 LIMIT = 2

@@ -2,19 +2,21 @@
 
 import ctypes
 import json
+from typing import Any
 
 LIBRARY = "/run/fpgalease-test/lib/libfpgalease.so.0"
 
 
 class Library:
-    def __init__(self, config=None):
+    def __init__(self, config: object = None) -> None:
         self.c = ctypes.CDLL(LIBRARY)
         self.c.fpgalease_new.restype = self.c.fpgalease_request_new.restype = ctypes.c_void_p
         for name in ("code_name", "error_message", "result_json"):
             getattr(self.c, f"fpgalease_{name}").restype = ctypes.c_char_p
-        self.handle = ctypes.c_void_p(self.c.fpgalease_new(config and str(config).encode()))
+        path = str(config).encode() if config else None
+        self.handle = ctypes.c_void_p(self.c.fpgalease_new(path))
 
-    def call(self, command, **flags):
+    def call(self, command: str, **flags: object) -> tuple[str, Any]:
         """The code's name, and the result or else the error's message."""
         request, result = ctypes.c_void_p(self.c.fpgalease_request_new()), ctypes.c_void_p()
         for key, value in flags.items():
@@ -27,7 +29,7 @@ class Library:
         self.c.fpgalease_result_free(result)
         return self.c.fpgalease_code_name(code).decode(), answer
 
-    def ok(self, command, **flags):
+    def ok(self, command: str, **flags: object) -> Any:
         code, answer = self.call(command, **flags)
         assert code == "ok", answer
         return answer

@@ -9,7 +9,7 @@
  * for that often, and each one behind it half as often.
  */
 #define LOOK_EVERY_MS 100
-#define LOOK_AT_LEAST_EVERY_MS 5000
+#define LOOK_AT_LEAST_EVERY_MS 30000
 #define DISCOVER_EVERY_MS 5000 /* for boards that have come back, and for edits of the file */
 #define OPENERS_EVERY_MS 500   /* for boards that a process has closed */
 
