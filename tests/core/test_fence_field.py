@@ -89,7 +89,7 @@ def test_an_unwritable_parent_is_refused_before_programming(node):
         error = node.fails("fence", "pre-start", "--container", "c0", "--request", "MCP=1:GEMM")
     finally:
         subprocess.run(["umount", parent], check=True)
-    for words in (str(parent), "user 0", "mounted for writing"):
+    for words in (str(parent), "user 0", "mount it for writing"):
         assert words in error["message"]
     assert_nothing_is_held(node)
     assert_nothing_was_programmed(node)

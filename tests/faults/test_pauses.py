@@ -1,5 +1,6 @@
 """A call is stopped or frozen, and other users' calls go on. One that is held up times out."""
 
+import fcntl
 import os
 import signal
 import subprocess
@@ -65,6 +66,18 @@ def test_a_freeze_at_each_step(node, make, variant, tally):
     for done in sweep(make(node, variant), seeded("freeze", make.__name__), 3, freeze):
         assert done.returncode == 0 or done.died, done
         tally["freezes"] += 1
+
+
+@pytest.mark.parametrize("area", ["seals", "work"])
+def test_a_lock_that_is_kept_in_the_image_cache_fails_no_fetch(node, area):
+    world = World(node, ip_stall_timeout=86400).occupied()
+    kept = os.open(node.state / "cache/v1" / area, os.O_RDONLY)
+    try:
+        fcntl.flock(kept, fcntl.LOCK_EX)
+        assert world.container().start().board == "B"
+    finally:
+        os.close(kept)
+    world.check()
 
 
 def test_a_stopped_call_runs_only_to_the_end_of_its_transaction(node):

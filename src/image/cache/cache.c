@@ -11,6 +11,7 @@
 #include <sys/file.h>
 
 #define CACHE_DIRECTORY "cache/v1"
+#define LOCK_PATIENCE_MS 2000
 
 void cache_path(const struct config *config, const char *area, const char *name,
 		char path[PATH_MAX])
@@ -70,7 +71,7 @@ void image_move(struct image *to, struct image *from)
 
 int cache_lock(const struct config *config, const char *area, const struct observer *observer)
 {
-	int64_t limit = clock_boot_ms() + config->ip_stall_timeout_ms;
+	int64_t limit = clock_boot_ms() + LOCK_PATIENCE_MS;
 	char path[PATH_MAX];
 
 	cache_path(config, area, "", path);
@@ -192,8 +193,12 @@ int cache_insert(const struct config *config, const char *from, int fd, const ch
 	char path[PATH_MAX];
 	struct stat st;
 
-	if (lock < 0)
-		return errno == ECANCELED ? error_cancelled(err) : cache_write_failed(config, err);
+	/*
+	 * If a stopped process keeps the lock, go on without it. A name stands for its contents,
+	 * so a race can only lose the file, and never put other bytes in its place.
+	 */
+	if (lock < 0 && errno == ECANCELED)
+		return error_cancelled(err);
 	if (cache_pin(config, name, ret))
 		return 0;
 	cache_path(config, "images", name, path);

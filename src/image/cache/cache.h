@@ -55,7 +55,7 @@ bool cache_remove(const struct config *config, const char *name, const struct ob
 bool cache_is_pinned(const struct config *config, const char *name);
 
 /*
- * Locks one of the cache's directories until the descriptor is closed. Gives up after
- * ip_stall_timeout or when cancelled, with -1 and errno.
+ * Locks one of the cache's directories until the descriptor is closed. Gives up after two
+ * seconds, since the holder may be stopped, or when cancelled, with -1 and errno.
  */
 int cache_lock(const struct config *config, const char *area, const struct observer *observer);
