@@ -23,7 +23,8 @@ def test_board_is_programmed_present_and_usable_by_the_containers_user(runtime, 
     said = output(runtime.run("sh", "-c", "probe /dev/fpga-*; probe; env", uid=1234,
                               request="MCP=1:GEMM", env=["FPGALEASE_IP=forged"])).split()
     assert said[:2] == ["fpga-120-0", "120:0"]
-    assert {it for it in said if it.startswith("FPGALEASE")} == {
+    assert {it.split(".")[0] for it in said if it.startswith("FPGALEASE")} == {
+        "FPGALEASE_LEASE=once",
         "FPGALEASE_BOARDS=120:0", "FPGALEASE_DEVICES=120:0", "FPGALEASE_IP=GEMM",
         "FPGALEASE_CONSOLE=", f"FPGALEASE_IP_SHA256={hashlib.sha256(b'GEMM bits').hexdigest()}"}
     assert node.boards()["120:0"]["ip"] == "GEMM"

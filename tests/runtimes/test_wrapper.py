@@ -53,7 +53,7 @@ def test_a_request_can_pin_its_image(runc, node, ask):
 
 
 @pytest.mark.parametrize("request_, status, reason", [
-    ("MCP", 64, "TYPE=N"), ("GPU=1", 69, "no boards of type GPU"), ("MCP=1:NONE", 69, "NONE"),
+    ("MCP=x", 64, "TYPE=N"), ("GPU=1", 69, "no boards of type GPU"), ("MCP=1:NONE", 69, "NONE"),
     ('MCP="\n\x1b[2J', 64, "TYPE=N"),
 ])
 def test_error_reaches_the_engines_log(runc, node, request_, status, reason):
