@@ -151,7 +151,8 @@ def time_handover(node: Node) -> float:
     everything = ["--request", "MCP=8"]
     node.call("pre-start", "--container", "holder", *everything)
     waiter = subprocess.Popen(node.argv("pre-start", "--container", "waiter", "--wait", "60",
-                                        *everything), stdout=subprocess.DEVNULL)
+                                        *everything),
+                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     time.sleep(0.2 + random.random() / 10)
     began = time.perf_counter()
     node.call("post-complete", "--container", "holder")
