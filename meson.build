@@ -1,5 +1,5 @@
 project('fpgalease', 'c',
-  version: '0.1.1',
+  version: '0.2.0',
   license: 'Apache-2.0',
   meson_version: '>= 0.61',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],

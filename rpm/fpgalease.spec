@@ -3,7 +3,7 @@
 %bcond_with slurm
 
 Name:           fpgalease
-Version:        0.1.1
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Lease FPGA boards to containers
 License:        Apache-2.0

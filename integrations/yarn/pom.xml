@@ -4,7 +4,7 @@
 
   <groupId>fpgalease</groupId>
   <artifactId>fpgalease-yarn</artifactId>
-  <version>0.1.1</version>
+  <version>0.2.0</version>
   <description>Container executors that give Hadoop YARN's containers their FPGA boards.</description>
 
   <properties>

@@ -27,7 +27,7 @@ def test_the_package_has_every_part_and_starts_disabled(root):
                  "/dfl.so", "/xrt.so", "/aocl.so", "/openfpgaloader.so", "/fpga-manager.so",
                  "/aws.so", "/dfx-mgr.so"):
         assert name + "\n" in files
-    assert root.sh("fpgalease --version") == "fpgalease 0.1.1\n"
+    assert root.sh("fpgalease --version") == "fpgalease 0.2.0\n"
     assert json.loads(root.sh("fpgalease --json status"))["enabled"] is False
 
 
