@@ -11,7 +11,7 @@ struct call;
 
 struct flag {
 	const char *name;             /* without the dashes */
-	const char *alias;            /* another name for it, or NULL */
+	const char *alias;            /* another name, which --help shows first, or NULL */
 	const char *from_environment; /* the variable that has its default, or NULL */
 	const char *value;            /* the value's name in --help; NULL if the flag takes none */
 	const char *help;
@@ -22,7 +22,7 @@ struct flag {
 
 struct command {
 	const char *name; /* one word such as "run", or two such as "ip list" */
-	const char *synopsis, *summary, *details;
+	const char *section, *synopsis, *summary, *details;
 	const struct flag *const *flags; /* ends with NULL */
 	const struct flag *operand;      /* describes words that are not flags; one is required */
 	bool executes;                   /* the first word that is not a flag starts a program */

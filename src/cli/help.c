@@ -18,11 +18,11 @@ static void print_flag(FILE *out, const struct flag *flag)
 {
 	char term[64], help[64];
 
-	TEXT_FORMAT(term, "--%s %s", flag->name, flag->value ?: "");
+	TEXT_FORMAT(term, "--%s %s", flag->alias ?: flag->name, flag->value ?: "");
 	print_entry(out, term, flag->help, HELP_COLUMN);
 	if (flag->alias) {
-		TEXT_FORMAT(term, "--%s %s", flag->alias, flag->value ?: "");
-		TEXT_FORMAT(help, "The same as --%s.", flag->name);
+		TEXT_FORMAT(term, "--%s %s", flag->name, flag->value ?: "");
+		TEXT_FORMAT(help, "The same as --%s.", flag->alias);
 		print_entry(out, term, help, HELP_COLUMN);
 	}
 }
@@ -46,15 +46,21 @@ static void print_command(FILE *out, const struct command *command)
 
 static void print_commands(FILE *out, const char *group)
 {
+	const char *section = "";
+
 	fprintf(out, "Usage: fpgalease [--config FILE] [--json] %s%sCOMMAND ...\n\n", group ?: "",
 		group ? " " : "");
-	fputs("Leases this node's FPGA boards to containers: picks boards, loads the requested\n"
-	      "IP on them, and closes every other board to the container.\n\n"
-	      "Commands:\n",
+	fputs("Leases this node's FPGA boards to people and jobs: picks boards, loads the\n"
+	      "requested bitstream (the IP) on them, and closes every other board to the job.\n",
 	      out);
-	for (const struct command *command = commands; command->name; command++)
-		if (!group || command_in_group(command, group))
-			print_entry(out, command->name, command->summary, 17);
+	for (const struct command *command = commands; command->name; command++) {
+		if (group && !command_in_group(command, group))
+			continue;
+		if (!text_equal(command->section, section))
+			fprintf(out, "\n%s:\n", command->section);
+		section = command->section;
+		print_entry(out, command->name, command->summary, 17);
+	}
 }
 
 void help_print(FILE *out, const struct arguments *arguments)

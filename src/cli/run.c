@@ -360,8 +360,8 @@ int act_run(struct call *call)
 		uint64_t noise;
 
 		if (getrandom(&noise, sizeof(noise), 0) < 0)
-			return error_raise(&call->err, REASON_RESOURCES, "give --container",
-					   "cannot make a random container id: %m");
+			return error_raise(&call->err, REASON_RESOURCES, "give --lease",
+					   "cannot make a random id for the lease: %m");
 		TEXT_FORMAT(made_id, "run-%012" PRIx64, noise & 0xffffffffffff);
 		fpgalease_request_add(call->request, "container", made_id);
 		run.container = made_id;

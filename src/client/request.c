@@ -119,10 +119,16 @@ const char *request_text(const struct fpgalease_request *request, const char *ke
 	return request_next(request, key, &(size_t){ 0 });
 }
 
+/* The flag by the name that --help shows first. */
+static const char *flag_name(const char *key)
+{
+	return text_equal(key, "container") ? "lease" : key;
+}
+
 static int reject(const char *key, const char *value, const char *rule, struct error *err)
 {
 	return error_raise(err, REASON_ARGUMENT, REMEDY("give %s", rule),
-			   "--%s \"%.80s\" is not valid", key, value);
+			   "--%s \"%.80s\" is not valid", flag_name(key), value);
 }
 
 int request_switch(const struct fpgalease_request *request, const char *key, bool *ret,
@@ -205,6 +211,7 @@ int request_label(const struct fpgalease_request *request, const char *key, cons
 int request_require(const struct fpgalease_request *request, const char *key, struct error *err)
 {
 	if (!request_text(request, key))
-		return error_raise(err, REASON_ARGUMENT, "give it", "--%s is missing", key);
+		return error_raise(err, REASON_ARGUMENT, "give it", "--%s is missing",
+				   flag_name(key));
 	return 0;
 }

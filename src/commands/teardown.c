@@ -24,7 +24,7 @@ static int refuse_if_running(struct session *session, const struct lease_list *l
 		    (lease->held || has_processes(lease) || lease_is_attended(session, lease)))
 			return error_raise(session->err, REASON_IN_USE,
 					   "end it first, or use --force",
-					   "container %s is still running", lease->container);
+					   "the lease %s is still in use", lease->container);
 	return 0;
 }
 
@@ -103,7 +103,7 @@ static int tear_down(struct session *session, bool force, int *released)
 			return -1;
 		if (left)
 			session_log(session, LOG_WARNING,
-				    "container %s is fenced off, but its boards stay releasing "
+				    "the lease %s is fenced off, but its boards stay releasing "
 				    "until its processes have ended",
 				    lease->container);
 		*released += !left;

@@ -23,7 +23,7 @@ static int failed(struct error *err, const char *what, const char *path)
 {
 	return error_raise(err, REASON_MOUNTS,
 			   "fpgalease needs root with CAP_SYS_ADMIN and CAP_MKNOD",
-			   "cannot %s %s for the container's view of its boards: %m", what, path);
+			   "cannot %s %s for the program's view of its boards: %m", what, path);
 }
 
 /* Mounts still come in from the host, but none go out. */

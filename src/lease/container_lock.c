@@ -18,7 +18,7 @@ static int check_lease(struct session *session, const struct lease *lease, int64
 	if (attempt == NO_ATTEMPT || attempt >= lease->attempt)
 		return 0;
 	return error_raise(session->err, REASON_SUPERSEDED, "nothing was changed",
-			   "attempt %d of container %s is stale, since attempt %d is on record",
+			   "attempt %d of the lease %s is stale, since attempt %d is on record",
 			   (int)attempt, lease->container, lease->attempt);
 }
 

@@ -276,11 +276,10 @@ static int refuse_other_request(struct task *task)
 	EACH (holding, lease->holdings)
 		TEXT_APPEND(held, "%s%s=1%s%s", *held ? "," : "", holding->type,
 			    *holding->wanted ? ":" : "", holding->wanted);
-	return error_raise(task->session->err, REASON_CONFLICT,
-			   "end it with post-complete first, or give a higher --attempt",
-			   "container %s already has a lease for another request (%s%s%s)",
-			   lease->container, *held ? held : "no boards",
-			   *lease->user ? ", user " : "", lease->user);
+	return error_raise(
+		task->session->err, REASON_CONFLICT, "release it first, or give a higher --attempt",
+		"the lease %s exists already, for another request (%s%s%s)", lease->container,
+		*held ? held : "no boards", *lease->user ? ", user " : "", lease->user);
 }
 
 /* A load that failed may have left a running lease's board without the IP that was asked for. */
@@ -340,7 +339,7 @@ static int request_named(struct task *task, const char *verb)
 
 	if (lease->holdings.count == 0)
 		return error_raise(session->err, REASON_NO_LEASE, NULL,
-				   "container %s has no boards to %s", lease->container, verb);
+				   "the lease %s has no boards to %s", lease->container, verb);
 	EACH (holding, lease->holdings)
 		if (!task->order->boards.count)
 			holding->progress = HOLDING_REQUESTED;
@@ -354,7 +353,7 @@ static int request_named(struct task *task, const char *verb)
 				named = find_by_board(&lease->holdings, board->hardware.id);
 		if (!named)
 			return error_raise(session->err, REASON_NO_BOARD, "see fpgalease status",
-					   "container %s does not hold a board %s",
+					   "the lease %s does not hold a board %s",
 					   lease->container, *name);
 		named->progress = HOLDING_REQUESTED;
 	}

@@ -42,7 +42,7 @@ static int reclaim_locked(struct session *session, int64_t token, bool thoroughl
 	enum end_reason reason = dead                 ? END_ABANDONED
 				 : *lease.released_by ? END_RELEASED
 						      : END_TIME_LIMIT;
-	const char *why = dead                 ? "reclaimed: its container is gone or never started"
+	const char *why = dead ? "reclaimed: its processes are gone or never started"
 			  : *lease.released_by ? lease.released_by
 					       : "its time limit has passed";
 	int left = lease_end_in_passing(session, &lease, reason, why);
@@ -65,7 +65,7 @@ static bool reclaim(struct session *session, const struct lease *lease, bool tho
 	if (!locked_already)
 		lock_drop(session->locks, LOCK_CONTAINER, lease->container);
 	if (result < 0)
-		session_log(session, LOG_WARNING, "cannot reclaim the lease of container %s: %s",
+		session_log(session, LOG_WARNING, "cannot reclaim the lease %s: %s",
 			    lease->container, session->err->message);
 	*session->err = kept;
 	return result > 0;

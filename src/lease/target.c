@@ -49,8 +49,7 @@ static int use_new_child(struct task *task, const char *parent, enum cgroup_orig
 		tokens ^= (uint32_t)*token;
 	if (!TEXT_FORMAT(path, "%s/fpgalease-%.200s-%08" PRIx32, parent, task->lease.container,
 			 tokens))
-		return error_raise(task->session->err, REASON_CGROUP,
-				   "start the container higher up",
+		return error_raise(task->session->err, REASON_CGROUP, "start the job higher up",
 				   "a cgroup beneath %s would have too long a path", parent);
 	return use_path(task, path, origin);
 }
@@ -156,8 +155,8 @@ static int check_vacant(struct task *task)
 			continue;
 		if (other->state != LEASE_RELEASING || theirs->origin != CGROUP_OF_EXECUTOR)
 			return error_raise(session->err, REASON_CONFLICT,
-					   "give each container a cgroup of its own",
-					   "the cgroup %s is fenced for container %s", ref->path,
+					   "give each job a cgroup of its own",
+					   "the cgroup %s is fenced for the lease %s", ref->path,
 					   other->container);
 	}
 	return 0;
@@ -279,7 +278,7 @@ int target_add_to_lease(struct task *task)
 	if (task->target.kind == TARGET_NONE)
 		return 0;
 	if (cgroup_state(&target->ref) == CGROUP_GONE)
-		return error_raise(session->err, REASON_CGROUP, "start the container again",
+		return error_raise(session->err, REASON_CGROUP, "start the job again",
 				   "the cgroup %s was removed before it could be fenced",
 				   target->ref.path);
 	if (check_vacant(task) < 0)
@@ -296,8 +295,8 @@ int target_add_to_lease(struct task *task)
 	}
 	lease->cgroups.count = kept;
 	if (kept >= MAX_CGROUPS)
-		return error_raise(session->err, REASON_UNSUPPORTED, "start a new container",
-				   "container %s has %d cgroups already", lease->container,
+		return error_raise(session->err, REASON_UNSUPPORTED, "take a new lease",
+				   "the lease %s has %d cgroups already", lease->container,
 				   MAX_CGROUPS);
 
 	struct lease_cgroup *added = APPEND(lease->cgroups.items, lease->cgroups.count);
@@ -336,8 +335,7 @@ int target_join(struct task *task)
 	if (!task->target.joining)
 		return 0;
 	if (!self && !process_is_alive(process))
-		return error_raise(task->session->err, REASON_PROCESS_GONE,
-				   "start the container again",
+		return error_raise(task->session->err, REASON_PROCESS_GONE, "start the job again",
 				   "process %d ended before it could be fenced", process->pid);
 	return cgroup_join(task->target.cgroup.ref.path, self ? 0 : process->pid,
 			   task->session->err);

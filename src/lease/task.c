@@ -79,7 +79,7 @@ int task_find_or_draft(struct task *task)
 
 	if (superseded || lease_is_dead(lease)) {
 		const char *why = superseded ? "superseded by a higher attempt"
-					     : "reclaimed: its container is gone or never started";
+					     : "reclaimed: its processes are gone or never started";
 
 		return lease_end(session, lease, superseded ? END_SUPERSEDED : END_ABANDONED, why) <
 				       0
@@ -89,7 +89,7 @@ int task_find_or_draft(struct task *task)
 	if (order->only_new || task->holds != lease->held ||
 	    (lease->held && lease->owner != caller_uid(session)))
 		return error_raise(session->err, REASON_CONFLICT, "choose another id",
-				   "container %s has a lease already", order->container);
+				   "the lease %s exists already", order->container);
 	return require_time_left(task) < 0 ? -1 : begin_work(task);
 }
 
@@ -101,7 +101,8 @@ static int find_alive(struct task *task)
 
 	if (live <= 0 || lease->state == LEASE_RELEASING || !lease_is_dead(lease))
 		return live;
-	return lease_end(task->session, lease, END_ABANDONED, "its container is gone") < 0 ? -1 : 0;
+	return lease_end(task->session, lease, END_ABANDONED, "its processes are gone") < 0 ? -1
+											    : 0;
 }
 
 static int require_running(struct task *task, bool live)
@@ -112,7 +113,7 @@ static int require_running(struct task *task, bool live)
 		return lease_refuse_as_ended(&task->lease, task->session->err);
 	return error_raise(task->session->err, REASON_NO_LEASE,
 			   "start one with acquire or pre-start",
-			   "container %s has no running lease%s%s", task->order->container,
+			   "there is no running lease %s%s%s", task->order->container,
 			   live ? ": it is " : "", live ? lease_state_name(task->lease.state) : "");
 }
 

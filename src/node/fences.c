@@ -154,11 +154,11 @@ static int sync_lease(struct session *session, const struct lease *lease,
 		if (state == CGROUP_UNKNOWN)
 			return error_raise(session->err, REASON_CGROUP,
 					   "call from the namespaces in which it was started",
-					   "cannot reach the cgroup %s of container %s from here",
+					   "cannot reach the cgroup %s of the lease %s from here",
 					   cgroup->ref.path, lease->container);
 		if (state != CGROUP_GONE && sync_cgroup(session, cgroup, retired) < 0 &&
 		    cgroup_state(&cgroup->ref) != CGROUP_GONE)
-			return error_prefix(session->err, "container %s", lease->container);
+			return error_prefix(session->err, "the lease %s", lease->container);
 	}
 	return 0;
 }

@@ -97,7 +97,7 @@ void history_was_saved(struct session *session)
 		if (*event->board)
 			session_log(session, grave ? LOG_WARNING : LOG_INFO,
 				    "board %s: %s%s%s%s%s%s%s", event->board, event->event,
-				    *event->container ? ", container " : "", event->container,
+				    *event->container ? ", lease " : "", event->container,
 				    *event->ip ? ", IP " : "", event->ip,
 				    *event->detail ? ": " : "", event->detail);
 	}

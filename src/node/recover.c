@@ -53,7 +53,7 @@ static int recover(struct session *session, int64_t token, bool *recovered, bool
 		     (struct note){ .lease = &lease, .detail = "restored from its recovery file" });
 	if (lost)
 		session_log(session, LOG_WARNING,
-			    "the store had lost the lease of container %s, which is now restored",
+			    "the store had lost the lease %s, which is now restored",
 			    lease.container);
 	*recovered = true;
 	*set_back |= lost;
@@ -116,7 +116,7 @@ static int restore_cgroup(struct session *session, struct lease *lease,
 	store_save_cgroup(session->store, lease->token, lost);
 	lease_save(session, lease);
 	session_log(session, LOG_WARNING,
-		    "the store had lost a cgroup of container %s, which is now restored",
+		    "the store had lost a cgroup of the lease %s, which is now restored",
 		    lease->container);
 	return 0;
 }

@@ -120,7 +120,7 @@ int caller_check_owner(struct session *session, const char *container, int64_t o
 	if (!caller || owner == caller->uid || (owner != 0 && is_executor(session)))
 		return 0;
 	return error_raise(session->err, REASON_PRIVILEGE, "a caller can use only its own leases",
-			   "container %s%s%s is not %s's", container, *user ? " of " : "", user,
+			   "the lease %s%s%s is not %s's", container, *user ? " of " : "", user,
 			   caller->name);
 }
 

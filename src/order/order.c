@@ -118,8 +118,7 @@ static int parse_fence(const struct fpgalease_request *request, struct order *or
 		return error_raise(err, REASON_ARGUMENT, "give one",
 				   "--pid, --cgroup and --fence exclude each other");
 	if (pid && !process_find(pid, &order->process))
-		return error_raise(err, REASON_PROCESS_GONE,
-				   "give the pid of the container's first process",
+		return error_raise(err, REASON_PROCESS_GONE, "give the pid of a running process",
 				   "there is no process %d to fence", (int)pid);
 	if (pid && runner)
 		process_find(runner, &order->runner);

@@ -93,4 +93,4 @@ void schema_migrate(struct store *store, int from);
 
 #define WAY_BACK                                                                                   \
 	"move it aside (mv %s %s.kept) and run fpgalease bootstrap, which makes a new one in "     \
-	"which running containers keep their boards"
+	"which running leases keep their boards"

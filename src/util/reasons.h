@@ -19,7 +19,7 @@
 	X(NO_BOARD, "no-board", UNAVAILABLE, "This node has no such board, or not that many.") \
 	X(MISSING, "missing", UNAVAILABLE, "A board or one of its device nodes is not present.") \
 	X(NO_IMAGE, "no-image", UNAVAILABLE, "No repository has the IP, or there is no such file.") \
-	X(NO_LEASE, "no-lease", UNAVAILABLE, "The container has no running lease, or none with boards.") \
+	X(NO_LEASE, "no-lease", UNAVAILABLE, "No running lease has that id, or it has no boards.") \
 	X(NO_STORE, "no-store", UNAVAILABLE, "The node has never been bootstrapped.") \
 	X(UNHEALTHY, "unhealthy", UNAVAILABLE, "A check of the node found something broken.") \
 	X(VENDOR_FAILED, "vendor-failed", VENDOR, "A plugin or its tool reported a failure.") \
@@ -48,7 +48,7 @@
 	X(UNSCRUBBED, "unscrubbed", REFUSED, "The board cannot be scrubbed for a user who names no IP.") \
 	X(CONFLICT, "conflict", REFUSED, "It contradicts a lease, cgroup or file that exists.") \
 	X(UNSUPPORTED, "unsupported", REFUSED, "fpgalease cannot do this safely.") \
-	X(SUPERSEDED, "superseded", STALE, "A higher attempt or a later lease has the container's id.") \
+	X(SUPERSEDED, "superseded", STALE, "A higher attempt or a later lease has the same id.") \
 	X(SETTING, "setting", CONFIG, "The configuration, or a file that it names, is missing or wrong.") \
 	X(UNTRUSTED, "untrusted", CONFIG, "Somebody other than root could replace a file.") \
 	X(PLUGIN, "plugin", CONFIG, "A plugin or its tool cannot be loaded.") \

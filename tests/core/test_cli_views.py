@@ -34,7 +34,7 @@ def test_status_shows_holders_waiters_and_reasons(node):
                         shown["120:0"])
     assert shown["122:1"].split()[2] == "drained" and shown["fan"].startswith("    fan noise")
     assert "MCP=1" in shown["next"]
-    assert shown["MCP:"] == "MCP: 0 of 2 free. DCP: 1 of 2 free. 1 container without a board."
+    assert shown["MCP:"] == "MCP: 0 of 2 free. DCP: 1 of 2 free. 1 lease without a board."
 
 
 def test_status_shows_the_progress_of_others(node):

@@ -201,10 +201,10 @@ def test_a_state_dir_that_others_can_write(node):
 
 def test_dead_and_overdue_leases(node):
     node.configure(TWO_TYPES + "max_lease_time = 0.05\n").start("dead", "--board", A).end()
-    follow(node, complaint(node, "leases", "warning", "dead is gone"))
+    follow(node, complaint(node, "leases", "warning", "dead has no process left"))
     node.start("late", "--request", "DCP=1")
     wait_until(lambda: complaints(node, "leases"))
-    follow(node, complaint(node, "leases", "warning", "late is past max_lease_time"))
+    follow(node, complaint(node, "leases", "warning", "late is past its time limit"))
 
 
 @pytest.mark.parametrize("start_timeout", [0, 600])
@@ -241,7 +241,7 @@ def test_a_wiped_fence_is_reported_and_restored(node, repair):
     assert complaints(node, "fences") == []
     wipe(job)
     assert open_to(node, tenant) == BOARDS
-    complaint(node, "fences", "error", "container c0", BOARDS[1])
+    complaint(node, "fences", "error", "lease c0", BOARDS[1])
     node.ok(*repair)
     assert open_to(node, tenant) == [A]
     assert complaints(node, "fences") == []

@@ -113,11 +113,11 @@ static void format_detail(const struct fpgalease_result *event, char *text, size
 	const char *reason = text_or(event, "reason", ""), *detail = text_or(event, "detail", "");
 	char tags[TAGS_SIZE];
 
-	text_copy(text, size, reason);
+	text_copy(text, size, field_is(event, "event", reason) ? "" : reason);
 	if (fpgalease_result_field(event, "exit_status"))
 		text_append(text, size, ", status %.0f",
 			    fpgalease_result_number(event, "exit_status"));
-	text_append(text, size, "%s%s", *reason && *detail ? ": " : "", detail);
+	text_append(text, size, "%s%s", *text && *detail ? ": " : "", detail);
 	format_tags(event, tags);
 	if (*tags && (*reason || field_is(event, "event", "running")))
 		text_append(text, size, "%s[%s]", *text ? " " : "", tags);
@@ -127,7 +127,7 @@ static int print_events(struct call *call, const struct fpgalease_result *histor
 {
 	struct table table = { { { "TIME" },
 				 { "EVENT" },
-				 { "CONTAINER" },
+				 { "LEASE" },
 				 { "BOARD" },
 				 { "USER" },
 				 { "IP" },

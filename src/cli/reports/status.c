@@ -80,7 +80,7 @@ static int print_boards(struct call *call, const struct fpgalease_result *status
 				 { "TYPE" },
 				 { "STATE", .coloured = true, .keep = 16 },
 				 { "IP" },
-				 { "CONTAINER", .keep = 12 },
+				 { "LEASE", .keep = 12 },
 				 { "USER" },
 				 { "FOR", .right = true },
 				 { has_time_limits(status) ? "LEFT" : NULL, .right = true } } };
@@ -132,8 +132,7 @@ static void print_summary(FILE *out, const struct fpgalease_result *status, size
 	FOR_EACH (lease, status, "leases")
 		boardless += count_of(lease, "boards") == 0;
 	if (boardless)
-		TEXT_APPEND(text, " %s without a board.",
-			    format_count(boardless, "container").text);
+		TEXT_APPEND(text, " %s without a board.", format_count(boardless, "lease").text);
 	if (fpgalease_result_text(status, "disk_problem"))
 		TEXT_APPEND(text, " Requests fail, since %s.", text_or(status, "disk_problem", ""));
 	text_make_printable(text);

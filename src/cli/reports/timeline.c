@@ -175,8 +175,8 @@ static void draw_span(const struct picture *picture, const struct span *span, do
 	TEXT_FORMAT(tip, "%s %s for %s", format_time(span->start_ms, "%F %T").text,
 		    verbs[span->kind], format_duration(span->end_ms - span->start_ms).text);
 	if (span->container)
-		TEXT_APPEND(tip, ": container %s, user %s, IP %s", span->container,
-			    span->user ?: "-", span->ip ?: "-");
+		TEXT_APPEND(tip, ": lease %s, user %s, IP %s", span->container, span->user ?: "-",
+			    span->ip ?: "-");
 	if (span->sha256)
 		TEXT_APPEND(tip, "@sha256:%.12s", span->sha256);
 	fprintf(picture->out, " rx=\"%d\" class=\"%s\"><title>", is_mark ? 0 : 2,

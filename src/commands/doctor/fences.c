@@ -42,7 +42,7 @@ static void report_leak(struct doctor *doctor, const struct lease *lease, const 
 		}
 	}
 	doctor_say(doctor, LEVEL_ERROR,
-		   "the fence of container %s is gone: in %s it can open %s%s%u:%u of board %s",
+		   "the fence of the lease %s is gone: in %s it can open %s%s%u:%u of board %s",
 		   lease->container, cgroup, path, *path ? " " : "", leak->major, leak->minor, id);
 	doctor_advise(doctor,
 		      "%s" RUN_BOOTSTRAP "; if its runtime rewrites device rules, set a guard too",
@@ -62,7 +62,7 @@ static bool verify_fence(struct doctor *doctor, const struct lease *lease,
 	if (state == CGROUP_GONE)
 		return false;
 	if (state == CGROUP_UNKNOWN) {
-		doctor_say(doctor, LEVEL_WARNING, "the cgroup %s of container %s is out of reach",
+		doctor_say(doctor, LEVEL_WARNING, "the cgroup %s of the lease %s is out of reach",
 			   path, lease->container);
 		doctor_advise(doctor, "run doctor in the namespaces in which it was started");
 		return false;
@@ -75,7 +75,7 @@ static bool verify_fence(struct doctor *doctor, const struct lease *lease,
 	if (result > 0)
 		report_leak(doctor, lease, path, &leak);
 	if (result < 0 && cgroup_state(&cgroup->ref) != CGROUP_GONE) {
-		error_prefix(err, "the fence of container %s was not checked", lease->container);
+		error_prefix(err, "the fence of the lease %s was not checked", lease->container);
 		doctor_relay(doctor, LEVEL_WARNING, err, "try again");
 	}
 	return result >= 0;
@@ -97,7 +97,7 @@ void check_fences(struct doctor *doctor)
 {
 	report_unfenced_nodes(doctor);
 	if (doctor->leases.count && doctor->has_hierarchy &&
-	    !doctor_lacks_root(doctor, "whether the containers' fences hold"))
+	    !doctor_lacks_root(doctor, "whether the leases' fences hold"))
 		look_twice(doctor, verify_fences);
 }
 

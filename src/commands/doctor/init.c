@@ -305,7 +305,7 @@ static void write_file(struct draft *draft)
 	if (!draft->plugins->idle)
 		comment(draft,
 			"Boards that a plugin must open to find are left out. For those, run "
-			"init as root while no container has a lease.");
+			"init as root while there is no lease.");
 	fputs("\n[fpga]\nenabled = true\n", draft->out);
 	write_places(draft);
 	write_guard(draft);

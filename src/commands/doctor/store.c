@@ -136,7 +136,7 @@ static void check_release(struct doctor *doctor, const struct lease *lease)
 	EACH (cgroup, lease->cgroups)
 		if (cgroup_state(&cgroup->ref) >= CGROUP_POPULATED)
 			busy = cgroup->ref.path;
-	doctor_say(doctor, LEVEL_WARNING, "container %s has been releasing its boards for %lld s",
+	doctor_say(doctor, LEVEL_WARNING, "the lease %s has been releasing its boards for %lld s",
 		   lease->container, (long long)waited_ms / 1000);
 	if (busy)
 		doctor_advise(doctor, "end the processes left in %s, then " RUN_BOOTSTRAP, busy);
@@ -166,14 +166,14 @@ void check_leases(struct doctor *doctor)
 		if (lease->state == LEASE_RELEASING) {
 			check_release(doctor, lease);
 		} else if (lease_is_dead(lease)) {
-			doctor_say(doctor, LEVEL_WARNING, "container %s is gone, but has its lease",
+			doctor_say(doctor, LEVEL_WARNING,
+				   "the lease %s has no process left, but was not released",
 				   lease->container);
 			doctor_advise(doctor, RUN_BOOTSTRAP);
 		} else if (lease_is_overdue(lease)) {
-			doctor_say(doctor, LEVEL_WARNING, "container %s is past max_lease_time",
+			doctor_say(doctor, LEVEL_WARNING, "the lease %s is past its time limit",
 				   lease->container);
-			doctor_advise(doctor,
-				      "to end it, run fpgalease post-complete --container %s",
+			doctor_advise(doctor, "to end it, run fpgalease release --lease %s",
 				      lease->container);
 		}
 	}

@@ -20,11 +20,10 @@ GLOBAL_FLAGS = [
     Flag("version", "", "Print the version.", own=True),
 ]
 
-CONTAINER = Flag("container", "ID", """The lease's id, which an executor calls the container's.
-                 `--lease` is the same flag.""", offer="container", alias="lease", required=True)
-OWN_LEASE = replace(CONTAINER, text="""The lease, also written `--lease`. By default
-                    `$FPGALEASE_LEASE`, else the caller's only lease.""",
-                    from_environment="FPGALEASE_LEASE", required=False)
+CONTAINER = Flag("container", "ID", "The lease's id.", offer="container", alias="lease",
+                 required=True)
+OWN_LEASE = replace(CONTAINER, text="""The lease. By default `$FPGALEASE_LEASE`, else the caller's
+                    only lease.""", from_environment="FPGALEASE_LEASE", required=False)
 IP = Flag("ip", "IP", """The IP to load, or `IP@sha256:HEX` for one exact
           [build of it](images.md). By default `$REQUESTED_FPGA_IP_ID`, unless that is empty or
           `--image` is given.""", offer="ip")
@@ -54,7 +53,7 @@ REQUEST = [
     Flag("request", "TYPE=N[:IP]", """N boards of a type, carrying that IP, which is written as for
          `--ip`. `TYPE` and `TYPE:IP` mean one board. Repeat it, or join several with commas.""",
          offer="request", repeats=True),
-    Flag("board", "ID", "A board that is already chosen, by its id or name. May be repeated.",
+    Flag("board", "ID", "This very board, by its id or name. May be repeated.",
          offer="id", repeats=True),
     Flag("where", "LABEL[=VALUE]", """Only boards with this [label](boards.md#labels), or with
          `LABEL!=VALUE` those without it. If it is repeated, all must hold.""", repeats=True),
@@ -70,38 +69,7 @@ REQUEST = [
     TAG,
 ]
 
-FOR_JOBS = [
-    Command(
-        "run", "Run a program with boards, then release them",
-        """Without a program it starts the user's shell. The program gets `FPGALEASE_LEASE`,
-        `FPGALEASE_BOARDS`, `FPGALEASE_DEVICES`, `FPGALEASE_IP`, `FPGALEASE_IP_SHA256`,
-        `FPGALEASE_CONSOLE` and what the vendor's runtime needs.
-        Processes that it leaves running have five seconds to end, with
-        the boards still held, and are then killed. `run` warns before the lease's time limit, at
-        which the program gets SIGTERM,
-        and five seconds later SIGKILL.
-
-        HUP, INT, QUIT, TERM, USR1, USR2, ALRM and WINCH are passed on, unless the terminal has
-        sent them to the program too. Before the program starts, all but WINCH cancel the request.
-
-        `run` exits as its program did, with 128 + N for signal N. It exits 126 if the program
-        cannot be executed, 127 if it is not found, and 125 for its own failures, which include a
-        failed release after a successful program. As the main process of a systemd service, it dies
-        of the TERM, INT, HUP or PIPE that ended its program, which systemd takes for a clean
-        stop.""",
-        example="fpgalease run --request MCP=1:GEMM --wait 600 -- ./app input.dat",
-        flags=[
-            *REQUEST,
-            replace(USER, text="""Run the program as this user, with that user's `HOME`, `USER`
-                    and `LOGNAME`."""),
-            Flag("container", "ID", """The lease's id, also written `--lease`; by default `run-` and
-                 12 random hex digits. An id that already has a lease is refused, and that lease is
-                 left alone.""", alias="lease"),
-            Flag("busy-exit-code", "N", "Exit with N instead of 125 if the boards are busy.",
-                 own=True),
-        ],
-        executes=True, act="act_run", failure_status="EXIT_RUN_FAILED",
-    ),
+FOR_EXECUTORS = [
     Command(
         "reserve", "Set boards aside for a container",
         """Nothing is programmed or fenced until a `pre-start` with the same request. Without one,
@@ -129,7 +97,88 @@ FOR_JOBS = [
         operation=Operation("op_pre_start", "FOR_GROUP", ["new", "runner"]), show="show_lease",
     ),
     Command(
-        "enter", "Execute a program under a started lease",
+        "reacquire", "Check a lease and apply its fence again",
+        "An executor calls it for each of its containers after it has restarted.",
+        flags=[CONTAINER, ATTEMPT],
+        json="LEASE",
+        operation=Operation("op_reacquire", "FOR_GROUP"), show="show_lease",
+    ),
+    Command(
+        "post-complete", "Release a container's boards",
+        """Processes left in a cgroup that fpgalease made are killed. The caller and its ancestors
+        are spared, and keep the boards only while they have them open. Processes in the executor's
+        own cgroup are never killed, and the boards stay `releasing` until that cgroup is empty. The
+        command also succeeds for an unknown container.""",
+        flags=[CONTAINER, ATTEMPT],
+        json="`container`, `state` (released or releasing)",
+        operation=Operation("op_post_complete", "FOR_GROUP | RELEASES",
+                            ["cgroup", "exit-status", "overdue"]),
+        show="show_release",
+    ),
+]
+
+FOR_PEOPLE = [
+    Command(
+        "run", "Run a program with boards, then release them",
+        """Without a program it starts the user's shell, and without a request the program gets no
+        board. The program gets `FPGALEASE_LEASE`, `FPGALEASE_BOARDS`, `FPGALEASE_DEVICES`,
+        `FPGALEASE_IP`, `FPGALEASE_IP_SHA256`, `FPGALEASE_CONSOLE` and what the vendor's runtime
+        needs. Processes that it leaves running have five seconds to end, with the boards still
+        held, and are then killed. `run` warns before the lease's time limit. At the limit the
+        program gets SIGTERM, and five seconds later SIGKILL.
+
+        HUP, INT, QUIT, TERM, USR1, USR2, ALRM and WINCH are passed on, unless the terminal has
+        sent them to the program too. Before the program starts, all but WINCH cancel the request.
+
+        `run` exits as its program did, with 128 + N for signal N. It exits 126 if the program
+        cannot be executed, 127 if it is not found, and 125 for its own failures, which include a
+        failed release after a successful program. As the main process of a systemd service, it dies
+        of the TERM, INT, HUP or PIPE that ended its program, which systemd takes for a clean
+        stop.""",
+        example="fpgalease run --request MCP=1:GEMM --wait 600 -- ./app input.dat",
+        flags=[
+            *REQUEST,
+            replace(USER, text="""Run the program as this user, with that user's `HOME`, `USER`
+                    and `LOGNAME`."""),
+            Flag("container", "ID", """The lease's id, by default `run-` and 12 random hex digits.
+                 An id that is in use is refused, and its lease is left alone.""", alias="lease"),
+            Flag("busy-exit-code", "N", "Exit with N instead of 125 if the boards are busy.",
+                 own=True),
+        ],
+        executes=True, act="act_run", failure_status="EXIT_RUN_FAILED",
+    ),
+    Command(
+        "acquire", "Lease boards until you release them",
+        """The lease is held: it lives with no process in it, until `release`, `post-complete`, its
+        time limit or a reboot. With no request it takes one board, if the node has one type.
+        Repeating the command with the same id and request gives the same lease.""",
+        example="fpgalease acquire --request ARTY:blinky --time 2h --wait 10m",
+        flags=[
+            Flag("container", "ID", "The lease's id. By default the user's name and a number.",
+                 alias="lease"),
+            *REQUEST, USER, ACCOUNT,
+            Flag("while-pid", "PID", """Also end the lease once this process has ended, so that a
+                 script that is killed leaves no lease behind.""", offer="pid"),
+        ],
+        json="LEASE",
+        operation=Operation("op_acquire", "FOR_GROUP"), show="show_acquire",
+    ),
+    Command(
+        "join", "Add a process or a cgroup to a lease",
+        """It never makes a lease. A process or cgroup may be in several leases, and then opens the
+        boards of all; when one ends, only its boards close. Unlike `enter`, it leaves `/dev` and
+        the environment as they are.""",
+        flags=[
+            CONTAINER,
+            Flag("pid", "PID", "Move this process into a fenced cgroup.", offer="pid"),
+            Flag("cgroup", "DIR", "Fence this cgroup, which is the executor's own.",
+                 offer="directory"),
+        ],
+        json="LEASE",
+        operation=Operation("op_join", "FOR_GROUP", ["only-shared", "fence"]), show="show_lease",
+    ),
+    Command(
+        "enter", "Start a shell or a program that can open a lease's boards",
         """The program, by default the user's shell, is fenced and gets the lease's environment. On
         a terminal, `enter` warns before the lease's time limit. It exits 126 if the
         program cannot be executed, and 127 if it is not found.""",
@@ -155,58 +204,6 @@ FOR_JOBS = [
         operation=Operation("op_reset", "FOR_GROUP"), show="show_lease",
     ),
     Command(
-        "reacquire", "Check a lease and apply its fence again",
-        "An executor calls it for each of its containers after it has restarted.",
-        flags=[CONTAINER, ATTEMPT],
-        json="LEASE",
-        operation=Operation("op_reacquire", "FOR_GROUP"), show="show_lease",
-    ),
-    Command(
-        "post-complete", "Release a container's boards",
-        """Processes left in a cgroup that fpgalease made are killed, but for the caller and its
-        ancestors, which keep the boards only while they have them open. Those in the executor's own
-        cgroup are never killed, and the boards stay `releasing` until that cgroup is empty. An
-        unknown container is a success.""",
-        flags=[CONTAINER, ATTEMPT],
-        json="`container`, `state` (released or releasing)",
-        operation=Operation("op_post_complete", "FOR_GROUP | RELEASES",
-                            ["cgroup", "exit-status", "overdue"]),
-        show="show_release",
-    ),
-]
-
-FOR_PEOPLE = [
-    Command(
-        "acquire", "Lease boards until you release them",
-        """The lease is held: it lives with no process in it, until `release`, `post-complete`, its
-        time limit or a reboot. With no request it takes one board, if the node has one type.
-        Repeating the command with the same id and request gives the same lease.""",
-        example="fpgalease acquire --request ARTY:blinky --time 2h --wait 10m",
-        flags=[
-            Flag("container", "ID", """The lease's id, also written `--lease`. By default the user's
-                 name and a number.""", alias="lease"),
-            *REQUEST, USER, ACCOUNT,
-            Flag("while-pid", "PID", """Also end the lease once this process has ended, so that a
-                 script that is killed leaves no lease behind.""", offer="pid"),
-        ],
-        json="LEASE",
-        operation=Operation("op_acquire", "FOR_GROUP"), show="show_acquire",
-    ),
-    Command(
-        "join", "Add a process or a cgroup to a lease",
-        """It never makes a lease. A process or cgroup may be in several leases, and then opens the
-        boards of all; when one ends, only its boards close. Unlike `enter`, it leaves `/dev` and
-        the environment as they are.""",
-        flags=[
-            CONTAINER,
-            Flag("pid", "PID", "Move this process into a fenced cgroup.", offer="pid"),
-            Flag("cgroup", "DIR", "Fence this cgroup, which is the executor's own.",
-                 offer="directory"),
-        ],
-        json="LEASE",
-        operation=Operation("op_join", "FOR_GROUP", ["only-shared", "fence"]), show="show_lease",
-    ),
-    Command(
         "extend", "Give a lease more time",
         "It is `refused` if the lease would then last longer than `max_lease_time` in all.",
         example="fpgalease extend --by 30m",
@@ -216,12 +213,13 @@ FOR_PEOPLE = [
     ),
     Command(
         "release", "End a lease",
-        """Its owner or root may. It is like `post-complete`, but an unknown lease is `unavailable`.
-        The reason, and who gave it, reach the holder's terminals and the history.""",
-        example="fpgalease release --lease ann-1 --grace 10m --reason 'new shell at noon'",
+        """Only its owner or root may. Processes in the lease are killed as by `post-complete`, and
+        an unknown lease is `unavailable`. The reason, and who gave it, are shown on the holder's
+        terminals and kept in the history.""",
+        example="fpgalease release --lease ann-1 --grace 10m --reason 'new firmware at noon'",
         flags=[
             OWN_LEASE,
-            Flag("reason", "TEXT", "Why."),
+            Flag("reason", "TEXT", "Why the lease is ended."),
             Flag("grace", "DURATION", """Only warn the holder, and leave the lease this long, which
                  only root can extend."""),
         ],
@@ -257,8 +255,7 @@ FOR_OPERATORS = [
         local. See [monitoring](monitoring.md#history).""",
         example="fpgalease history --usage --since 30d --csv",
         flags=[
-            Flag("container", "ID", "Only this lease; also written `--lease`.", offer="container",
-                 alias="lease"),
+            Flag("container", "ID", "Only this lease.", offer="container", alias="lease"),
             Flag("board", "ID", "Only this board, by its id or name.", offer="id"),
             replace(USER, text="Only this user."),
             replace(IP, text="Only this IP, or with `IP@sha256:HEX` only that build of it."),
@@ -331,8 +328,8 @@ FOR_OPERATORS = [
     ),
     Command(
         "teardown", "Release every lease",
-        "Without `--force` it refuses while containers run.",
-        flags=[Flag("force", "", "Also release the leases whose containers still run.")],
+        "Without `--force` it refuses while a lease is in use.",
+        flags=[Flag("force", "", "Also release the leases that are in use.")],
         json="`released` (a count)",
         operation=Operation("op_teardown", "RELEASES"), show="show_teardown",
     ),
@@ -412,8 +409,8 @@ FOR_IMAGES = [
 ]
 
 SECTIONS = {
-    "Commands for jobs and executors": FOR_JOBS,
     "Commands for people and CI": FOR_PEOPLE,
+    "Commands for executors": FOR_EXECUTORS,
     "Commands for operators": FOR_OPERATORS,
     "Commands for images": FOR_IMAGES,
 }

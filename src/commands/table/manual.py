@@ -28,7 +28,7 @@ def without_links(text: str) -> str:
 
 
 def spelling(flag: Flag) -> str:
-    return f"--{flag.name} {flag.value}".strip()
+    return f"--{flag.alias or flag.name} {flag.value}".strip()
 
 
 def takes_request(command: Command) -> bool:

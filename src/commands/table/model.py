@@ -18,7 +18,7 @@ class Flag:
     # values `status` shows, which is one of id, container, ip and type.
     offer: str = ""
     choices: Mapping[str, str] = field(default_factory=dict)  # each value, and what it means
-    alias: str = ""  # another name for it
+    alias: str = ""  # another name for it, which the help and the manual show first
     from_environment: str = ""  # the variable that has its default
     repeats: bool = False
     required: bool = False  # shown so in the synopsis; the operation checks a flag's presence

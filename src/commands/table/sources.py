@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from shlex import join, quote
 
-from commands import COMMANDS, GLOBAL_FLAGS, GROUPS, LIBRARY_ONLY
+from commands import COMMANDS, GLOBAL_FLAGS, GROUPS, LIBRARY_ONLY, SECTIONS
 from manual import flag_text, paragraphs, synopsis, without_links
 from model import Command, Flag
 
@@ -46,10 +46,11 @@ def help_details(command: Command) -> str:
     return "\n\n".join(parts)
 
 
-def c_command(command: Command) -> str:
+def c_command(command: Command, section: str) -> str:
     pointer = "\n\t\t\t&(const struct flag)"
     fields = {
         "name": c_text(command.name),
+        "section": c_text(section),
         "synopsis": c_text(synopsis(command, "[--request TYPE=N[:IP]]...", "[FLAG]...")),
         "summary": c_text(command.summary),
         "details": c_text(help_details(command)),
@@ -71,7 +72,8 @@ def c_array(declaration: str, items: Sequence[str]) -> str:
 def command_table() -> str:
     return (C_HEADING + '#include "cli/commands.h"\n#include "paths.h"\n'
             + c_array("flag global_flags", [c_flag(flag) for flag in GLOBAL_FLAGS])
-            + c_array("command commands", [c_command(command) for command in COMMANDS]))
+            + c_array("command commands", [c_command(command, title) for title in SECTIONS
+                                           for command in SECTIONS[title]]))
 
 
 def request_keys(command: Command) -> list[str]:

@@ -135,7 +135,7 @@ static int check_room(const struct placing *placing, const struct tally *tally, 
 		      (unmet && unmet == tally->holding && placement_offers(placing, named))))
 		return error_raise(err, REASON_NO_FREE_BOARD, "try later, or use --wait",
 				   "board %s is %s%s", board_name_or_id(task->session, named),
-				   named->lease ? "held by container " : "waited for",
+				   named->lease ? "held by the lease " : "waited for",
 				   named->container);
 	EACH (board, task->session->boards) {
 		bool needed = named ? board == named
