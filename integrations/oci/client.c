@@ -188,13 +188,13 @@ int client_lease(struct client *client, const char *operation, const struct wish
 	return signals_caught() ? explain_signal(client) : result;
 }
 
-int client_join(struct client *client, const char *held_lease, const char *cgroup,
+int client_join(struct client *client, const char *held_lease, bool only_shared, const char *cgroup,
 		struct fpgalease_result **lease)
 {
 	struct fpgalease_request *request = fpgalease_request_new();
 
 	fpgalease_request_add(request, "container", held_lease);
-	fpgalease_request_add(request, "only-shared", "true");
+	fpgalease_request_add(request, "only-shared", only_shared ? "true" : "false");
 	fpgalease_request_add(request, cgroup ? "cgroup" : "fence", cgroup ?: "later");
 	return client_ask(client, "join", request, lease);
 }

@@ -32,8 +32,11 @@ int client_read_spec(struct client *client, const char *path, json_object **spec
 /* Adds the wish to `request`, takes that over, and runs the operation within the engine's time. */
 int client_lease(struct client *client, const char *operation, const struct wish *wish,
 		 struct fpgalease_request *request, struct fpgalease_result **lease);
-/* Adds `cgroup` to a held lease that has no user. With NULL it only asks what that lease has. */
-int client_join(struct client *client, const char *held_lease, const char *cgroup,
+/*
+ * Adds `cgroup` to a lease, or with NULL only asks what that lease has. `only_shared` is for a
+ * lease that the container's user has named, which must be a held one with no user.
+ */
+int client_join(struct client *client, const char *held_lease, bool only_shared, const char *cgroup,
 		struct fpgalease_result **lease);
 /* Keeps client->err. A failure is only a warning: the next request reclaims the boards. */
 void client_release(struct client *client);

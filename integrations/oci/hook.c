@@ -59,7 +59,7 @@ static int fence(struct client *client, const struct state *state, int count, ch
 	char cgroup[PATH_MAX];
 
 	if (find_cgroup(state, cgroup, &client->err) < 0 ||
-	    (held_lease && client_join(client, held_lease, cgroup, &joined) < 0) ||
+	    (held_lease && client_join(client, held_lease, true, cgroup, &joined) < 0) ||
 	    client_ask(client, "pre-start", client_request_in(client, cgroup), &lease) < 0)
 		return -1;
 	if (holds_exactly(joined ?: lease, count, boards))
@@ -126,13 +126,24 @@ static int lease_devices(struct client *client, const struct state *state)
 	return -1;
 }
 
+/* Only root can add a hook to a container, so this one may join any user's lease. */
+static int join(struct client *client, const struct state *state, const char *lease)
+{
+	char cgroup[PATH_MAX];
+
+	if (find_cgroup(state, cgroup, &client->err) < 0)
+		return -1;
+	return client_join(client, lease, false, cgroup, NULL);
+}
+
 int verb_hook(struct client *client, int count, char **words)
 {
 	CLEANUP(state_done) struct state state = { 0 };
 	const char *kind = count >= 2 ? words[0] : NULL;
 	bool fences = text_equal(kind, HOOK_FENCE), leases = text_equal(kind, HOOK_LEASE);
+	bool joins = text_equal(kind, HOOK_JOIN);
 
-	if (!fences && !leases && !text_equal(kind, HOOK_RELEASE))
+	if (!fences && !leases && !joins && !text_equal(kind, HOOK_RELEASE))
 		return error_raise(&client->err, REASON_ARGUMENT, "see " RUNTIME_PROGRAM "(1)",
 				   "there is no such hook");
 	if (read_state(&state, &client->err) < 0)
@@ -144,6 +155,8 @@ int verb_hook(struct client *client, int count, char **words)
 	name_lease(fences ? words[1] : state.bundle, state.id, client->lease);
 	if (fences)
 		return fence(client, &state, count - 2, words + 2);
+	if (joins)
+		return join(client, &state, words[1]);
 	if (leases)
 		return lease_devices(client, &state);
 	/* Always succeed: after a failure runc would skip the poststop hooks of other programs. */

@@ -231,7 +231,7 @@ int verb_launch(struct wrapper *wrapper)
 		return own_cgroup_missing(&client->err);
 	if ((wish.request || wish.boards.count) && take_lease(client, spec, &wish, &lease) < 0)
 		return -1;
-	if (wish.held_lease && client_join(client, wish.held_lease, NULL, &lease) < 0)
+	if (wish.held_lease && client_join(client, wish.held_lease, true, NULL, &lease) < 0)
 		return -1;
 	if (fences || count_of(lease, "boards"))
 		return launch(wrapper, path, spec, &wish, lease);

@@ -125,6 +125,17 @@ const char *spec_hook_kind(json_object *hook)
 	return NULL;
 }
 
+bool spec_joins(json_object *spec, const char *lease)
+{
+	json_object *hooks = json_object_object_get(spec, "hooks");
+
+	FOR_EACH_ITEM (hook, json_object_object_get(hooks, "createRuntime"))
+		if (text_equal(spec_hook_kind(hook), HOOK_JOIN) &&
+		    (!lease || text_equal(hook_word(hook, 3), lease)))
+			return true;
+	return false;
+}
+
 static int read_hooks(json_object *spec, struct wish *wish, struct error *err)
 {
 	json_object *hooks = json_object_object_get(spec, "hooks");

@@ -23,6 +23,8 @@ void wish_done(struct wish *wish);
 
 /* The kind of one of our hooks, or NULL for another's. */
 const char *spec_hook_kind(json_object *hook);
+/* Whether a createRuntime hook joins the container to that lease, or with NULL to any. */
+bool spec_joins(json_object *spec, const char *lease);
 /* Whether an entry of linux.devices, or a rule, has the very numbers of a result's DEVICE. */
 bool spec_names_device(json_object *entry, const struct fpgalease_result *device);
 bool spec_rule_allows(json_object *rule);
@@ -52,8 +54,8 @@ void spec_forget_lease(json_object *spec);
 /* Whether it has a node or an exact rule that could be a board's. */
 bool spec_may_name_boards(json_object *spec);
 /*
- * Takes out the nodes and exact allow rules of whatever `status` knows and `lease` lacks. `paths`
- * gets the paths of those nodes, as many as fit.
+ * Takes out the nodes and exact allow rules of whatever `status` knows, unless it belongs to
+ * `lease` or to one that a hook joins. `paths` gets the paths of those nodes, as many as fit.
  */
 #define STRIPPED_SIZE 200
 void spec_strip_boards(json_object *spec, const struct fpgalease_result *status,

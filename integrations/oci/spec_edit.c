@@ -84,6 +84,8 @@ void spec_strip_boards(json_object *spec, const struct fpgalease_result *status,
 	*paths = '\0';
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		FOR_EACH (board, status, lists[i]) {
+			if (spec_joins(spec, text_or(board, "container", "")))
+				continue;
 			if (!is_held(lease, board))
 				strip_devices(spec, board, "devices", paths);
 			strip_devices(spec, board, "management_devices", paths);
@@ -180,6 +182,9 @@ static int set_environment(json_object *spec, const struct fpgalease_result *lea
 	json_object *process = json_object_object_get(spec, "process");
 	struct builder builder = { 0 };
 
+	/* The CDI file that has added the hook has set the variables too. */
+	if (!count_of(lease, "boards") && spec_joins(spec, NULL))
+		return 0;
 	/*
 	 * Remove our variables if the image sets them, or an earlier use of the bundle left them.
 	 */

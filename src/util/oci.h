@@ -12,6 +12,7 @@
 #define HOOK_FENCE "fence"         /* ROOT BOARD…, added by the wrapper */
 #define HOOK_LEASE "createRuntime" /* BOARD, from a CDI file */
 #define HOOK_RELEASE "poststop"    /* BOARD, likewise */
+#define HOOK_JOIN "join"           /* LEASE, from a CDI file that the lease's maker writes */
 
 #define UNNAMED_NODE_SIZE 48
 

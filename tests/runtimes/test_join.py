@@ -1,7 +1,7 @@
 """Containers that join a held lease with the annotation fpgalease.lease."""
 
 import pytest
-from runtimes.bundles import ALLOW_ALL, DENY_ALL, holders, output
+from runtimes.bundles import ALLOW_ALL, DENY_ALL, WRAPPER, call, holders, numbers, output
 
 JOIN = {"fpgalease.lease": "shared"}
 
@@ -62,3 +62,53 @@ def test_only_a_held_lease_without_a_user_can_be_joined(runc, node, held, lease,
     done = runc.run("probe", request=request_too, annotations={"fpgalease.lease": lease})
     assert (done.returncode, done.stdout) == (status, "")
     assert set(node.leases()) == {"shared", "anns", "job"}
+
+
+class Claims:
+    """Starts containers as an engine does with the CDI files that the Kubernetes driver writes."""
+
+    def __init__(self, runtime, wrapped):
+        self.runtime, self.wrapped = runtime, wrapped
+        for lease, board in (("one", "120:0"), ("two", "122:1")):
+            runtime.node.ok("acquire", "--lease", lease, "--board", board, "--user", "team")
+        self.boards = {"one": "120:0", "two": "122:1", "gone": "121:1"}
+
+    def run(self, *leases, rule=DENY_ALL, args=("probe",), **spec):
+        def add_hooks(config):
+            config["hooks"] = {"createRuntime": [
+                {"path": str(WRAPPER), "args": ["fpgalease-runtime", "hook", "join", lease]}
+                for lease in leases]}
+
+        boards = [self.boards[lease] for lease in leases]
+        bundle = self.runtime.bundle(
+            *args, change=add_hooks, env=["FPGALEASE_BOARDS=" + ",".join(boards)],
+            rules=[rule, *(numbers(it, allow=True, access="rwm") for it in boards)],
+            nodes=[numbers(it, path=f"/dev/board-{it}") for it in boards], **spec)
+        return call(WRAPPER if self.wrapped else self.runtime.program, "--root", self.runtime.root,
+                    "run", "--bundle", bundle, "pod")
+
+
+@pytest.fixture(params=[False, True], ids=["bare", "wrapped"])
+def claims(request, runtime):
+    return Claims(runtime, request.param)
+
+
+@pytest.mark.parametrize("rule", [DENY_ALL, ALLOW_ALL], ids=["ordinary", "privileged"])
+def test_the_join_hook_opens_the_boards_of_its_leases_and_no_other(claims, node, rule):
+    assert output(claims.run("one", rule=rule)).split() == ["120:0"]
+    assert output(claims.run("two", "one", rule=rule)).split() == ["120:0", "122:1"]
+    seen = claims.run("one", rule=rule, args=("sh", "-c", "ls /dev/board*; echo $FPGALEASE_BOARDS"))
+    assert (output(seen).split(), seen.stderr) == (["/dev/board-120:0", "120:0"], "")
+    node.ok("bootstrap")
+    assert list(node.leases()) == ["one", "two"]
+
+
+def test_the_join_hook_makes_no_lease(claims, node):
+    done = claims.run("one", "gone")
+    assert done.returncode != 0 and done.stdout == ""
+    node.ok("bootstrap")
+    assert list(node.leases()) == ["one", "two"]
+
+
+def test_a_container_that_a_hook_joins_can_ask_the_wrapper_for_more(runc):
+    assert output(Claims(runc, True).run("two", request="MCP=1")).split() == ["121:1", "122:1"]
