@@ -2,6 +2,7 @@
 #include "commands/describe.h"
 
 #include "board/labels.h"
+#include "lease/grant/placement.h"
 #include "node/boards.h"
 #include "node/leases.h"
 #include "order/caller.h"
@@ -11,8 +12,12 @@
 #include "util/links.h"
 #include "vendor/failure_log.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+
+/* Nobody announces that a process has ended, so what depends on one must be looked at again. */
+#define RECHECK_PROCESSES_MS 1000
 
 static void add_links(struct builder *builder, json_object *device, const struct board *board,
 		      const struct node *node)
@@ -200,11 +205,21 @@ static void add_environment(struct builder *builder, const struct session *sessi
 	}
 }
 
+static void add_time_left(struct builder *builder, json_object *object, const struct lease *lease)
+{
+	int64_t left_ms = lease->expires_ms - clock_boot_ms();
+
+	put_time(builder, object, "ends", lease->expires_ms ? clock_wall_ms() + left_ms : 0);
+	if (lease->expires_ms)
+		put_real(builder, object, "time_left_s", left_ms > 0 ? left_ms / 1000.0 : 0);
+	else
+		put_null(builder, object, "time_left_s");
+}
+
 static void add_lease_fields(struct builder *builder, json_object *object,
 			     const struct lease *lease)
 {
 	const struct lease_cgroup_list *cgroups = &lease->cgroups;
-	int64_t left_ms = lease->expires_ms - clock_boot_ms();
 	char uid[24];
 
 	TEXT_FORMAT(uid, "%lld", (long long)lease->owner);
@@ -218,11 +233,6 @@ static void add_lease_fields(struct builder *builder, json_object *object,
 				      : uid);
 	put_tags(builder, object, lease->tags);
 	put_bool(builder, object, "held", lease->held);
-	put_time(builder, object, "ends", lease->expires_ms ? clock_wall_ms() + left_ms : 0);
-	if (lease->expires_ms)
-		put_real(builder, object, "time_left_s", left_ms > 0 ? left_ms / 1000.0 : 0);
-	else
-		put_null(builder, object, "time_left_s");
 	put_text(builder, object, "cgroup",
 		 cgroups->count ? cgroups->items[cgroups->count - 1].ref.path : NULL);
 }
@@ -234,6 +244,7 @@ int describe_lease(struct session *session, const struct lease *lease, const str
 	json_object *root = builder_begin(&builder);
 
 	add_lease_fields(&builder, root, lease);
+	add_time_left(&builder, root, lease);
 	if (env)
 		add_environment(&builder, session, lease, env);
 	else
@@ -253,7 +264,14 @@ int describe_lease(struct session *session, const struct lease *lease, const str
 	return builder_finish(&builder, ret, session->err);
 }
 
-static void add_leases(struct builder *builder, const struct lease_list *leases)
+/* A call that was killed has left its last progress in the store. */
+static bool is_making_progress(const struct session *session, const struct lease *lease)
+{
+	return (lease->progress_done || lease->progress_total) && lease_is_attended(session, lease);
+}
+
+static json_object *add_leases(struct builder *builder, const struct session *session,
+			       const struct lease_list *leases)
 {
 	json_object *list = put_list(builder, builder->root, "leases");
 
@@ -269,7 +287,7 @@ static void add_leases(struct builder *builder, const struct lease_list *leases)
 				put_text(builder, boards, NULL, holding->board);
 		put_time(builder, object, "since", lease->created_at);
 		put_bool(builder, object, "overdue", lease_is_overdue(lease));
-		if (!lease->progress_done && !lease->progress_total) {
+		if (!is_making_progress(session, lease)) {
 			put_null(builder, object, "progress");
 			continue;
 		}
@@ -279,6 +297,7 @@ static void add_leases(struct builder *builder, const struct lease_list *leases)
 		put_int(builder, progress, "done", lease->progress_done);
 		put_int(builder, progress, "total", lease->progress_total);
 	}
+	return list;
 }
 
 /* As TYPE=N[:IP],… */
@@ -349,6 +368,76 @@ static void add_types(struct builder *builder, const struct session *session)
 	}
 }
 
+static int add_boards(struct builder *builder, struct session *session)
+{
+	json_object *boards = put_list(builder, builder->root, "boards");
+	json_object *withheld = put_list(builder, builder->root, "withheld");
+	AUTO_FREE size_t *ranks = calloc(session->boards.count + 1, sizeof(*ranks));
+
+	if (!ranks)
+		return error_oom(session->err);
+	if (placement_rank(session, ranks) < 0)
+		return -1;
+	EACH (board, session->boards) {
+		bool shown = board->hardware.offered || board->lease;
+		size_t rank = ranks[board - session->boards.items];
+
+		if (!shown && !board->hardware.present)
+			continue;
+
+		json_object *object = put_object(builder, shown ? boards : withheld, NULL);
+
+		describe_board(builder, object, session, board);
+		if (rank == NO_RANK)
+			put_null(builder, object, "rank");
+		else
+			put_int(builder, object, "rank", rank);
+	}
+	return 0;
+}
+
+static void keep_sooner(int64_t *soonest_ms, int64_t ms)
+{
+	if (ms > 0 && ms < *soonest_ms)
+		*soonest_ms = ms;
+}
+
+/* How soon what is shown may change although nothing is written to the store, or INT64_MAX. */
+static int64_t recheck_ms(const struct session *session, const struct lease_list *leases)
+{
+	int64_t soonest_ms = INT64_MAX;
+
+	EACH (lease, *leases) {
+		keep_sooner(&soonest_ms, lease->expires_ms - clock_boot_ms());
+		if (lease->state == LEASE_RELEASING || is_making_progress(session, lease))
+			keep_sooner(&soonest_ms, RECHECK_PROCESSES_MS);
+	}
+	EACH (board, session->boards) {
+		const struct type_config *type = session_type_of(session, board);
+
+		if (type && board_is_free(board))
+			keep_sooner(&soonest_ms,
+				    type->min_reprogram_interval_ms - placement_rested_ms(board));
+		if (board->quarantined && board->quarantine_end == ENDS_WITH_TOOL)
+			keep_sooner(&soonest_ms, RECHECK_PROCESSES_MS);
+	}
+	return soonest_ms;
+}
+
+/* The revision is a hash of the fields that have been added so far, and of the time limits. */
+static void add_revision(struct builder *builder, const struct lease_list *leases)
+{
+	const char *text = json_object_to_json_string_ext(builder->root, JSON_C_TO_STRING_PLAIN);
+	uint64_t hash = text_hash(text ?: "");
+	char revision[17];
+
+	builder->failed |= !text;
+	EACH (lease, *leases)
+		hash = hash * 31 + lease->expires_ms;
+	TEXT_FORMAT(revision, "%016" PRIx64, hash);
+	put_text(builder, builder->root, "revision", revision);
+}
+
 int describe_node(struct session *session, struct builder *builder)
 {
 	CLEANUP(lease_list_done) struct lease_list leases = { 0 };
@@ -365,27 +454,28 @@ int describe_node(struct session *session, struct builder *builder)
 	if (found.version == CGROUP_AUTO)
 		hierarchy_find(session->config->cgroup_version, &found, &ignored);
 	put_bool(builder, root, "enabled", session->config->enabled);
-	put_text(builder, root, "disk_problem", store_disk_problem(session->config->state_dir));
 	put_text(builder, root, "cgroup_version",
 		 found.version == CGROUP_V1   ? "v1"
 		 : found.version == CGROUP_V2 ? "v2"
 					      : NULL);
 
-	json_object *boards = put_list(builder, root, "boards");
+	/* Before the fields, so that a moment which passes while they are added is not missed. */
+	int64_t soonest_ms = recheck_ms(session, &leases);
 
-	add_leases(builder, &leases);
-	add_waiters(builder, session, &waiters);
+	if (add_boards(builder, session) < 0)
+		return -1;
 
-	json_object *withheld = put_list(builder, root, "withheld");
+	json_object *listed = add_leases(builder, session, &leases);
 
-	EACH (board, session->boards) {
-		bool shown = board->hardware.offered || board->lease;
-
-		if (shown || board->hardware.present)
-			describe_board(builder,
-				       put_object(builder, shown ? boards : withheld, NULL),
-				       session, board);
-	}
 	add_types(builder, session);
+	add_revision(builder, &leases);
+	for (size_t i = 0; i < leases.count && !builder->failed; i++)
+		add_time_left(builder, json_object_array_get_idx(listed, i), &leases.items[i]);
+	add_waiters(builder, session, &waiters);
+	put_text(builder, root, "disk_problem", store_disk_problem(session->config->state_dir));
+	if (soonest_ms == INT64_MAX)
+		put_null(builder, root, "recheck_s");
+	else
+		put_real(builder, root, "recheck_s", soonest_ms / 1000.0);
 	return 0;
 }

@@ -7,7 +7,6 @@
 
 #include <sqlite3.h>
 
-#define STORE_FILE "store.db"
 #define MAX_STATEMENTS 64
 
 struct store {

@@ -7,6 +7,8 @@
 
 #include "store/records.h"
 
+#define STORE_FILE "store.db" /* in state_dir */
+
 struct store;
 
 /*

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* `status`: the table, --watch and --check. */
 #include "cli/commands.h"
+#include "cli/reports/changes.h"
 #include "cli/signals.h"
 #include "cli/text/format.h"
 #include "cli/text/table.h"
@@ -235,10 +236,13 @@ static int watch(struct call *call)
 int act_status(struct call *call)
 {
 	AUTO_RESULT struct fpgalease_result *status = NULL;
+	const char *known = call_flag(call, "since");
 
 	if (call_flag(call, "watch"))
 		return watch(call);
-	if (call_ask(call, "status", NULL, &status) < 0 || call_answer(call, status) < 0)
+	if ((known ? changes_await(call, known, &status)
+		   : call_ask(call, "status", NULL, &status)) < 0 ||
+	    call_answer(call, status) < 0)
 		return -1;
 	return call_flag(call, "check") ? check(call, status) : print_status(call, status);
 }

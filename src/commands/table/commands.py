@@ -235,12 +235,15 @@ FOR_OPERATORS = [
         flags=[
             Flag("watch", "", "Redraw every second until interrupted.",
                  excludes=["json", "check"], own=True),
+            Flag("since", "REVISION", """First [sleep](monitoring.md#waiting-for-a-change) until
+                 the JSON's `revision` is another than this.""", excludes=["watch"], own=True),
             Flag("check", "", """Exit 69, with one line that says why, if a type has fewer usable
                  boards than it offers, a board keeps failing, the disk is full or read-only, or
                  the node is disabled.""", own=True),
         ],
         json="""`enabled`, `disk_problem` (why requests cannot be recorded), `cgroup_version`,
-             `boards` [BOARD], `withheld` [BOARD: found and fenced,
+             `revision`, `recheck_s` (how soon the revision may change with no call),
+             `boards` [BOARD, with `rank`], `withheld` [BOARD: found and fenced,
              but not offered], `types` [{`name`, `plugin`, `boards`, `usable`, `free`}], `leases`
              [{`container`, `state`, `attempt`, `user`, `owner`, `tags` {…}, `boards` [id],
              `cgroup`, `since`, `overdue`, `held`, `time_left_s`, `ends`, `progress` {`done`,

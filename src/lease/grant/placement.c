@@ -24,26 +24,28 @@ static size_t type_index(const struct session *session, const struct holding *ho
 	return holding_type(session, holding) - session->config->types;
 }
 
-static int load_demands(const struct task *task, struct demands *ret)
+static int load_demand(struct session *session, const struct type_config *type, struct demands *ret)
 {
-	struct session *session = task->session;
+	struct demand **demand = &ret->by_type[type - session->config->types];
 	unsigned char bytes[DEMAND_MAX_ENCODED];
 
-	EACH (holding, task->lease.holdings) {
-		struct demand **demand = &ret->by_type[type_index(session, holding)];
+	if (*demand)
+		return 0;
 
-		if (*demand)
-			continue;
+	ssize_t size =
+		store_load_demand(session->store, type->name, bytes, sizeof(bytes), session->err);
 
-		ssize_t size = store_load_demand(session->store, holding->type, bytes,
-						 sizeof(bytes), session->err);
+	if (size < 0)
+		return -1;
+	*demand = demand_decode(bytes, size);
+	return *demand ? 0 : error_oom(session->err);
+}
 
-		if (size < 0)
+static int load_demands(const struct task *task, struct demands *ret)
+{
+	EACH (holding, task->lease.holdings)
+		if (load_demand(task->session, holding_type(task->session, holding), ret) < 0)
 			return -1;
-		*demand = demand_decode(bytes, size);
-		if (!*demand)
-			return error_oom(session->err);
-	}
 	return 0;
 }
 
@@ -57,22 +59,31 @@ static uint64_t image_key(const struct session *session, const struct holding *h
 						 : wanted_image(holding->wanted).ip);
 }
 
-static struct candidate candidate_of(const struct placing *placing, const struct board *board)
+/* The board as a request with no conditions sees it. */
+static struct candidate plain_candidate(const struct session *session, const struct board *board)
 {
-	const struct session *session = placing->task->session;
 	const struct type_config *type = session_type_of(session, board);
 	struct image_name carried = board_coming_image(board);
-	struct candidate candidate = {
+
+	return (struct candidate){
 		.type = type ? type - session->config->types : 0,
-		.free = type && placement_offers(placing, board) &&
-			!placing->allotments[board - session->boards.items].set_aside &&
-			lease_may_have(session, &placing->task->lease, board),
+		.free = type && board_is_free(board),
 		.image = type && board_is_usable(board) && *carried.ip ? text_hash(carried.ip) : 0,
 		.spared = type && placement_rested_ms(board) < type->min_reprogram_interval_ms,
 		.numa_node = board->hardware.numa_node,
 		.free_since = board->since_ms,
 	};
+}
 
+static struct candidate candidate_of(const struct placing *placing, const struct board *board)
+{
+	const struct session *session = placing->task->session;
+	const struct type_config *type = session_type_of(session, board);
+	struct candidate candidate = plain_candidate(session, board);
+
+	candidate.free = candidate.free && placement_offers(placing, board) &&
+			 !placing->allotments[board - session->boards.items].set_aside &&
+			 lease_may_have(session, &placing->task->lease, board);
 	EACH (holding, placing->task->lease.holdings) {
 		if (candidate.free && !candidate.reusable && !*holding->board &&
 		    holding_type(session, holding) == type &&
@@ -192,6 +203,49 @@ int placement_choose(const struct placing *placing, struct board **ret)
 	for (size_t i = 0; i < holdings->count; i++)
 		if (!*holdings->items[i].board && !ret[i])
 			ret[i] = &boards->items[chosen[next++]];
+	return 0;
+}
+
+/* Asks for all free boards of the type at once, which the allocator gives in its order. */
+static int rank_type(struct session *session, size_t type, const struct candidate *candidates,
+		     size_t *ranks)
+{
+	/* No IP has this name. Boards that may not be programmed yet come after the others. */
+	struct want wants[] = { { type, 0, text_hash("(new)") }, { type, 0, 0 } };
+	AUTO_FREE size_t *chosen = calloc(session->boards.count + 1, sizeof(*chosen));
+	CLEANUP(demands_done) struct demands demands = { 0 };
+	struct shortfall shortfall;
+
+	for (size_t i = 0; i < session->boards.count; i++)
+		if (candidates[i].free && candidates[i].type == type)
+			wants[candidates[i].spared].count++;
+	if (load_demand(session, &session->config->types[type], &demands) < 0)
+		return -1;
+	if (!chosen || allocator_choose(candidates, session->boards.count, wants, COUNT_OF(wants),
+					(const struct demand *const *)demands.by_type, chosen,
+					&shortfall) != 0)
+		return error_oom(session->err);
+	for (size_t rank = 0; rank < wants[0].count + wants[1].count; rank++)
+		ranks[chosen[rank]] = rank;
+	return 0;
+}
+
+int placement_rank(struct session *session, size_t *ranks)
+{
+	const struct board_list *boards = &session->boards;
+	AUTO_FREE struct candidate *candidates = calloc(boards->count + 1, sizeof(*candidates));
+
+	if (!candidates)
+		return error_oom(session->err);
+	for (size_t i = 0; i < boards->count; i++) {
+		candidates[i] = plain_candidate(session, &boards->items[i]);
+		ranks[i] = NO_RANK;
+	}
+	mark_whole_cards(session, candidates);
+	for (size_t type = 0; session->config->enabled && type < session->config->type_count;
+	     type++)
+		if (rank_type(session, type, candidates, ranks) < 0)
+			return -1;
 	return 0;
 }
 

@@ -38,5 +38,11 @@ int64_t placement_rested_ms(const struct board *board);
 
 /* After placement_check(). `ret` gets a board for each holding, by its index. Changes nothing. */
 int placement_choose(const struct placing *placing, struct board **ret);
+/*
+ * Numbers each type's free boards from 0, in the order in which they would be given up for an image
+ * that none has. `ranks` has an item for each of session->boards.
+ */
+#define NO_RANK SIZE_MAX
+int placement_rank(struct session *session, size_t *ranks);
 /* Tells the forecast of demand about a lease that has just got its boards. */
 int placement_record_demand(struct task *task);
