@@ -60,6 +60,9 @@ false* in [oci], the variables are ignored.
 	A held lease that has no user, to join in place of a request. It outlives
 	the container.
 
+*fpgalease.tag.*_KEY_
+	The value of a tag, as for *--tag*.
+
 *fpgalease.whole-card*
 	*true* takes every region of the card.
 
