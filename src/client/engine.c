@@ -19,6 +19,8 @@
 
 #define TICK_MS 25 /* how often a quiet call looks for a cancel, and for the engine's death */
 
+#define CLEAN_UP_MS 1000
+
 static int check_helper(struct fpgalease *handle, const char *command)
 {
 	struct stat given, installed;
@@ -170,7 +172,7 @@ static void read_packets(struct listener *listener, int socket, pid_t pid)
 
 	while (!listener->ended) {
 		if (handle_is_cancelled(listener->handle))
-			shutdown(socket, SHUT_WR);
+			shutdown(socket, pid ? SHUT_WR : SHUT_RDWR);
 
 		ssize_t size = recv(socket, packet, PACKET_SIZE, MSG_DONTWAIT);
 
@@ -182,7 +184,7 @@ static void read_packets(struct listener *listener, int socket, pid_t pid)
 		} else if (poll(&(struct pollfd){ socket, POLLIN }, 1, TICK_MS) <= 0) {
 			/* Its last packets may have come just now, so read on until none is left.
 			 */
-			exited = has_exited(pid);
+			exited = pid && has_exited(pid);
 		}
 	}
 }
@@ -195,6 +197,10 @@ int engine_listen(struct fpgalease *handle, int socket, pid_t pid, struct answer
 		return error_oom(&handle->error);
 	read_packets(&listener, socket, pid);
 	json_tokener_free(listener.parser);
+	if (!listener.ended && !pid && handle_is_cancelled(handle))
+		return error_raise(&handle->error, REASON_INTERRUPTED,
+				   "repeat the command to wait for it, or release the lease",
+				   "stopped waiting for the request, which may go on");
 	if (!listener.ended)
 		return error_raise(
 			&handle->error, REASON_RESOURCES,
@@ -268,12 +274,25 @@ static int call(struct fpgalease *handle, char *const argv[], struct answer *ret
 		return cannot_run(argv[0], &handle->error);
 	close_at(&theirs);
 
-	int result = engine_listen(handle, ours, pid, ret);
+	bool detached = text_equal(argv[1], ENGINE_DETACHED);
+	int result = engine_listen(handle, ours, detached ? 0 : pid, ret);
 
+	/* A detached engine is not our child. It closes its end after it has removed its cgroup. */
+	if (detached)
+		poll(&(struct pollfd){ ours, POLLRDHUP }, 1, CLEAN_UP_MS);
 	/* If we could not listen to the end, this makes it give up. */
 	shutdown(ours, SHUT_RDWR);
 	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 	return result;
+}
+
+/* `mode` may be NULL. */
+static bool list_engine_words(struct text_list *words, const char *mode, const char *config_path,
+			      const char *command, const struct fpgalease_request *request)
+{
+	return text_list_add(words, ENGINE_PATH) && (!mode || text_list_add(words, mode)) &&
+	       text_list_add(words, config_path) && add_call(words, command, request) &&
+	       terminate(words);
 }
 
 int engine_spawn(struct fpgalease *handle, const char *command,
@@ -281,10 +300,37 @@ int engine_spawn(struct fpgalease *handle, const char *command,
 {
 	CLEANUP(text_list_done) struct text_list words = { 0 };
 
-	if (!text_list_add(&words, ENGINE_PATH) || !text_list_add(&words, handle->config_path) ||
-	    !add_call(&words, command, request) || !terminate(&words))
+	if (!list_engine_words(&words, NULL, handle->config_path, command, request))
 		return error_oom(&handle->error);
 	return call(handle, words.items, ret);
+}
+
+int engine_spawn_detached(struct fpgalease *handle, const char *command,
+			  const struct fpgalease_request *request, struct answer *ret)
+{
+	CLEANUP(text_list_done) struct text_list words = { 0 };
+
+	if (!list_engine_words(&words, ENGINE_DETACHED, handle->config_path, command, request))
+		return error_oom(&handle->error);
+	return call(handle, words.items, ret);
+}
+
+int engine_start_in_background(const char *config_path, const char *command,
+			       const struct fpgalease_request *request, struct error *err)
+{
+	CLEANUP(text_list_done) struct text_list words = { 0 };
+	AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	pid_t pid = 0;
+
+	if (nothing < 0)
+		return cannot_run(ENGINE_PATH, err);
+	if (!list_engine_words(&words, ENGINE_BACKGROUND, config_path, command, request))
+		return error_oom(err);
+	errno = spawn(words.items, nothing, &pid);
+	if (errno)
+		return cannot_run(ENGINE_PATH, err);
+	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	return 0;
 }
 
 int engine_spawn_helper(struct fpgalease *handle, const char *command,

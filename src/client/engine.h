@@ -2,7 +2,7 @@
 /*
  * How a caller has another process carry out an operation:
  *
- *   fpgalease-engine CONFIG COMMAND KEY=VALUE…                with the caller's own rights
+ *   fpgalease-engine [MODE] CONFIG COMMAND KEY=VALUE…         with the caller's own rights
  *   fpgalease-helper COMMAND KEY=VALUE…                       as root, for the group fpgalease
  *   fpgalease-helper exec KEY=VALUE… -- PROGRAM ARGUMENT…     in place of the caller
  *
@@ -14,6 +14,10 @@
 #pragma once
 
 #include "client/handle.h"
+
+/* The modes, in which the engine first detaches itself; see helper/detach.h. */
+#define ENGINE_DETACHED "--detached"
+#define ENGINE_BACKGROUND "--background" /* it has no socket, and answers nobody */
 
 #define PACKET_SIZE 16384
 #define PACKET_LOG 'L'        /* priority, message */
@@ -32,7 +36,18 @@
 
 /* Start fpgalease-engine or fpgalease-helper, and relay its messages, progress and answer. */
 engine_fn engine_spawn, engine_spawn_helper;
-/* The part of those that reads the packets from the process `pid`. */
+/*
+ * The same with a detached engine, for root. A cancel ends only the wait for it, once its operation
+ * has set `outlives_caller`.
+ */
+engine_fn engine_spawn_detached;
+/*
+ * For root. Has a detached engine run the operation as root's, and returns as soon as that process
+ * is out of the caller's session and cgroup. It has none of the caller's descriptors or locks.
+ */
+int engine_start_in_background(const char *config_path, const char *command,
+			       const struct fpgalease_request *request, struct error *err);
+/* Reads the packets from the process `pid`, or with 0 from a detached engine. */
 int engine_listen(struct fpgalease *handle, int socket, pid_t pid, struct answer *ret);
 /*
  * Replaces this process with fpgalease-helper, and so returns only on failure. `program` is the

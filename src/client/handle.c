@@ -101,7 +101,7 @@ bool handle_is_cancelled(const struct fpgalease *handle)
 {
 	return atomic_load(&handle->cancel) ||
 	       (handle->request && atomic_load(&handle->request->cancelled)) ||
-	       (handle->caller_gave_up && handle->caller_gave_up());
+	       (!handle->outlives_caller && handle->caller_gave_up && handle->caller_gave_up());
 }
 
 const char *fpgalease_error_message(const struct fpgalease *handle)

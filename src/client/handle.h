@@ -34,7 +34,9 @@ struct fpgalease {
 	/* Set in a process that works for a caller in another. */
 	const struct account *caller; /* NULL unless the privileged entry point serves a user */
 	bool (*caller_gave_up)(void);
-	int caller_socket; /* which that caller hangs up to cancel; otherwise -1 */
+	int caller_socket;    /* which that caller hangs up to cancel; otherwise -1 */
+	bool detached;        /* this is a background process; see helper/detach.h */
+	bool outlives_caller; /* the operation now goes on, even if that caller gives up */
 
 	const struct fpgalease_request *request; /* of the running operation */
 

@@ -144,10 +144,26 @@ static int complete_acquire(struct session *session, struct order *order)
 		       : default_id_make(session, order);
 }
 
+/*
+ * A detached request outlives its caller only if that was still there when it had got the lease's
+ * lock. So a release that follows the caller's end finds the request, and no repeat that was only
+ * waiting for the lock can bring the lease back.
+ */
+static int prepare_acquire(struct task *task)
+{
+	bool *outlives_caller = task->session->caller->outlives_caller;
+
+	if (prepare_request(task) < 0 || session_check_cancel(task->session) < 0)
+		return -1;
+	if (outlives_caller)
+		*outlives_caller = true;
+	return 0;
+}
+
 int op_acquire(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
 	static const struct plan plan = {
-		{ .holds = true }, prepare_request, complete_acquire, .needs_enabled_node = true
+		{ .holds = true }, prepare_acquire, complete_acquire, .needs_enabled_node = true
 	};
 
 	return serve(session, &plan, request, ret);

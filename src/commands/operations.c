@@ -92,7 +92,8 @@ static int run_in_session(struct fpgalease *handle, const struct operation *oper
 	struct caller caller = { handle->config_path,
 				 handle->caller,
 				 { log_to_handle, progress_to_handle, cancelled_on_handle, handle },
-				 handle->caller_socket };
+				 handle->caller_socket,
+				 handle->detached ? &handle->outlives_caller : NULL };
 	struct session session;
 	bool verbose = false;
 
@@ -132,16 +133,30 @@ bool operation_needs_helper(const char *command)
 	       !(operation->flags & FOR_ALL);
 }
 
+/* A user could otherwise leave any number of root's processes waiting, outside all limits. */
+static int run_detached(struct fpgalease *handle, const char *command,
+			const struct fpgalease_request *request, struct answer *ret)
+{
+	if (geteuid() != 0 || handle->caller)
+		return error_raise(&handle->error, REASON_PRIVILEGE, "use sudo, or leave it out",
+				   "--detach needs root");
+	return engine_spawn_detached(handle, command, request, ret);
+}
+
 static int run(struct fpgalease *handle, const char *command,
 	       const struct fpgalease_request *request, struct answer *ret)
 {
 	const struct operation *operation = find(command);
+	bool detach = false;
 
 	if (!operation)
 		return error_raise(&handle->error, REASON_ARGUMENT, "see fpgalease --help",
 				   "there is no command %.40s", command);
-	if (request_check(request, command, operation->keys, &handle->error) < 0)
+	if (request_check(request, command, operation->keys, &handle->error) < 0 ||
+	    request_switch(request, "detach", &detach, &handle->error) < 0)
 		return -1;
+	if (detach && !handle->detached)
+		return run_detached(handle, command, request, ret);
 	if (geteuid() != 0 && (operation->flags & FOR_GROUP)) {
 		/* Even for what anyone may ask, since root reads a newer state of the store. */
 		if (engine_spawn_helper(handle, command, request, ret) == 0)

@@ -1,4 +1,4 @@
-executable('fpgalease-engine', 'engine.c', 'serve.c',
+executable('fpgalease-engine', 'detach.c', 'engine.c', 'serve.c',
   dependencies: core, install: true, install_dir: helper_dir)
 
 # Where the group does not exist at install time the file stays root's, and only root can run it.

@@ -15,6 +15,7 @@
 #define FOR_EVER INT64_MAX
 
 static pid_t caller_pid;
+static bool detached; /* the caller is then not our parent, and never forks */
 static bool dropped_last_packet;
 
 char **serve_read_request(char **words, struct fpgalease_request *request)
@@ -31,7 +32,7 @@ char **serve_read_request(char **words, struct fpgalease_request *request)
 /* The socket cannot tell, since a child that the caller has forked may keep it open. */
 static bool caller_lives(void)
 {
-	return getppid() == caller_pid;
+	return detached || getppid() == caller_pid;
 }
 
 static bool caller_gave_up(void)
@@ -108,7 +109,7 @@ static int answer_caller(struct fpgalease *handle, const char *command,
 	if (find_caller(&handle->error) < 0)
 		return -1;
 	handle->caller_gave_up = caller_gave_up;
-	handle->caller_socket = CALLER_SOCKET;
+	handle->caller_socket = handle->detached ? -1 : CALLER_SOCKET;
 	fpgalease_set_log(handle, tell_log, handle);
 	fpgalease_set_progress(handle, tell_progress, handle);
 	/* It is the caller that enters a lease, not this process. */
@@ -133,6 +134,7 @@ void serve(struct fpgalease *handle, const char *command, struct fpgalease_reque
 {
 	const struct error *err = &handle->error;
 
+	detached = handle->detached;
 	if (!err->code && answer_caller(handle, command, request) == 0) {
 		tell(FOR_EVER, "%c%d 0 ", PACKET_END, FPGALEASE_OK);
 		return;

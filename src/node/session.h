@@ -19,6 +19,8 @@ struct caller {
 	const struct account *account; /* NULL for root */
 	struct observer observer;
 	int socket; /* which a caller in another process hangs up to cancel; otherwise -1 */
+	/* NULL unless the process is detached. Once it is set, the caller's end cancels nothing. */
+	bool *outlives_caller;
 };
 
 /* Events and counts that go to the store with the next write; see history.h. */

@@ -159,6 +159,8 @@ FOR_PEOPLE = [
             *REQUEST, USER, ACCOUNT,
             Flag("while-pid", "PID", """Also end the lease once this process has ended, so that a
                  script that is killed leaves no lease behind.""", offer="pid"),
+            Flag("detach", "", """Let the request [go on](executors.md#a-load-that-outlives-its-caller)
+                 if this command is killed. It needs root."""),
         ],
         json="LEASE",
         operation=Operation("op_acquire", "FOR_GROUP"), show="show_acquire",
