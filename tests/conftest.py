@@ -6,6 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.machine import mounted  # noqa: E402
 from support.node import Node  # noqa: E402
 from support.users import add_users, remove_users, use_default_config  # noqa: E402
 
@@ -33,3 +34,12 @@ def shared_node(node):
     add_users(node.dir)
     yield use_default_config(node)
     remove_users()
+
+
+@pytest.fixture
+def disk(node):
+    """A file system that is small enough to fill."""
+    path = node.dir / "disk"
+    path.mkdir()
+    with mounted("-t", "tmpfs", "-o", "size=2m,nr_inodes=200,mode=755", "tmpfs", path):
+        yield path

@@ -26,47 +26,18 @@ struct dialect {
 	size_t checksum_words; /* that follow frame data with no header of their own */
 };
 
-static const struct dialect wide = {
-	.word = 4,
-	.address_shift = 13,
-	.address_mask = 0x1f,
-	.count_mask = 0x7ff,
-	.frames = 2,
-	.command = 4,
-	.idcode = 12,
-	.cipher = 11,
-};
-static const struct dialect spartan3 = {
-	.word = 4,
-	.address_shift = 13,
-	.address_mask = 0x1f,
-	.count_mask = 0x7ff,
-	.frames = 2,
-	.command = 4,
-	.idcode = 14,
-	.cipher = 13,
-};
-static const struct dialect spartan6 = {
-	.word = 2,
-	.address_shift = 5,
-	.address_mask = 0x3f,
-	.count_mask = 0x1f,
-	.frames = 3,
-	.command = 5,
-	.idcode = 14,
-	.cipher = 34,
-	.checksum_words = 2,
-};
-static const struct dialect spartan3a = {
-	.word = 2,
-	.address_shift = 5,
-	.address_mask = 0x3f,
-	.count_mask = 0x1f,
-	.frames = 3,
-	.command = 5,
-	.idcode = 14,
-	.cipher = 34,
-};
+#define WORDS_OF_32_BITS                                                                           \
+	.word = 4, .address_shift = 13, .address_mask = 0x1f, .count_mask = 0x7ff, .frames = 2,    \
+	.command = 4
+#define WORDS_OF_16_BITS                                                                           \
+	.word = 2, .address_shift = 5, .address_mask = 0x3f, .count_mask = 0x1f, .frames = 3,      \
+	.command = 5
+
+static const struct dialect wide = { WORDS_OF_32_BITS, .idcode = 12, .cipher = 11 };
+static const struct dialect spartan3 = { WORDS_OF_32_BITS, .idcode = 14, .cipher = 13 };
+static const struct dialect spartan3a = { WORDS_OF_16_BITS, .idcode = 14, .cipher = 34 };
+static const struct dialect spartan6 = { WORDS_OF_16_BITS, .idcode = 14, .cipher = 34,
+					 .checksum_words = 2 };
 
 struct walk {
 	struct bitstream *bitstream;

@@ -49,7 +49,8 @@ const char *path_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-void hex_format(char *to, const uint8_t *bytes, size_t count)
+/* Lower case. `to` takes 2 * count + 1 bytes. */
+static void hex_format(char *to, const uint8_t *bytes, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		*to++ = HEX_DIGITS[bytes[i] >> 4];

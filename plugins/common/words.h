@@ -15,9 +15,6 @@ bool string_to_number(const char *text, uint64_t *ret);
 /* What follows the last slash. */
 const char *path_name(const char *path);
 
-/* Lower case. `to` takes 2 * count + 1 bytes. */
-void hex_format(char *to, const uint8_t *bytes, size_t count);
-
 #define UUID_SIZE 37 /* in lower case, with dashes and the NUL */
 
 void uuid_format(char to[UUID_SIZE], const uint8_t bytes[16]);

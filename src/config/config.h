@@ -43,6 +43,8 @@ struct allowed_part {
 	struct device device; /* for ALLOWED_NUMBER */
 };
 
+bool allowed_part_is_glob(const struct allowed_part *part);
+
 /* One entry of `allowed`: the parts that + joins. */
 struct allowed_entry {
 	struct allowed_part *parts;

@@ -6,7 +6,6 @@
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 struct mention {
 	const struct type_config *type;
@@ -21,7 +20,7 @@ struct mentions {
 	size_t count;
 };
 
-static bool is_glob(const struct allowed_part *part)
+bool allowed_part_is_glob(const struct allowed_part *part)
 {
 	return part->form == ALLOWED_PATH && strpbrk(part->text, "*?[");
 }
@@ -30,10 +29,8 @@ static struct device device_of(const struct allowed_part *part, bool look)
 {
 	struct stat st;
 
-	if (look && part->form == ALLOWED_PATH && stat(part->text, &st) == 0 &&
-	    (S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode)))
-		return (struct device){ S_ISCHR(st.st_mode) ? 'c' : 'b', major(st.st_rdev),
-					minor(st.st_rdev) };
+	if (look && part->form == ALLOWED_PATH && stat(part->text, &st) == 0)
+		return device_from_stat(&st);
 	return part->device;
 }
 
@@ -55,7 +52,7 @@ static int collect(const struct config *config, bool look, struct mentions *all,
 					return error_oom(err);
 				*mention = (struct mention){ type, entry, part,
 							     device_of(part, look), all->count };
-				globs += is_glob(part);
+				globs += allowed_part_is_glob(part);
 			}
 		}
 		if (globs > CONFIG_MAX_GLOBS)
@@ -104,7 +101,7 @@ static int check_glob(const struct config *config, const struct mention *glob,
 		const struct mention *other = &all->items[i];
 
 		if (other->entry != glob->entry && other->part->form == ALLOWED_PATH &&
-		    !is_glob(other->part) &&
+		    !allowed_part_is_glob(other->part) &&
 		    fnmatch(glob->part->text, other->part->text,
 			    FNM_PATHNAME | FNM_PERIOD | FNM_NOESCAPE) == 0)
 			return refuse(config, glob, other, err);
@@ -125,7 +122,7 @@ static int check(const struct config *config, struct mentions *all, struct error
 		    (one[-1].entry != one->entry ||
 		     text_equal(one[-1].part->text, one->part->text)))
 			return refuse(config, one - 1, one, err);
-		if (is_glob(one->part) && check_glob(config, one, all, err) < 0)
+		if (allowed_part_is_glob(one->part) && check_glob(config, one, all, err) < 0)
 			return -1;
 	}
 	return 0;

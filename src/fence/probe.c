@@ -16,7 +16,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <sys/wait.h>
 
 #define TIMEOUT_MS 10000
@@ -48,9 +47,7 @@ static bool make_node(const struct probe *probe, char series, size_t index)
 {
 	const struct device *device = &probe->devices->items[index].device;
 
-	return mknodat(probe->nodes, node_name(series, index).text,
-		       (device->kind == 'b' ? S_IFBLK : S_IFCHR) | 0600,
-		       makedev(device->major, device->minor)) == 0;
+	return device_make_node(device, probe->nodes, node_name(series, index).text) == 0;
 }
 
 static void make_missing_nodes(const struct probe *probe)
@@ -164,13 +161,13 @@ static int run_inside(const struct cgroup_dir *dir, probe_step *step, const stru
 	return run_child(dir, false, step, probe);
 }
 
-static int open_scratch_directory(void)
+int probe_open_scratch_directory(bool nodes_open)
 {
 	AUTO_CLOSE int tmpfs = (int)syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC);
 
 	if (tmpfs < 0 || syscall(SYS_fsconfig, tmpfs, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
 		return -1;
-	return (int)syscall(SYS_fsmount, tmpfs, FSMOUNT_CLOEXEC, MOUNT_ATTR_NODEV);
+	return (int)syscall(SYS_fsmount, tmpfs, FSMOUNT_CLOEXEC, nodes_open ? 0 : MOUNT_ATTR_NODEV);
 }
 
 /*
@@ -219,7 +216,7 @@ int probe_access(const struct cgroup_dir *dir, const struct device_set *devices,
 	if (!devices->count)
 		return 0;
 
-	AUTO_CLOSE int nodes = open_scratch_directory();
+	AUTO_CLOSE int nodes = probe_open_scratch_directory(false);
 	struct probe probe = { .devices = devices, .nodes = nodes };
 
 	if (nodes < 0)

@@ -12,3 +12,8 @@
  */
 int probe_access(const struct cgroup_dir *dir, const struct device_set *devices,
 		 struct device_set *allowed);
+/*
+ * Gives a descriptor of a new tmpfs that is not mounted anywhere, or -1 with errno set. Device
+ * nodes that are made in it can be opened only with `nodes_open`.
+ */
+int probe_open_scratch_directory(bool nodes_open);

@@ -9,7 +9,6 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 
 #define MOUNT_SOURCE "fpgalease" /* how view_leave() knows our mounts */
 #define MARK "/dev/full"
@@ -115,17 +114,12 @@ static int hide_in(const struct view *view, const char *dir, struct error *err)
 }
 
 /* A path can outlive its board, and then belong to a device that no fence covers. */
-static bool is_device(const struct stat *st, const struct device *device)
-{
-	return (device->kind == 'b' ? S_ISBLK(st->st_mode) : S_ISCHR(st->st_mode)) &&
-	       st->st_rdev == makedev(device->major, device->minor);
-}
-
 static bool is_shut_to(const struct account *owner, const struct node *node, struct stat *st)
 {
 	int shift = 0;
 
-	if (!owner || owner->uid == 0 || stat(node->path, st) < 0 || !is_device(st, &node->device))
+	if (!owner || owner->uid == 0 || stat(node->path, st) < 0 ||
+	    !device_has_node(&node->device, st))
 		return false;
 	for (size_t i = 0; i < owner->group_count; i++)
 		if (owner->groups[i] == st->st_gid)

@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 static bool leads_to(const char *path, dev_t number)
 {
@@ -29,8 +28,7 @@ static bool find_links(const char *path, const char *kinds, char real[PATH_MAX],
 static bool add(const struct node *node, const char *path, struct text_list *list)
 {
 	return !*path || text_equal(path, node->path) || text_list_has(list, path) ||
-	       !leads_to(path, makedev(node->device.major, node->device.minor)) ||
-	       text_list_add(list, path);
+	       !leads_to(path, device_number(&node->device)) || text_list_add(list, path);
 }
 
 bool links_list(const struct node *node, const char *console, struct text_list *ret)

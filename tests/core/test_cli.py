@@ -8,19 +8,14 @@ import subprocess
 
 import pytest
 from operate.command import commands, flags_of, fpgalease
+from support.manual import GENERATOR, generated
 from support.node import TWO_TYPES, wait_until
 from support.paths import SOURCE
 
-GENERATOR = "src/commands/table/generate.py"
 
-
-def generated(name):
-    return subprocess.check_output([SOURCE / GENERATOR, name], encoding="utf-8")
-
-
-def test_the_reference_is_up_to_date():
-    assert (SOURCE / "docs/commands.md").read_text("utf-8") == generated("commands.md"), (
-        f"docs/commands.md is stale; run {GENERATOR}")
+@pytest.mark.parametrize("page", ["commands.md", "configuration.md"])
+def test_the_reference_is_up_to_date(page):
+    assert (SOURCE / "docs" / page).read_text("utf-8") == generated(page), f"run {GENERATOR}"
 
 
 def test_every_command_has_help_that_fits_and_is_in_the_manuals():

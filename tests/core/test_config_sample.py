@@ -7,10 +7,10 @@ import re
 import subprocess
 
 import pytest
+from support.manual import generated
 from support.paths import BUILD_DIR, PREFIX, PROGRAMS, SANITIZED, SOURCE
 
 SAMPLE = SOURCE / "etc/node-resource.ini"
-GENERATOR = "src/commands/table/generate.py"
 KEYS = set(re.findall(r'\{ "(\w+)", value_', (SOURCE / "src/config/table.c").read_text()))
 
 
@@ -40,15 +40,6 @@ def test_the_sample_shows_defaults_except_in_examples(scratch):
     text = re.sub(r"(?m)^;", "", text).replace("plugin = sim", "[type.MCP]\nplugin = sim")
     assert "probe_timeout" in text
     assert read(scratch, text) == read(scratch, "[type.MCP]\nplugin = sim")
-
-
-def generated(name):
-    return subprocess.check_output([SOURCE / GENERATOR, name], encoding="utf-8")
-
-
-def test_the_reference_is_up_to_date():
-    assert (SOURCE / "docs/configuration.md").read_text("utf-8") == generated("configuration.md"), (
-        f"docs/configuration.md is stale; run {GENERATOR}")
 
 
 def test_the_man_page_has_every_key():

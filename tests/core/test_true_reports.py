@@ -10,7 +10,6 @@ from contextlib import suppress
 
 import pytest
 
-from support.machine import mounted
 from support.node import wait_until
 from support.rig import Rig, is_alive, states
 
@@ -95,14 +94,6 @@ def test_the_lease_of_a_killed_run_lasts_as_long_as_its_program(node):
     run.stdout.read()
     wait_until(lambda: node.ok("bootstrap")["boards"][0]["state"] == "free")
     assert not is_alive(daemon)
-
-
-@pytest.fixture
-def disk(node):
-    path = node.dir / "disk"
-    path.mkdir()
-    with mounted("-t", "tmpfs", "-o", "size=2m,mode=755", "tmpfs", path):
-        yield path
 
 
 def remount(disk, how):

@@ -16,14 +16,6 @@ from support.rig import Rig, Unruly, assert_untouched, states
 YEAR = 365 * 86400
 
 
-@pytest.fixture
-def disk(node):
-    path = node.dir / "disk"
-    path.mkdir()
-    with mounted("-t", "tmpfs", "-o", "size=2m,nr_inodes=200,mode=755", "tmpfs", path):
-        yield path
-
-
 def fill(disk, spare):
     with open(disk / "filler", "wb", buffering=0) as filler, suppress(OSError):
         while True:

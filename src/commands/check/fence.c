@@ -2,33 +2,21 @@
 /* Proves the fence by opening each of the board's nodes, from inside the lease and from outside. */
 #include "commands/check/check.h"
 #include "commands/operations.h"
+#include "fence/probe.h"
 #include "node/boards.h"
 #include "util/clock.h"
 #include "util/result.h"
 
 #include <fcntl.h>
-#include <linux/mount.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <sys/wait.h>
 
 #define OPEN_FLAGS (O_RDWR | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 #define OPEN_TIMEOUT_MS 10000
 #define NOT_TRIED (-1)
-
-static mode_t type_of(const struct node *node)
-{
-	return node->device.kind == 'b' ? S_IFBLK : S_IFCHR;
-}
-
-static dev_t number_of(const struct node *node)
-{
-	return makedev(node->device.major, node->device.minor);
-}
 
 /* In a child, whose exit closes what this opens. Returns 0, an errno, or NOT_TRIED. */
 static int open_node(const struct node *node)
@@ -37,14 +25,11 @@ static int open_node(const struct node *node)
 		return open(node->path, OPEN_FLAGS) < 0 ? errno : 0;
 
 	/* Only its number is known, so it is made in a tmpfs that is not mounted anywhere. */
-	int tmpfs = (int)syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC);
+	int dir = probe_open_scratch_directory(true);
 
-	if (tmpfs < 0 || syscall(SYS_fsconfig, tmpfs, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+	if (dir < 0)
 		return NOT_TRIED;
-
-	int dir = (int)syscall(SYS_fsmount, tmpfs, FSMOUNT_CLOEXEC, 0);
-
-	if (mknodat(dir, "node", type_of(node) | 0600, number_of(node)) < 0)
+	if (device_make_node(&node->device, dir, "node") < 0)
 		return errno == EPERM ? EPERM : NOT_TRIED;
 	return openat(dir, "node", OPEN_FLAGS) < 0 ? errno : 0;
 }
@@ -101,8 +86,7 @@ static void try_node(struct check *check, const struct board *board, const struc
 
 	TEXT_FORMAT(step.detail, "%s%s%u:%u", node->path, *node->path ? " " : "",
 		    node->device.major, node->device.minor);
-	if (*node->path && (stat(node->path, &st) < 0 || (st.st_mode & S_IFMT) != type_of(node) ||
-			    st.st_rdev != number_of(node))) {
+	if (*node->path && (stat(node->path, &st) < 0 || !device_has_node(&node->device, &st))) {
 		TEXT_COPY(step.breach, "the node's path does not lead to a device of that number");
 		check_add(check, &step);
 		return;

@@ -6,7 +6,6 @@
 
 #include <strings.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 /* Some plugins find their boards through state_dir, which they do not get here. */
 static bool node_is_there(const struct hardware *board)
@@ -17,7 +16,7 @@ static bool node_is_there(const struct hardware *board)
 		const struct node *node = &board->nodes[i];
 
 		if (node->role != FPGALEASE_NODE_SHARED && stat(node->path, &st) == 0 &&
-		    st.st_rdev == makedev(node->device.major, node->device.minor))
+		    st.st_rdev == device_number(&node->device))
 			return true;
 	}
 	return false;

@@ -119,8 +119,7 @@ static bool matches_a_device(const char *pattern)
 
 	glob(pattern, GLOB_NOESCAPE, NULL, &paths);
 	for (size_t i = 0; i < paths.gl_pathc; i++)
-		if (stat(paths.gl_pathv[i], &st) == 0 &&
-		    (S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode)))
+		if (stat(paths.gl_pathv[i], &st) == 0 && device_from_stat(&st).kind)
 			return true;
 	return false;
 }
@@ -132,7 +131,7 @@ static void check_paths(struct doctor *doctor, const struct type_config *type,
 	     part < entry->parts + entry->part_count; part++) {
 		/* A plain path that stands alone is reported as a missing board. */
 		if (part->form != ALLOWED_PATH ||
-		    (entry->part_count == 1 && !strpbrk(part->text, "*?[")) ||
+		    (entry->part_count == 1 && !allowed_part_is_glob(part)) ||
 		    matches_a_device(part->text))
 			continue;
 		doctor_say(doctor, LEVEL_WARNING,

@@ -54,7 +54,7 @@ def pack(directory):
     root = directory / "root"
     shutil.copytree(KIT / "modules", root / "modules")
     # What the library opens only when it needs it, it opens by soname.
-    opened = re.findall(r"\slib(?:bpf|cgroup|crypto)\.so\.\d+ .*x86-64.* => (\S+)",
+    opened = re.findall(r"\slib(?:cgroup|crypto)\.so\.\d+ .*x86-64.* => (\S+)",
                         subprocess.check_output(["/sbin/ldconfig", "-p"], text=True))
     copy_with_libraries([FPGALEASE, TENANT, *(PREFIX / "lib").glob("libfpgalease.so.?"), *opened,
                          PREFIX / "libexec/fpgalease/fpgalease-fetch",
