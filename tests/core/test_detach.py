@@ -11,7 +11,7 @@ import pytest
 from support.node import cgroup_of, wait_until
 from support.paths import FPGALEASE, VIEW
 from support.rig import Rig, assert_untouched, is_alive
-from support.users import as_user
+from support.users import HELPER, as_user
 
 ACQUIRE = ("acquire", "--detach", "--lease", "claim", "--ip", "X")
 
@@ -150,3 +150,16 @@ def test_it_needs_root(shared_node):
     Rig(shared_node, "A")
     assert "needs root" in shared_node.fails("refused", *ACQUIRE, **as_user("tenant1"))["message"]
     assert_untouched(shared_node)
+
+
+def test_an_engine_in_the_background_is_out_of_its_starters_cgroup_at_once(node, rig):
+    rig.set("hold-program")
+    starter = node.cgroup("starter")
+    subprocess.run([HELPER.with_name("fpgalease-engine"), "--background", node.config,
+                    "ip prefetch", "ip=X", "load=true"], check=True, timeout=60,
+                   preexec_fn=lambda: (starter / "cgroup.procs").write_text("0"))
+    starter.rmdir()
+    rig.held_tool("A")
+    rig.clear("hold-program")
+    await_nothing_left(node)
+    assert node.boards()["A"]["ip"] == "X"
