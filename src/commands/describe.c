@@ -4,6 +4,7 @@
 #include "board/labels.h"
 #include "lease/grant/placement.h"
 #include "node/boards.h"
+#include "node/guards.h"
 #include "node/leases.h"
 #include "order/caller.h"
 #include "store/wakeups.h"
@@ -396,6 +397,16 @@ static int add_boards(struct builder *builder, struct session *session)
 	return 0;
 }
 
+static void add_guards(struct builder *builder, const struct session *session)
+{
+	CLEANUP(text_list_done) struct text_list dirs = { 0 };
+	json_object *list = put_list(builder, builder->root, "guards");
+
+	builder->failed |= !guards_list(session, &dirs);
+	EACH (dir, dirs)
+		put_text(builder, list, NULL, *dir);
+}
+
 static void keep_sooner(int64_t *soonest_ms, int64_t ms)
 {
 	if (ms > 0 && ms < *soonest_ms)
@@ -468,6 +479,7 @@ int describe_node(struct session *session, struct builder *builder)
 	json_object *listed = add_leases(builder, session, &leases);
 
 	add_types(builder, session);
+	add_guards(builder, session);
 	add_revision(builder, &leases);
 	for (size_t i = 0; i < leases.count && !builder->failed; i++)
 		add_time_left(builder, json_object_array_get_idx(listed, i), &leases.items[i]);

@@ -184,12 +184,16 @@ bool config_file_has_changed(const struct config *config)
 	       memcmp(bytes, config->bytes, config->size) != 0;
 }
 
-const char *config_guard(const struct config *config, size_t index)
+const char *config_guard(const struct config *config, enum cgroup_version version, size_t index)
 {
+	/* On v1, a guard on the pods' cgroup would keep those that have a board from starting. */
+	static const char *const automatic[] = { LOGIN_CGROUP, POD_CGROUP, POD_CGROUP ".slice" };
+	size_t count = version == CGROUP_V2 ? COUNT_OF(automatic) : 1;
+
 	if (index < config->guard.count)
 		return config->guard.items[index];
-	return index == config->guard.count && config->auto_guard != AUTO_GUARD_OFF ? LOGIN_CGROUP
-										    : NULL;
+	index -= config->guard.count;
+	return index < count && config->auto_guard != AUTO_GUARD_OFF ? automatic[index] : NULL;
 }
 
 const struct type_config *config_find_type(const struct config *config, const char *name)

@@ -32,6 +32,7 @@ enum auto_guard {
 	AUTO_GUARD_OFF
 };
 #define LOGIN_CGROUP "user.slice"
+#define POD_CGROUP "kubepods" /* the kubelet's; under systemd it is a slice */
 
 struct allowed_part {
 	enum {
@@ -131,8 +132,8 @@ void config_free(struct config *config);
 /* Whether config_load() would now read something else, or fail to read it. */
 bool config_file_has_changed(const struct config *config);
 
-/* The cgroups to guard, then NULL. The one at guard.count, if any, is that of `auto`. */
-const char *config_guard(const struct config *config, size_t index);
+/* The cgroups to guard, then NULL. Those from guard.count on are the ones of `auto`. */
+const char *config_guard(const struct config *config, enum cgroup_version version, size_t index);
 /* These ignore letter case, and give NULL if there is none. */
 const struct type_config *config_find_type(const struct config *config, const char *name);
 const struct board_config *config_find_board(const struct config *config, const char *id);

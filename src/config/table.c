@@ -31,7 +31,8 @@ const struct key fpga_keys[] = {
 	{ "guard", value_guard, SEVERAL_FIELDS,
 	  "Cgroups beneath which a board opens only for its holder, whoever starts the process. "
 	  "`auto` guards `user.slice` where it exists and the kernel can, so that a login needs a "
-	  "lease; it may be one item of a list. `none` guards nothing. Do not name a cgroup above "
+	  "lease, and on cgroup v2 the kubelet's cgroup too; it may be one item of a list. "
+	  "`none` guards nothing. Do not name a cgroup above "
 	  "a container engine's, because a container that asks for a board fails to start there. "
 	  "See [the guard](guard.md).",
 	  .documented = "`auto`" },

@@ -11,6 +11,8 @@
 #include "fence/program.h"
 #include "fence/rules.h"
 
+#include <string.h>
+
 /* A v1 cgroup on the way, with the rules whose holders may lie beneath it. */
 struct way {
 	const struct guard *guard;
@@ -149,7 +151,7 @@ static int exclusive_program(const struct cgroup_dir *dir, struct error *err)
 
 static int load_program(const struct cgroup_dir *dir, const struct guard *guard, struct error *err)
 {
-	int program = program_load_guard(guard, err);
+	int program = program_load_guard(guard, strstr(basename(dir->path), POD_CGROUP), err);
 
 	return program < 0 ? error_prefix(err, "cannot guard the cgroup %s", dir->path) : program;
 }
@@ -215,6 +217,11 @@ bool guard_is_foreign(const char *cgroup, const struct guard *guard)
 			return false;
 	}
 	return true;
+}
+
+bool guard_is_present(const char *cgroup)
+{
+	return guard_is_foreign(cgroup, &(struct guard){ 0 });
 }
 
 int guard_apply(const char *cgroup, const struct guard *guard, struct error *err)

@@ -33,5 +33,7 @@ int guard_remove(const char *cgroup, const struct guard *guard, struct error *er
 int guard_is_impossible(const char *cgroup, const struct guard *guard, struct error *err);
 /* Whether the cgroup has a guard that lists none of these devices, and so guards other boards. */
 bool guard_is_foreign(const char *cgroup, const struct guard *guard);
+/* Whether it has any guard. */
+bool guard_is_present(const char *cgroup);
 /* Returns 0 if our guard is on the cgroup, 1 if it is not, and -1 on failure. */
 int guard_verify(const char *cgroup, const struct guard *guard, struct error *err);

@@ -88,6 +88,12 @@ static void allow_unmanaged(struct code *code, int map)
 	EMIT(code, LOOK_UP(map, DEVICE_KEY), ALLOW_UNLESS(BPF_JNE, R0, 0));
 }
 
+static void allow_mknod(struct code *code)
+{
+	EMIT(code, LOAD(R2, R1, ASKED(access_type)), ALU(BPF_RSH, R2, 16),
+	     ALLOW_UNLESS(BPF_JNE, R2, BPF_DEVCG_ACC_MKNOD));
+}
+
 static void allow_root_where_drained(struct code *code)
 {
 	EMIT(code, LOAD(R0, R0, 0), SKIP_IF(BPF_JEQ, R0, 0, 5));
@@ -249,7 +255,7 @@ static int fill_guard_map(int map, const struct guard *guard)
 	return 0;
 }
 
-int program_load_guard(const struct guard *guard, struct error *err)
+int program_load_guard(const struct guard *guard, bool for_pods, struct error *err)
 {
 	size_t entries = guard->rule_count;
 	struct code code = { 0 };
@@ -261,8 +267,11 @@ int program_load_guard(const struct guard *guard, struct error *err)
 
 	if (map < 0 || fill_guard_map(map, guard) < 0)
 		return cannot_load("guard's", err);
+	if (for_pods)
+		allow_mknod(&code);
 	allow_unmanaged(&code, map);
-	allow_root_where_drained(&code);
+	if (!for_pods)
+		allow_root_where_drained(&code);
 	allow_holders(&code, map);
 
 	int program = load(GUARD_PROGRAM, &code);

@@ -10,7 +10,11 @@
 
 /* Each returns a descriptor for the caller to close. */
 int program_load_fence(const struct device_list *closed, struct error *err);
-int program_load_guard(const struct guard *guard, struct error *err);
+/*
+ * A guard `for_pods` allows mknod, because a runtime makes a board's node before its hook has made
+ * the container a holder. It has no exception for root, as whom many pods run.
+ */
+int program_load_guard(const struct guard *guard, bool for_pods, struct error *err);
 
 bool program_is_named(int program, const char *name);
 /* Whether one of our programs has a rule for each device; if not, *missing is one without. */

@@ -90,6 +90,11 @@ static int plan_guard(struct session *session, struct guard_plan *plan)
 	return 0;
 }
 
+static const char *guard_named(const struct session *session, size_t index)
+{
+	return config_guard(session->config, session->hierarchy.version, index);
+}
+
 static bool has_line(const char *lines, const char *line)
 {
 	size_t length = strlen(line);
@@ -105,13 +110,26 @@ bool guard_is_on_record(const struct session *session, const char *dir)
 	return has_line(session->node.guards, dir);
 }
 
+bool guards_list(const struct session *session, struct text_list *ret)
+{
+	char lines[sizeof(session->node.guards)];
+
+	TEXT_COPY(lines, session->node.guards);
+	/* A cgroup that has been made anew has lost its guard, which only root can see. */
+	for (char *rest = lines, *dir; (dir = strsep(&rest, "\n"));)
+		if ((session->read_only ? access(dir, F_OK) == 0 : *dir && guard_is_present(dir)) &&
+		    !text_list_add(ret, dir))
+			return false;
+	return true;
+}
+
 bool guards_cover(const struct session *session, const char *cgroup)
 {
 	char dir[CGROUP_PATH_SIZE];
 	const char *written;
 	struct error ignored;
 
-	for (size_t i = 0; (written = config_guard(session->config, i)); i++)
+	for (size_t i = 0; (written = guard_named(session, i)); i++)
 		if (cgroup_locate(&session->hierarchy, written, dir, &ignored) == 0 &&
 		    cgroup_is_within(cgroup, dir))
 			return true;
@@ -206,7 +224,7 @@ static int set_guards(struct session *session, const struct device_list *retired
 	const struct config *config = session->config;
 	const char *written;
 
-	if (!config_guard(config, 0) && !*session->node.guards)
+	if (!guard_named(session, 0) && !*session->node.guards)
 		return 0;
 	if (plan_guard(session, &plan) < 0)
 		return -1;
@@ -217,7 +235,7 @@ static int set_guards(struct session *session, const struct device_list *retired
 
 	if (!remove && session_config_is_outdated(session))
 		return renew_recorded(session, &guard);
-	for (size_t i = 0; (written = config_guard(config, i)); i++) {
+	for (size_t i = 0; (written = guard_named(session, i)); i++) {
 		struct error why;
 
 		if (cgroup_locate(&session->hierarchy, written, dir, session->err) < 0)
@@ -276,9 +294,9 @@ int guards_apply_without_store(struct session *session)
 			       .vendor_cgroup = vendor_cgroup(session->vendor) };
 
 	/* A guard that is there may be letting holders through, which only the store knows of. */
-	for (size_t i = 0; (written = config_guard(session->config, i)); i++)
+	for (size_t i = 0; (written = guard_named(session, i)); i++)
 		if (cgroup_locate(&session->hierarchy, written, dir, session->err) < 0 ||
-		    (access(dir, F_OK) == 0 && !guard_is_foreign(dir, &(struct guard){ 0 }) &&
+		    (access(dir, F_OK) == 0 && !guard_is_present(dir) &&
 		     apply_guard(session, dir, &guard) < 0))
 			return -1;
 	return 0;

@@ -16,11 +16,13 @@ int guards_remove(struct session *session);
  * that should have a guard and has none. Nothing is recorded.
  */
 int guards_apply_without_store(struct session *session);
+/* The directories that are guarded now. Returns false when out of memory. */
+bool guards_list(const struct session *session, struct text_list *ret);
 /* Whether a guard in the file covers that cgroup. */
 bool guards_cover(const struct session *session, const char *cgroup);
 /* Whether the store says that a guard was put on that very directory. */
 bool guard_is_on_record(const struct session *session, const char *dir);
-/* 1, with the reason in *err, if `auto` leaves the logins' cgroup `dir` alone; else 0 or -1. */
+/* 1, with the reason in *err, if `auto` leaves its cgroup `dir` alone; else 0 or -1. */
 int guards_auto_is_skipped(const struct session *session, const char *dir,
 			   const struct guard *guard, struct error *err);
 

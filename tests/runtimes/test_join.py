@@ -2,6 +2,7 @@
 
 import pytest
 from runtimes.bundles import ALLOW_ALL, DENY_ALL, WRAPPER, call, holders, numbers, output
+from support.paths import CGROUPS, VIEW
 
 JOIN = {"fpgalease.lease": "shared"}
 
@@ -73,11 +74,13 @@ class Claims:
             runtime.node.ok("acquire", "--lease", lease, "--board", board, "--user", "team")
         self.boards = {"one": "120:0", "two": "122:1", "gone": "121:1"}
 
-    def run(self, *leases, rule=DENY_ALL, args=("probe",), **spec):
+    def run(self, *leases, rule=DENY_ALL, args=("probe",), parent=None, **spec):
         def add_hooks(config):
             config["hooks"] = {"createRuntime": [
                 {"path": str(WRAPPER), "args": ["fpgalease-runtime", "hook", "join", lease]}
                 for lease in leases]}
+            if parent:
+                config["linux"]["cgroupsPath"] = f"/{parent.name}/pod"
 
         boards = [self.boards[lease] for lease in leases]
         bundle = self.runtime.bundle(
@@ -112,3 +115,42 @@ def test_the_join_hook_makes_no_lease(claims, node):
 
 def test_a_container_that_a_hook_joins_can_ask_the_wrapper_for_more(runc):
     assert output(Claims(runc, True).run("two", request="MCP=1")).split() == ["121:1", "122:1"]
+
+
+@pytest.fixture(params=["kubepods", "kubepods.slice"])
+def pods(request, node):
+    """The kubelet's cgroup, which the test makes."""
+    yield CGROUPS / request.param
+    node.run("teardown", "--force")
+    (CGROUPS / request.param).rmdir()
+
+
+@pytest.mark.skipif(VIEW != "v2", reason="a v1 guard cannot close a held board to later pods")
+def test_by_default_only_a_pod_with_a_lease_opens_a_board(runc, node, pods):
+    claims = Claims(runc, wrapped=False)
+    node.ok("drain", "122:0")
+    pods.mkdir()
+    assert node.ok("status")["guards"] == []
+    assert len(output(claims.run(rule=ALLOW_ALL, parent=pods)).split()) == 4
+    assert node.ok("bootstrap")["guards"] == [str(pods)]
+    assert output(claims.run(rule=ALLOW_ALL, parent=pods)) == ""
+    for rule in (DENY_ALL, ALLOW_ALL):
+        assert output(claims.run("one", "two", rule=rule, parent=pods)).split() == ["120:0", "122:1"]
+    claims.wrapped = True
+    assert output(claims.run(request="MCP=1", parent=pods)).split() == ["121:1"]
+    assert [it["level"] for it in node.ok("doctor")["findings"] if pods.name in it["message"]] == [
+        "ok", "ok"]
+    pods.rmdir()
+    pods.mkdir()
+    assert node.ok("status")["guards"] == []
+
+
+@pytest.mark.skipif(VIEW != "v1", reason="on v2 the pods are guarded")
+def test_on_v1_pods_are_not_guarded_but_the_wrapper_fences_them(runc, node, pods):
+    pods.mkdir()
+    claims = Claims(runc, wrapped=True)
+    assert node.ok("bootstrap")["guards"] == []
+    assert output(claims.run("one", parent=pods)).split() == ["120:0"]
+    assert output(claims.run(rule=ALLOW_ALL, parent=pods)) == ""
+    runc.configure(guard=pods.name)
+    assert "fails to start" in node.run("doctor").stdout

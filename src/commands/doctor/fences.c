@@ -141,24 +141,29 @@ static int list_rules(struct doctor *doctor, const char *dir, struct guard *guar
 	return 0;
 }
 
-/* Returns whether `guard = auto` puts a guard on the logins' cgroup here. */
-static bool report_auto(struct doctor *doctor, const char *dir, const struct guard *guard)
+/* Returns whether `guard = auto` puts a guard on that cgroup here. */
+static bool report_auto(struct doctor *doctor, const char *name, const char *dir,
+			const struct guard *guard)
 {
+	const char *who = text_equal(name, LOGIN_CGROUP) ? "logins" : "privileged pods";
 	struct error why;
 
 	if (access(dir, F_OK) < 0)
 		return false;
 	if (doctor->root && guards_auto_is_skipped(doctor->session, dir, guard, &why) > 0) {
-		error_add_prefix(&why, "logins are open, and only a node's mode keeps them from a "
-				       "board");
+		error_add_prefix(&why,
+				 "%s are open, and only a node's mode keeps them from a "
+				 "board",
+				 who);
 		doctor_relay(doctor, LEVEL_WARNING, &why, "set guard = none");
 		return false;
 	}
 	if (doctor->config->auto_guard == AUTO_GUARD_BY_DEFAULT)
 		doctor_say(
 			doctor, LEVEL_OK,
-			"the file has no `guard`, so logins (" LOGIN_CGROUP ") need a lease to "
-			"open a board: use fpgalease run, or opt out with guard = none in [fpga]");
+			"the file has no `guard`, so %s (%s) need a lease to "
+			"open a board: use fpgalease run, or opt out with guard = none in [fpga]",
+			who, name);
 	return true;
 }
 
@@ -191,15 +196,17 @@ static void verify_guard(struct doctor *doctor, const char *dir, const struct gu
 
 /* Where Docker and Podman put containers unless told otherwise: with cgroupfs, then systemd. */
 #define ENGINE_CGROUPS                                                                             \
-	"{docker,libpod_parent,system.slice/docker-*.scope,machine.slice/libpod-*.scope}"
+	"docker,libpod_parent,system.slice/docker-*.scope,machine.slice/libpod-*.scope"
 
 /* Whether an engine uses fpgalease-runtime is for each container to say, so this only warns. */
 static void look_for_engines(struct doctor *doctor, const char *dir)
 {
+	const struct hierarchy *hierarchy = &doctor->session->hierarchy;
 	CLEANUP(globfree) glob_t found = { 0 };
 	char pattern[PATH_MAX];
 
-	TEXT_FORMAT(pattern, "%s/" ENGINE_CGROUPS, doctor->session->hierarchy.mount);
+	TEXT_FORMAT(pattern, "%s/{" ENGINE_CGROUPS "%s}", hierarchy->mount,
+		    hierarchy->version == CGROUP_V1 ? "," POD_CGROUP "*" : "");
 	if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
 		return;
 	for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -226,7 +233,7 @@ static void verify_guards(struct doctor *doctor)
 	/* check_cgroups() has reported it. */
 	if (place_locate(doctor->config, hierarchy, vendor_cgroup, &err) < 0)
 		return;
-	for (size_t i = 0; (written = config_guard(doctor->config, i)); i++) {
+	for (size_t i = 0; (written = config_guard(doctor->config, hierarchy->version, i)); i++) {
 		struct guard guard = { .vendor_cgroup = vendor_cgroup };
 		AUTO_FREE struct guard_rule *rules = NULL;
 
@@ -238,7 +245,7 @@ static void verify_guards(struct doctor *doctor)
 			doctor_relay(doctor, LEVEL_WARNING, doctor->session->err, "try again");
 			continue;
 		}
-		if (i == doctor->config->guard.count && !report_auto(doctor, dir, &guard))
+		if (i >= doctor->config->guard.count && !report_auto(doctor, written, dir, &guard))
 			continue;
 		verify_guard(doctor, dir, &guard);
 		look_for_engines(doctor, dir);

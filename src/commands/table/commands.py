@@ -244,6 +244,7 @@ FOR_OPERATORS = [
                  the node is disabled.""", own=True),
         ],
         json="""`enabled`, `disk_problem` (why requests cannot be recorded), `cgroup_version`,
+             `guards` [the directory of each cgroup that is guarded now],
              `revision`, `recheck_s` (how soon the revision may change with no call),
              `boards` [BOARD, with `rank`], `withheld` [BOARD: found and fenced,
              but not offered], `types` [{`name`, `plugin`, `boards`, `usable`, `free`}], `leases`

@@ -81,8 +81,9 @@ char *describe(const struct config *config)
 	number(out, "cgroup_version", config->cgroup_version);
 	text(out, "cgroup_parent", config->cgroup_parent);
 	fputs("guard=", out);
-	for (size_t i = 0; config_guard(config, i); i++)
-		fprintf(out, "<%s>", i < config->guard.count ? config_guard(config, i) : "auto");
+	for (size_t i = 0; config_guard(config, CGROUP_V1, i); i++)
+		fprintf(out, "<%s>",
+			i < config->guard.count ? config_guard(config, CGROUP_V1, i) : "auto");
 	fputc('\n', out);
 	text(out, "executor_group", config->executor_group);
 	number(out, "start_timeout", config->start_timeout_ms);
