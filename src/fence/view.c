@@ -113,11 +113,11 @@ static int hide_in(const struct view *view, const char *dir, struct error *err)
 	return 0;
 }
 
-/* A path can outlive its board, and then belong to a device that no fence covers. */
 static bool is_shut_to(const struct account *owner, const struct node *node, struct stat *st)
 {
 	int shift = 0;
 
+	/* A path can outlive its board, and then belong to a device that no fence covers. */
 	if (!owner || owner->uid == 0 || stat(node->path, st) < 0 ||
 	    !device_has_node(&node->device, st))
 		return false;

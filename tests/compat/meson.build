@@ -1,2 +1,2 @@
-# It has only to compile.
-test_modules += {'abi-0.1.0': {'sources': files('0.1.0/abi.c'), 'dependencies': [plugin_base]}}
+# It has only to compile, and includes those of the earlier releases.
+test_modules += {'abi': {'sources': files('0.2.0/abi.c'), 'dependencies': [plugin_base]}}

@@ -4,9 +4,10 @@ import json
 import re
 import sqlite3
 import subprocess
+from pathlib import Path
 
 from support.node import wait_until
-from support.paths import PREFIX
+from support.paths import PREFIX, SOURCE
 
 UUID = "01234567-89ab-cdef-0123-456789abcdef"
 HEADER = json.dumps({"version": 1, "afu-image": {
@@ -31,6 +32,10 @@ health = false
 """
 
 
+def boot_id():
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
 def populate(node):
     """A lease, a drained board, a quarantined one, a withheld one, and some history."""
     node.configure(TYPES).add_ip("GEMM", "LZO", "SHA")
@@ -39,6 +44,17 @@ def populate(node):
     node.ok("post-complete", "--container", "done")
     return node.ok("pre-start", "--container", "c0", "--request", "MCP=1:GEMM", "--user", "daemon",
                    "--cgroup", node.cgroup("job"))
+
+
+def losses(new, old, path=""):
+    """Where a result lacks a field of the old one, or has another value. It may have more."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [loss for key, value in old.items()
+                for loss in losses(new.get(key, "no such field"), value, f"{path}.{key}")]
+    if isinstance(old, list) and isinstance(new, list) and len(new) == len(old):
+        return [loss for index, value in enumerate(old)
+                for loss in losses(new[index], value, f"{path}[{index}]")]
+    return [] if new == old else [f"{path} was {old!r} and is {new!r}"]
 
 
 def fields(value, path=""):
@@ -53,13 +69,13 @@ def fields(value, path=""):
 
 
 def json_fields(node):
-    answers = {"pre-start": populate(node)}
+    answers = [("pre-start", populate(node))]
     node.spawn("pre-start", "--container", "c1", "--board", "120:1", "--wait", 600)
     wait_until(lambda: node.ok("status")["waiters"])
     (node.dir / "NEW.bin").write_text("bits")
     (node.dir / "a.gbs").write_bytes(GBS)
-    answers["error"] = {"error": node.fails("busy", "reserve", "--container", "c2", "--request",
-                                            "MCP=1:SHA")}
+    busy = node.fails("busy", "reserve", "--container", "c2", "--request", "MCP=1:SHA")
+    answers.append(("error", {"error": busy}))
     for name, *arguments in (
         ["status"], ["bootstrap"], ["metrics"], ["history"], ["history --usage"], ["doctor"],
         ["init"], ["reacquire", "--container", "c0"], ["load", "--container", "c0", "--ip", "GEMM"],
@@ -67,21 +83,45 @@ def json_fields(node):
         ["resume", "120:2"], ["ip add", node.dir / "NEW.bin"], ["ip list"],
         ["ip inspect", node.dir / "a.gbs"], ["ip prefetch", "GEMM"], ["ip prune"],
         ["export slurm-gres"], ["--version"], ["post-complete", "--container", "c2"],
-        ["teardown", "--force"],
+        ["acquire", "--request", "MCP:LZO", "--time", "1h", "--tag", "commit=1", "--user", "bin"],
+        ["join", "--lease", "bin-1", "--pid", node.tenant().pid],
+        ["extend", "--lease", "bin-1", "--by", "1h"], ["status"], ["history"],
+        ["release", "--lease", "bin-1"],
+        ["ip rm", "NEW"], ["plugin check", "MCP"], ["teardown", "--force"],
     ):
-        answers[name] = json.loads(node.run("--json", *name.split(), *arguments).stdout)
-        assert "error" not in answers[name], answers[name]
-    return {f"{name}: {line}" for name, answer in answers.items() for line in fields(answer)}
+        answer = json.loads(node.run("--json", *name.split(), *arguments).stdout)
+        assert "error" not in answer, answer
+        answers.append((name, answer))
+    return {f"{name}: {line}" for name, answer in answers for line in fields(answer)}
 
 
 def flags(node):
-    listing = node.run("--help").stdout + node.run("ip", "--help").stdout
+    listing = node.run("--help").stdout
     found = set()
-    for command in re.findall(r"^  ((?:ip )?[a-z][a-z-]+) ", listing, re.MULTILINE):
+    for command in re.findall(r"^  ((?:ip |plugin )?[a-z][a-z-]+) ", listing, re.MULTILINE):
         usage = node.run(*command.split(), "--help").stdout
         found |= {f"{command} {flag}" for flag in re.findall(r"^  +(?:-\w, )?(--[a-z-]+)", usage,
                                                              re.MULTILINE)}
     return found
+
+
+def keys():
+    """A line for each section or plugin that the manual describes: its name, then its keys."""
+    def of(text):
+        tables = re.findall(r"^\| Key \|.*\n((?:\|.*\n)+)", text, re.MULTILINE)
+        cells = re.findall(r"^\| ([^|]+)", "".join(tables), re.MULTILINE)
+        return re.findall(r"`(\w+)`", " ".join(cells))
+
+    _, *parts = re.split(r"(?m)^## \[(.*)\]", (SOURCE / "docs/configuration.md").read_text())
+    pages = dict(zip(parts[::2], parts[1::2]))
+    pages |= {path.stem: path.read_text() for path in (SOURCE / "docs/plugins").glob("*.md")}
+    return {" ".join([name, *of(text)]) for name, text in pages.items() if of(text)}
+
+
+def reasons():
+    """Each reason for an error, with its code."""
+    header = (SOURCE / "src/util/reasons.h").read_text()
+    return {" ".join(pair) for pair in re.findall(r'X\(\w+,\s*"([^"]+)",\s*(\w+),', header)}
 
 
 def symbols():
@@ -91,11 +131,9 @@ def symbols():
 
 
 def store_dump(node):
-    """The store as SQL, without what names this machine or run."""
     with sqlite3.connect(node.state / "store.db") as store:
         lines = [f"PRAGMA {name}={store.execute(f'PRAGMA {name}').fetchone()[0]};"
                  for name in ("page_size", "journal_mode", "application_id", "user_version")]
-        boot_id = store.execute("SELECT boot_id FROM node").fetchone()[0]
         dump = "\n".join([*lines, *store.iterdump(), ""])
     store.close()
-    return dump.replace(boot_id, "BOOT_ID").replace(str(node.cgroups), "CGROUPS")
+    return dump

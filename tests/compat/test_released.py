@@ -1,49 +1,25 @@
 """Every release's interfaces and stored files still work. Released directories never change.
 
-To record a release: mkdir tests/compat/VERSION, put the files that test_recording does not write
-there, and run RECORD=VERSION scripts/test compat.
+tests/compat/record makes a release's directory.
 """
 
-import os
 import re
 import sqlite3
 from pathlib import Path
 
 import pytest
 from compat import released
-from support.paths import VIEW
+from compat.released import boot_id
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path for path in HERE.iterdir() if re.fullmatch(r"[\d.]+", path.name))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
-def boot_id():
-    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-
-
 def promised(release, name):
     lines = set((release / name).read_text().splitlines())
     assert lines
     return lines
-
-
-if "RECORD" in os.environ and VIEW == "v1":
-    def test_recording(node):
-        release = HERE / os.environ["RECORD"]
-        released.populate(node)
-        (release / "store.sql").write_text(released.store_dump(node))
-        node.ok("teardown", "--force")
-        for path in [*node.state.glob("store.db*"), *node.state.glob("out-of-service/*")]:
-            path.unlink()
-        answers = released.json_fields(node)
-        typed = {line.rsplit(" ", 1)[0] for line in answers if not line.endswith(" field")}
-        for name, lines in (
-            ("symbols", released.symbols()), ("flags", released.flags(node)),
-            ("json", {line for line in answers if line.removesuffix(" field") not in typed}),
-        ):
-            (release / name).write_text("".join(line + "\n" for line in sorted(lines)))
-            assert promised(release, name)
 
 
 @each_release
@@ -81,7 +57,9 @@ def test_exit_codes(release, node):
 def test_keys(release, node):
     """A line is a section or a plugin, then its keys. The values need not be valid."""
     def is_known(owner, key):
-        own = f"[{owner}]" if owner in ("fpga", "oci") else f"[type.T]\nplugin = {owner}"
+        sections = {"oci": "[oci]", "board.ID": "[board.b]", "type.NAME": "[type.T]\nplugin = sim"}
+        own = sections.get(owner, f"[type.T]\nplugin = {owner}")
+        own = own.removesuffix("plugin = sim") if key == "plugin" else own
         node.configure(f"{own}\n{key} = ?\n")
         if owner == "fpga":  # refused at its last line, so that it is never acted on
             node.config.write_text(f"[fpga]\n{key} = ?\n[no.such.section]\n")
@@ -92,11 +70,15 @@ def test_keys(release, node):
     node.configure()
 
 
-@each_release
-def test_the_store_opens_whole(release, node):
+@pytest.mark.parametrize("path", sorted(HERE.glob("*/reasons")), ids=lambda path: path.parent.name)
+def test_reasons_keep_their_codes(path):
+    assert promised(path.parent, "reasons") <= released.reasons()
+
+
+def test_the_store_of_0_1_0_opens_whole(node):
     node.configure(released.TYPES).add_ip("GEMM", "LZO")
     node.state.mkdir()
-    dump = (release / "store.sql").read_text().replace("BOOT_ID", boot_id())
+    dump = (HERE / "0.1.0/store.sql").read_text().replace("BOOT_ID", boot_id())
     with sqlite3.connect(node.state / "store.db") as store:
         store.executescript(dump.replace("CGROUPS", str(node.cgroups)))
         # Its clock is another boot's, and its cgroup was in another view.
@@ -137,7 +119,7 @@ def test_a_lease_that_a_reboot_ended_under_0_1_0_is_not_charged_for_the_downtime
 
 
 def each_record(kind):
-    """Second records, as the release that last changed their form wrote them."""
+    """Recovery files, as the releases before 0.2.0 wrote them."""
     return pytest.mark.parametrize("record", sorted(HERE.glob(f"records/{kind}-*")),
                                    ids=lambda path: path.name)
 
@@ -169,5 +151,5 @@ def test_the_format_changes_only_with_its_version(node):
     released.populate(node)
     now = form(released.store_dump(node))
     version = next(line for line in now if "user_version" in line)
-    then = [form((release / "store.sql").read_text()) for release in RELEASES]
+    then = [form(path.read_text()) for path in HERE.rglob("store.sql")]
     assert then and all(old == now for old in then if version in old)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from compat.released import losses
 from support.node import Node, wait_until
 from support.paths import CACHE, FPGALEASE, PREFIX, PROGRAMS, TENANT
 from support.rig import Rig
@@ -57,23 +58,14 @@ def populate(node):
     return rig, tenant, bystander
 
 
-def contains(new, old):
-    """Whether a result has every field of the old one. It may have more."""
-    if isinstance(old, dict):
-        return all(key in new and contains(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(contains, new, old))
-    return new == old
-
-
 def test_everything_is_kept(node):
     rig, tenant, bystander = populate(node)
     status, events = node.ok("status"), node.ok("history")["events"]
     node.upgrade()
 
-    assert contains(node.ok("status", user="nobody"), status)
-    assert contains(node.ok("bootstrap"), status)
-    assert contains(node.ok("history")["events"][:len(events)], events)
+    assert not losses(node.ok("status", user="nobody"), status)
+    assert not losses(node.ok("bootstrap"), status)
+    assert not losses(node.ok("history")["events"][:len(events)], events)
     assert (rig.opens(tenant), rig.opens(bystander)) == ("A", "")
     node.fails("stale", "pre-start", "--container", "late", "--attempt", 4)
     node.fails("stale", "post-complete", "--container", "running", "--attempt", 1)
@@ -150,7 +142,7 @@ def test_the_migration_survives_a_kill_at_every_step(node):
     for step, count in collections.Counter(steps).items():
         for number in range(1, count + 1):
             assert "injected" in migrate("kill", step, str(number))
-            assert contains(node.ok("status"), status), (step, number)
+            assert not losses(node.ok("status"), status), (step, number)
     assert (rig.opens(tenant), rig.opens(bystander)) == ("A", "")
 
 
