@@ -69,6 +69,9 @@ REQUEST = [
     TAG,
 ]
 
+# Several commands take these, so the manual describes them once too.
+COMMON = [CONTAINER, USER, ACCOUNT, START_TIMEOUT]
+
 FOR_EXECUTORS = [
     Command(
         "reserve", "Set boards aside for a container",
@@ -159,7 +162,8 @@ FOR_PEOPLE = [
             *REQUEST, USER, ACCOUNT,
             Flag("while-pid", "PID", """Also end the lease once this process has ended, so that a
                  script that is killed leaves no lease behind.""", offer="pid"),
-            Flag("detach", "", """Let the request [go on](executors.md#a-load-that-outlives-its-caller)
+            Flag("detach", "", """Let the request
+                 [go on](executors.md#a-load-that-outlives-its-caller)
                  if this command is killed. It needs root."""),
         ],
         json="LEASE",

@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
-from commands import COMMANDS, GLOBAL_FLAGS, REQUEST, SECTIONS
+from commands import COMMANDS, COMMON, GLOBAL_FLAGS, REQUEST, SECTIONS
 from model import Command, Flag
 
 
@@ -69,16 +69,21 @@ def flag_table(flags: Iterable[Flag]) -> str:
 
 
 def command_blocks(command: Command) -> list[str]:
-    usage = f"fpgalease {command.name} {synopsis(command, '[REQUEST]', '[FLAG]...')}".strip()
-    blocks = [f"### {command.name}", f"    {usage}"]
+    usage = f"fpgalease {command.name} {synopsis(command, '[REQUEST]')}"
+    # A line is broken only before a flag, never between a flag and its value.
+    joined = re.sub(r" (?!\[?--)", "\0", usage.strip())
+    lines = textwrap.wrap(joined, 80, subsequent_indent="    ", break_on_hyphens=False)
+    usage = textwrap.indent("\n".join(lines), "    ").replace("\0", " ")
+    blocks = [f"### {command.name}", usage]
     blocks += [textwrap.fill(text, 120, break_on_hyphens=False)
                for text in paragraphs(f"{command.summary}. {command.details}")]
     if command.operand and command.operand.choices:
         choices = command.operand.choices.items()
         blocks.append(table([command.operand.value, "Meaning"],
                             ([f"`{word}`", text] for word, text in choices)))
-    if particular_flags(command):
-        blocks.append(flag_table(particular_flags(command)))
+    own = [flag for flag in particular_flags(command) if flag not in REQUEST + COMMON]
+    if own:
+        blocks.append(flag_table(own))
     if command.example:
         blocks += ["For example:", f"    {command.example}"]
     return blocks
@@ -111,6 +116,7 @@ def reference(page: str, reasons_header: str) -> str:
         commands.append(f"## {title}")
         commands += [block for command in section for block in command_blocks(command)]
     parts = {"global flags": flag_table(GLOBAL_FLAGS), "request": flag_table(REQUEST),
+             "common flags": flag_table(COMMON),
              "commands": "\n\n".join(commands), "results": results(),
              "reasons": reasons(reasons_header)}
     return fill(page, parts)
