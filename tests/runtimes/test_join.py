@@ -135,7 +135,8 @@ def test_by_default_only_a_pod_with_a_lease_opens_a_board(runc, node, pods):
     assert node.ok("bootstrap")["guards"] == [str(pods)]
     assert output(claims.run(rule=ALLOW_ALL, parent=pods)) == ""
     for rule in (DENY_ALL, ALLOW_ALL):
-        assert output(claims.run("one", "two", rule=rule, parent=pods)).split() == ["120:0", "122:1"]
+        opened = output(claims.run("one", "two", rule=rule, parent=pods))
+        assert opened.split() == ["120:0", "122:1"]
     claims.wrapped = True
     assert output(claims.run(request="MCP=1", parent=pods)).split() == ["121:1"]
     assert [it["level"] for it in node.ok("doctor")["findings"] if pods.name in it["message"]] == [
