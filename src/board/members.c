@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "board/members.h"
 
+#include "util/clock.h"
+
 #include <inttypes.h>
 #include <string.h>
+
+#define CLOCK_MARGIN_MS 1000
 
 /* Reads one entry of a lease's `joined`, and moves *rest past it. */
 static bool next_joined(const char **rest, struct process *ret)
@@ -80,13 +84,30 @@ static bool is_later_service(const struct lease *lease, const char *path)
 	return later;
 }
 
-bool members_may_include(const struct session *session, const struct lease *lease, pid_t pid)
+/*
+ * The kernel dates /proc/PID when somebody first looks at it, so the process is at least that old.
+ * This spares reading about each of a large host's thousands of kernel threads and daemons. The
+ * date is by the wall clock, so it proves nothing if that has been set since the lease started.
+ */
+static bool was_seen_before(const struct lease *lease, int64_t seen_at)
 {
-	char path[CGROUP_PATH_SIZE];
+	int64_t clock_set_by =
+		(clock_wall_ms() - lease->started_at) - (clock_boot_ms() - lease->started_ms);
+
+	return llabs(clock_set_by) < CLOCK_MARGIN_MS / 2 &&
+	       seen_at < lease->started_at - CLOCK_MARGIN_MS;
+}
+
+bool members_may_include(const struct session *session, const struct lease *lease, pid_t pid,
+			 int64_t seen_at)
+{
+	char path[CGROUP_PATH_SIZE], entry[16];
 	struct process process;
 	struct error unknown;
 
-	if (!process_find(pid, &process))
+	TEXT_FORMAT(entry, " %d:", pid);
+	if ((was_seen_before(lease, seen_at) && !strstr(lease->joined, entry)) ||
+	    !process_find(pid, &process))
 		return false;
 	if (has_joined(lease, &process))
 		return true;

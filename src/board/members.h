@@ -13,4 +13,6 @@
  * " PID:START_TIME" for each such process that is older than itself and still alive.
  */
 int members_add(struct lease *lease, const struct process *process, struct error *err);
-bool members_may_include(const struct session *session, const struct lease *lease, pid_t pid);
+/* `seen_at` is the date of /proc/PID, in wall-clock milliseconds. */
+bool members_may_include(const struct session *session, const struct lease *lease, pid_t pid,
+			 int64_t seen_at);

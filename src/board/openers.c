@@ -113,15 +113,16 @@ static int scan_process(const struct scan *scan)
 	return 0;
 }
 
-static bool is_of_interest(const struct scan *scan, uid_t uid)
+static bool is_of_interest(const struct scan *scan, const struct stat *st)
 {
 	char path[CGROUP_PATH_SIZE];
 	struct error gone;
 
 	if (scan->lease)
-		return uid == 0 && members_may_include(scan->session, scan->lease, scan->pid);
+		return st->st_uid == 0 && members_may_include(scan->session, scan->lease, scan->pid,
+							      (st->st_ctime + INT64_C(1)) * 1000);
 	if (!scan->cgroup)
-		return uid != 0;
+		return st->st_uid != 0;
 	return cgroup_of_process(&scan->session->hierarchy, scan->pid, path, &gone) == 0 &&
 	       cgroup_is_within(path, scan->cgroup);
 }
@@ -136,7 +137,7 @@ static int scan_processes(struct scan *scan)
 		return -1;
 	while ((scan->pid = next_id(proc))) {
 		TEXT_FORMAT(name, "%d", scan->pid);
-		if (fstatat(dirfd(proc), name, &st, 0) < 0 || !is_of_interest(scan, st.st_uid))
+		if (fstatat(dirfd(proc), name, &st, 0) < 0 || !is_of_interest(scan, &st))
 			continue;
 		scan->uid = st.st_uid;
 		if (scan_process(scan) < 0)
