@@ -26,9 +26,12 @@ static bool record_can_be_trusted(const struct contents *contents, const struct 
 
 static bool carries(const struct contents *contents, const struct needed_image *needed)
 {
+	struct image_name name = wanted_image(needed->wanted);
+
 	/* Before the image is fetched, its name is all there is to go by. */
 	if (!needed->ready)
-		return *contents->ip && text_equal(contents->ip, wanted_image(needed->wanted).ip);
+		return *contents->ip && text_equal(contents->ip, name.ip) &&
+		       text_starts_with(contents->sha256, name.sha256);
 	if (!text_equal(contents->identity, needed->identity))
 		return false;
 	/* Whoever makes an image chooses its identity, so a user's own needs its digest. */

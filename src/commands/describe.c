@@ -225,7 +225,8 @@ static void add_lease_fields(struct builder *builder, json_object *object,
 
 	TEXT_FORMAT(uid, "%lld", (long long)lease->owner);
 	put_text(builder, object, "container", lease->container);
-	put_text(builder, object, "state", lease_state_name(lease->state));
+	put_text(builder, object, "state",
+		 lease_state_name(lease->passable_ms ? LEASE_FETCHING : lease->state));
 	put_int(builder, object, "attempt", lease->attempt);
 	put_text(builder, object, "user", lease->user);
 	put_text(builder, object, "owner",
@@ -263,6 +264,32 @@ int describe_lease(struct session *session, const struct lease *lease, const str
 		put_bool(&builder, object, "reprogrammed", holding->reprogrammed);
 	}
 	return builder_finish(&builder, ret, session->err);
+}
+
+static bool is_live_waiter(const struct session *session, const struct lease *waiter)
+{
+	return wakeup_state(session->config->state_dir, waiter->token) != WAITER_GONE;
+}
+
+/* A waiter that is fetching its image is in both lists. */
+static int load_leases(struct session *session, struct lease_list *leases,
+		       struct lease_list *waiters)
+{
+	size_t kept = 0;
+
+	if (store_load_leases(session->store, LEASE_WAITING, LEASE_RELEASING, leases,
+			      session->err) < 0)
+		return -1;
+	EACH (lease, *leases) {
+		if (lease->state != LEASE_WAITING ||
+		    (lease->passable_ms && is_live_waiter(session, lease)))
+			leases->items[kept++] = *lease;
+		else
+			lease_done(lease);
+	}
+	leases->count = kept;
+	return store_load_leases(session->store, LEASE_WAITING, LEASE_WAITING, waiters,
+				 session->err);
 }
 
 /* A call that was killed has left its last progress in the store. */
@@ -329,7 +356,7 @@ static void add_waiters(struct builder *builder, const struct session *session,
 	char request[1024];
 
 	EACH (waiter, *waiters) {
-		if (wakeup_state(session->config->state_dir, waiter->token) == WAITER_GONE)
+		if (!is_live_waiter(session, waiter) || waiter->only_fetches)
 			continue;
 
 		json_object *object = put_object(builder, list, NULL);
@@ -457,10 +484,7 @@ int describe_node(struct session *session, struct builder *builder)
 	json_object *root = builder->root;
 	struct error ignored;
 
-	if (session->store && (store_load_leases(session->store, LEASE_RESERVED, LEASE_RELEASING,
-						 &leases, session->err) < 0 ||
-			       store_load_leases(session->store, LEASE_WAITING, LEASE_WAITING,
-						 &waiters, session->err) < 0))
+	if (session->store && load_leases(session, &leases, &waiters) < 0)
 		return -1;
 	if (found.version == CGROUP_AUTO)
 		hierarchy_find(session->config->cgroup_version, &found, &ignored);

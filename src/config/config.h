@@ -70,7 +70,8 @@ struct type_config {
 	char *scrub_ip;             /* or NULL */
 	int64_t program_timeout_ms; /* for program, scrub and download */
 	int64_t probe_timeout_ms;   /* for every other vendor call */
-	bool tenant_programs, assume_unchanged, user_images;
+	bool tenant_programs, assume_unchanged, user_images, load_ahead;
+	unsigned int max_overtakes;
 	struct text_list allow_users, allow_groups, allow_images; /* empty: no rule */
 	unsigned int max_boards_per_user;                         /* 0: no limit */
 	int64_t min_reprogram_interval_ms, max_lease_time_ms;     /* 0: no limit */

@@ -111,6 +111,14 @@ const struct key type_keys[] = {
 	  "Trusts that a board still has the image loaded last, even where it cannot be read back "
 	  "or another user could have replaced it.",
 	  "false" },
+	{ "load_ahead", value_boolean, OF_TYPE(load_ahead),
+	  "Scrubs idle boards, and [loads them ahead](waiting.md#loading-ahead) with the images "
+	  "most likely to be asked for.",
+	  "false" },
+	{ "max_overtakes", value_number, OF_TYPE(max_overtakes),
+	  "How often a waiter may be [passed](waiting.md#overtaking) by later ones whose image is "
+	  "already on a free board.",
+	  "0" },
 	{ "user_images", value_boolean, OF_TYPE(user_images),
 	  "Lets a job bring its own image. This key and those below are "
 	  "[admission rules](admission.md).",

@@ -89,8 +89,7 @@ static void undo(struct task *task, const struct error *why)
 	struct session *session = task->session;
 
 	vendor_rest(session->vendor);
-	if (task->search.queued_us)
-		queue_leave(task, error_for_everyone(why));
+	queue_leave(task, error_for_everyone(why));
 	target_undo(task);
 	/* Remove the recovery file first; otherwise recovery would bring this failed lease back. */
 	if (task->ends_on_failure)

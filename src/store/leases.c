@@ -35,6 +35,9 @@
 	X(struct lease, load_only, BOOL, load_only) \
 	X(struct lease, reprogram, BOOL, reprogram) \
 	X(struct lease, parked, BOOL, parked) \
+	X(struct lease, passable_ms, INT64, passable_ms) \
+	X(struct lease, only_fetches, BOOL, only_fetches) \
+	X(struct lease, overtaken, INT, overtaken) \
 	X(struct lease, created_at, INT64, created_at) \
 	X(struct lease, started_at, INT64, started_at) \
 	X(struct lease, finished_at, INT64, finished_at) \
@@ -71,6 +74,7 @@ static const struct column holding_columns[] = { HOLDING_COLUMNS(COLUMN_FIELD) {
 static const struct column cgroup_columns[] = { CGROUP_COLUMNS(COLUMN_FIELD) { 0 } };
 
 #define SELECT_LEASES "SELECT token" LEASE_COLUMNS(COLUMN_NAME) " FROM leases "
+#define WANTS_TYPE "EXISTS(SELECT 1 FROM holdings WHERE lease=token AND type=?)"
 #define OF_LEASE(table, COLUMNS) \
 	"SELECT lease" COLUMNS(COLUMN_NAME) " FROM " table " WHERE lease=? ORDER BY position"
 #define INTO(table, key, COLUMNS) \
@@ -230,14 +234,33 @@ int store_load_waiters(struct store *store, int64_t before, int64_t limit, struc
 		ret, err);
 }
 
+int store_load_waiters_for(struct store *store, const char *type, int64_t limit,
+			   struct lease_list *ret, struct error *err)
+{
+	return read_all(store,
+			sql_query(store,
+				  SELECT_LEASES "WHERE state=? AND NOT parked AND " WANTS_TYPE
+						" ORDER BY serial LIMIT ?",
+				  "isi", (int64_t)LEASE_WAITING, type, limit),
+			ret, err);
+}
+
+void store_count_overtake(struct store *store, const char *type, int64_t before)
+{
+	sql_run(store,
+		"UPDATE leases SET overtaken=overtaken+1 WHERE state=? AND serial<? "
+		"AND " WANTS_TYPE,
+		"iis", (int64_t)LEASE_WAITING, before, type);
+}
+
 int store_count_waiters_ahead(struct store *store, const struct lease *waiter, struct error *err)
 {
 	sqlite3_stmt *query = sql_query(
 		store,
-		"SELECT count(DISTINCT token) FROM leases JOIN holdings theirs ON "
-		"theirs.lease=token "
-		"JOIN holdings own ON own.type=theirs.type WHERE state=? AND serial<? AND "
-		"own.lease=? "
+		"SELECT count(DISTINCT token) FROM leases "
+		"JOIN holdings theirs ON theirs.lease=token JOIN holdings own ON "
+		"own.type=theirs.type "
+		"WHERE state=? AND serial<? AND NOT passable_ms AND own.lease=? "
 		"AND('' IN(own.selector,theirs.selector) OR own.selector=theirs.selector)",
 		"iii", (int64_t)LEASE_WAITING, waiter->serial, waiter->token);
 

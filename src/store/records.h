@@ -206,6 +206,10 @@ struct lease {
 	bool scrubs_at_end; /* as if its type had scrub = always. This is not stored. */
 	/* It waits for a quota or a resume rather than a release, so later requests may pass it. */
 	bool parked;
+	/* While it fetches its image before it has boards: from when later requests may pass it. */
+	int64_t passable_ms;
+	bool only_fetches; /* it is in the state WAITING for that alone, having found boards free */
+	int overtaken;     /* how often later waiters have gone first; see max_overtakes */
 	int64_t created_at, started_at, finished_at;
 	int64_t start_timeout;
 	int64_t idle_until_ms; /* start_timeout after the last call's return */

@@ -62,7 +62,7 @@ static const char *const migrations[STORE_VERSION] = {
 	"ALTER TABLE leases RENAME TO leases_1;"
 	"CREATE TABLE leases(token INTEGER PRIMARY KEY,state," LEASE_COLUMNS_1 ","
 	"quota_user,runner,runner_start,program,program_start,held,load_only,parked,"
-	"asked_time_ms,started_ms,warned,released_by,joined);"
+	"passable_ms,only_fetches,overtaken,asked_time_ms,started_ms,warned,released_by,joined);"
 	/* Leases that only recorded an attempt all had the token -1. */
 	"REPLACE INTO leases(token,state,quota_user," LEASE_COLUMNS_1 ") "
 	"SELECT iif(token<0,-serial,token),state+1,user," LEASE_COLUMNS_1 " FROM leases_1 "

@@ -83,7 +83,12 @@ int store_load_leases_in(struct store *store, const struct cgroup_ref *cgroup,
 /* The first `limit` waiters whose serial is below `before`. */
 int store_load_waiters(struct store *store, int64_t before, int64_t limit, struct lease_list *ret,
 		       struct error *err);
-/* How many waiters came before this one and may want one of its boards, by type and id. */
+/* The first `limit` waiters that want a board of the type and are not parked. */
+int store_load_waiters_for(struct store *store, const char *type, int64_t limit,
+			   struct lease_list *ret, struct error *err);
+/* Notes that the type's waiters whose serial is below `before` have been passed once more. */
+void store_count_overtake(struct store *store, const char *type, int64_t before);
+/* How many earlier waiters, by type and id, may want one of its boards and are not fetching. */
 int store_count_waiters_ahead(struct store *store, const struct lease *waiter, struct error *err);
 /*
  * With its holdings, but not its cgroups. Both are dropped once it has finished. The commit fails

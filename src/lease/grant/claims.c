@@ -7,6 +7,7 @@
  */
 #include "board/cards.h"
 #include "lease/grant/placement.h"
+#include "lease/grant/queue.h"
 #include "lease/holdings.h"
 #include "node/boards.h"
 
@@ -182,7 +183,7 @@ int claims_settle(struct placing *placing)
 	for (size_t i = 0; i < sharing.count; i++)
 		shares[i].available = placement_offers(placing, &sharing.boards[i]);
 	EACH (waiter, placing->ahead)
-		if (!waiter->parked)
+		if (queue_has_claim(waiter))
 			meet_lease(&sharing, waiter);
 	placing->unmet = meet_lease(&sharing, own);
 	for (size_t i = 0; i < sharing.count; i++) {

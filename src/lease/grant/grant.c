@@ -21,17 +21,19 @@ int grant_make_room(struct task *task, bool *elsewhere)
 	return reclaim_in_way_of(task, elsewhere) ?: overdue_end_for(task);
 }
 
-static int lend_boards(struct task *task, struct board **chosen)
+static int lend_boards(struct task *task, struct board **chosen, bool overtakes)
 {
 	struct session *session = task->session;
 	struct lease *lease = &task->lease;
 	bool is_new = lease->state == LEASE_WAITING;
 
-	if (task->search.queued_us)
-		queue_note_end(task, NULL);
+	queue_note_end(task, NULL);
+	if (overtakes)
+		store_count_overtake(session->store, queue_awaited_type(task), lease->serial);
 	if (is_new) {
-		lease->created_at = clock_wall_ms();
-		lease->parked = false;
+		if (!lease->only_fetches)
+			lease->created_at = clock_wall_ms();
+		lease->parked = lease->only_fetches = false;
 		if (lease->by_reserve)
 			lease_touch(lease);
 		store_forget_finished(session->store, lease);
@@ -45,7 +47,7 @@ static int lend_boards(struct task *task, struct board **chosen)
 	return is_new ? placement_record_demand(task) : 0;
 }
 
-/* Returns 1 if the boards are busy. */
+/* Returns 1 if the boards are busy. It grants nothing while an image has yet to be fetched. */
 static int try_to_grant(struct task *task)
 {
 	struct session *session = task->session;
@@ -62,12 +64,14 @@ static int try_to_grant(struct task *task)
 
 	int result = queue_choose(task, &outlook, &chosen);
 
-	result = session_end(session, result == 0 ? lend_boards(task, chosen) : result);
-	if (result == 0 && task->search.queued_us) {
-		queue_stop_listening(task);
+	if (result != 0 || fetch_is_due(task))
+		return session_end(session, result);
+	if (session_end(session, lend_boards(task, chosen, outlook.overtakes)) < 0)
+		return -1;
+	if (task->search.queued_us)
 		observer_progress(&session->observer, "waiting", queue_awaited_type(task), 1, 1);
-	}
-	return result;
+	queue_stop_listening(task);
+	return 0;
 }
 
 /* A board in service that could be this lease's, but is busy, and has not been given its image. */
@@ -150,6 +154,8 @@ int lease_grant(struct task *task)
 
 	int busy = try_to_grant(task);
 
+	if (busy >= 0 && fetch_is_due(task) && (!busy || (wait_ms && !search->has_fetched)))
+		return fetch_before_grant(task, busy);
 	if (busy <= 0)
 		return busy;
 	if (search->deadline_ms && clock_boot_ms() >= search->deadline_ms)

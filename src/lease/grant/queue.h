@@ -7,7 +7,8 @@
 /* What a look at the node and the queue has shown. */
 struct outlook {
 	bool parked;
-	bool held_back; /* there are boards, but earlier waiters come first */
+	bool held_back; /* there are boards, but other waiters come first */
+	bool overtakes; /* it goes before earlier waiters, since its image is loaded */
 	int waiters_ahead;
 };
 
@@ -18,8 +19,10 @@ struct outlook {
  * *ret, which the caller frees, has a board for each holding that lacks one.
  */
 int queue_choose(struct task *task, struct outlook *outlook, struct board ***ret);
-/* Joins the queue, or records whether the waiter is parked; see struct lease. */
-int queue_save_waiter(struct task *task, bool parked);
+/* Whether later requests must leave boards for it. */
+bool queue_has_claim(const struct lease *waiter);
+/* Joins the queue, or saves what has changed about the waiter. */
+int queue_save_waiter(struct task *task);
 /* The type under which a wait is shown and counted. */
 const char *queue_awaited_type(const struct task *task);
 /* To end a wait, call the first inside the last transaction, and the second after it. */
@@ -28,6 +31,19 @@ void queue_stop_listening(struct task *task);
 
 /* grant.c: ends dead leases on the wanted boards, or else overdue ones. Returns 1 if any ended. */
 int grant_make_room(struct task *task, bool *elsewhere);
+
+/* fetch.c */
+
+bool fetch_is_due(const struct task *task);
+/* Fetches the images of a lease that has no boards yet. `busy` if it will have to wait for them. */
+int fetch_before_grant(struct task *task, bool busy);
+
+/*
+ * overtake.c: in a transaction, applies max_overtakes to a request that there are boards for. Fails
+ * as busy if a later waiter is to go first.
+ */
+struct placing;
+int overtake_check(const struct placing *placing, struct outlook *outlook);
 
 /* wait.c: returns when another try is worth making, or at the deadline. */
 int wait_for_boards(struct task *task);

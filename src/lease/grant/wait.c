@@ -70,7 +70,9 @@ int wait_for_boards(struct task *task)
 			return busy;
 		if (task->order->wait_ms &&
 		    (!search->queued_us || outlook.parked != task->lease.parked)) {
-			if (queue_save_waiter(task, outlook.parked) < 0)
+			task->lease.parked = outlook.parked;
+			task->lease.only_fetches = false;
+			if (queue_save_waiter(task) < 0)
 				return -1;
 			continue;
 		}

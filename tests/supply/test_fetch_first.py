@@ -1,0 +1,109 @@
+"""A request fetches its image before it takes a board, and while it waits for one."""
+
+import json
+
+import pytest
+from supply.images import bits
+from supply.web import serve
+from support.node import wait_until
+
+
+@pytest.fixture
+def node(node, web):
+    """One board. The IP LOCAL is in a directory, and GEMM on the server."""
+    node.configure("[type.MCP]\nplugin = sim\nallowed = 120:0\n", ip_stall_timeout=600,
+                   ip_repository=f"{node.repository}, {web.url}").add_ip("LOCAL")
+    return node
+
+
+def request(node, name, ip, *arguments):
+    return node.spawn("--json", "acquire", "--lease", name, "--request", f"MCP:{ip}", *arguments)
+
+
+def result(process):
+    return json.loads(process.communicate(timeout=60)[0])
+
+
+def waiters(node):
+    return [waiter["container"] for waiter in node.ok("status")["waiters"]]
+
+
+def downloads(web):
+    return sum(not it.headers["If-None-Match"] for it in web.requests("GEMM.bin"))
+
+
+def has_fetched(node):
+    return any(event["event"] == "fetch" for event in node.ok("history")["events"]
+               if event["ip"] == "GEMM")
+
+
+@pytest.mark.parametrize("wait", [(), ("--wait", "100")])
+def test_a_download_holds_no_board(node, web, hold, wait):
+    web.scripts["GEMM.bin"] = [serve(cut=50_000, hold=hold)]
+    slow = request(node, "slow", "GEMM", *wait)
+    lease = wait_until(lambda: (it := node.leases().get("slow")) and it["progress"] and it)
+    assert (lease["state"], lease["boards"], waiters(node)) == ("fetching", [], [])
+    node.ok("acquire", "--lease", "quick", "--request", "MCP:LOCAL")
+    node.ok("release", "--lease", "quick")
+    hold.set()
+    assert result(slow)["boards"][0]["ip"] == "GEMM"
+    assert not [it for it in node.ok("history")["events"] if it["event"] == "waited"]
+
+
+def test_a_busy_node_refuses_before_any_download(node, web):
+    node.ok("acquire", "--lease", "holder")
+    node.fails("busy", "acquire", "--request", "MCP:GEMM")
+    assert web.requests("GEMM.bin") == []
+
+
+def test_a_waiter_downloads_once_and_before_the_release(node, web):
+    node.ok("acquire", "--lease", "holder")
+    waiter = request(node, "waiter", "GEMM", "--wait", "100")
+    wait_until(lambda: has_fetched(node), "the download")
+    assert waiters(node) == ["waiter"]
+    node.ok("release", "--lease", "holder")
+    assert result(waiter)["boards"][0]["ip"] == "GEMM"
+    assert downloads(web) == 1
+
+
+def test_a_waiter_learns_of_a_missing_image_at_once(node):
+    node.ok("acquire", "--lease", "holder")
+    node.fails("unavailable", "acquire", "--request", "MCP:ABSENT", "--wait", "100")
+    assert (waiters(node), list(node.leases())) == ([], ["holder"])
+
+
+def test_a_waiter_keeps_its_place_through_a_download(node, web, hold):
+    web.scripts["GEMM.bin"] = [serve(cut=50_000, hold=hold)]
+    node.ok("acquire", "--lease", "holder")
+    first = request(node, "first", "GEMM", "--wait", "100")
+    wait_until(lambda: waiters(node) == ["first"])
+    request(node, "second", "LOCAL", "--wait", "100")
+    wait_until(lambda: waiters(node) == ["first", "second"])
+    hold.set()
+    wait_until(lambda: list(node.leases()) == ["holder"], "both to have fetched")
+    node.ok("release", "--lease", "holder")
+    assert result(first)["state"] == "running"
+    assert waiters(node) == ["second"]
+
+
+def test_an_image_that_changes_during_the_wait_is_fetched_without_the_board(node, web, hold):
+    node.ok("acquire", "--lease", "holder")
+    first = request(node, "first", "GEMM", "--wait", "100")
+    wait_until(lambda: has_fetched(node), "the download")
+    old = node.ok("ip", "prefetch", "GEMM")["images"][0]["sha256"]
+    web.files["GEMM.bin"] = bits(2)
+    web.scripts["GEMM.bin"] = [serve(cut=50_000, hold=hold)]
+    node.ok("release", "--lease", "holder")
+    node.ok("acquire", "--lease", "second", "--request", "MCP:LOCAL", "--wait", "100")
+    node.ok("release", "--lease", "second")
+    hold.set()
+    assert result(first)["boards"][0]["sha256"] not in (old, None)
+
+
+def test_a_release_cancels_the_download(node, web, hold):
+    web.scripts["GEMM.bin"] = [serve(cut=50_000, hold=hold)]
+    slow = request(node, "slow", "GEMM")
+    wait_until(lambda: "slow" in node.leases())
+    node.ok("release", "--lease", "slow")
+    assert result(slow)["error"]["code"] == "cancelled"
+    assert node.leases() == {}
