@@ -48,6 +48,14 @@ int admission_check_request(const struct admission *admission, struct error *err
 	return run(request_rules, COUNT_OF(request_rules), admission, err);
 }
 
+bool admission_allows_image(const struct type_config *type, const char *ip)
+{
+	struct applicant applicant = { .request = &(struct admission){ type, .ip = ip } };
+	struct error ignored;
+
+	return rule_allow_images(&applicant, &ignored) == 0;
+}
+
 int admission_check_quota(const struct admission *admission, struct error *err)
 {
 	return run(quota_rules, COUNT_OF(quota_rules), admission, err);

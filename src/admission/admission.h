@@ -20,6 +20,7 @@ struct admission {
  * it is not called with the store locked.
  */
 int admission_check_request(const struct admission *admission, struct error *err);
+bool admission_allows_image(const struct type_config *type, const char *ip);
 /* max_boards_per_user: FPGALEASE_BUSY. Needs `held`. */
 int admission_check_quota(const struct admission *admission, struct error *err);
 /*

@@ -2,6 +2,7 @@
 /* Having a card of several regions to oneself, for the length of one step. */
 #include "board/contents.h"
 #include "board/steps.h"
+#include "node/ahead.h"
 
 /* Whether it is a region of the job's card that none of these jobs works on. */
 static bool is_bystander(const struct job_list *jobs, const struct job *job,
@@ -42,11 +43,22 @@ static int lock_regions(struct job_list *jobs, const struct job *job)
 
 int card_lock(struct job_list *jobs, const struct job *job)
 {
+	struct session *session = jobs->session;
+
 	if (!*job->hardware.card)
 		return 0;
-	if (session_begin(jobs->session, STORE_WRITE) < 0)
+	/* load_ahead never takes a whole card, and gives way to a step that needs one. */
+	if (jobs->loads_ahead)
+		return 1;
+	if (session_read(session) < 0)
 		return -1;
-	return session_end(jobs->session, lock_regions(jobs, job));
+
+	const struct board *loading = session_board(session, session->node.ahead.board);
+
+	if ((loading && is_bystander(jobs, job, loading) && ahead_cut_short(session) < 0) ||
+	    session_begin(session, STORE_WRITE) < 0)
+		return -1;
+	return session_end(session, lock_regions(jobs, job));
 }
 
 void card_unlock(struct job_list *jobs, const struct job *job)

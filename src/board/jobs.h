@@ -27,6 +27,7 @@ struct job_list {
 	size_t count;
 	struct session *session;
 	const struct lease *lease; /* with the token 0 for work on free boards */
+	bool loads_ahead;
 };
 
 /* What the lease wants of a board of that type. `image` may be NULL. */

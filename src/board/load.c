@@ -210,6 +210,8 @@ static int record_kept_image(struct job_list *jobs, const struct job *job)
 	TEXT_COPY(board->contents.ip, image->ip);
 	TEXT_COPY(board->contents.sha256, image->sha256);
 	store_save_board(jobs->session->store, board);
+	if (jobs->loads_ahead)
+		return 0;
 	history_note(
 		jobs->session, "skip",
 		(struct note){ jobs->lease, job->hardware.id, image->ip, .sha256 = image->sha256 });

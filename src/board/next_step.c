@@ -4,8 +4,8 @@
 #include "board/contents.h"
 #include "node/wanted.h"
 
-static bool needs_scrub(const struct contents *contents, const struct board_goal *goal,
-			const struct board_progress *done)
+bool board_needs_scrub(const struct contents *contents, const struct board_goal *goal,
+		       const struct board_progress *done)
 {
 	if (!goal->changes_hands || !contents->dirty || done->scrub != SCRUB_NOT_BEGUN)
 		return false;
@@ -52,7 +52,7 @@ bool board_needs_load(const struct contents *contents, const struct board_goal *
 	    (unreadable && !goal->type->assume_unchanged))
 		return true;
 	if (done->scrub == SCRUB_NEEDS_LOAD ||
-	    (scrubs_by_loading && needs_scrub(contents, goal, done)))
+	    (scrubs_by_loading && board_needs_scrub(contents, goal, done)))
 		return true;
 	return !record_can_be_trusted(contents, goal) || !carries(contents, goal->image);
 }
@@ -72,7 +72,7 @@ enum board_step board_next_step(const struct contents *contents, const struct bo
 	if (goal->health_unknown && goal->changes_hands && !done->healthy)
 		return STEP_HEALTH;
 	/* An image that does not fit is refused before anything is done to the board. */
-	if (needs_scrub(contents, goal, done))
+	if (board_needs_scrub(contents, goal, done))
 		return load && !done->checked ? STEP_CHECK : STEP_SCRUB;
 	if (done->scrub == SCRUB_IN_DOUBT)
 		return STEP_LOOK_FOR_OWN_DESIGN;

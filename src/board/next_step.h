@@ -63,3 +63,5 @@ enum board_step board_next_step(const struct contents *contents, const struct bo
 /* Whether the wanted image has to be loaded, as far as is known yet. Placement asks this too. */
 bool board_needs_load(const struct contents *contents, const struct board_goal *goal,
 		      const struct board_progress *done);
+bool board_needs_scrub(const struct contents *contents, const struct board_goal *goal,
+		       const struct board_progress *done);

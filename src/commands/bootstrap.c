@@ -31,6 +31,8 @@ int op_bootstrap(struct session *session, const struct fpgalease_request *reques
 						discovery_check(session, NULL) < 0
 				      : reclaim_all(session) < 0))
 		return guard_after_failure(session);
+	for (size_t i = 0; i < session->config->type_count; i++)
+		session->may_load_ahead |= session->config->types[i].load_ahead;
 	if (session->fence_failure.code) {
 		*session->err = session->fence_failure;
 		return -1;

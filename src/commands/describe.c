@@ -3,6 +3,7 @@
 
 #include "board/labels.h"
 #include "lease/grant/placement.h"
+#include "node/ahead.h"
 #include "node/boards.h"
 #include "node/guards.h"
 #include "node/leases.h"
@@ -396,6 +397,18 @@ static void add_types(struct builder *builder, const struct session *session)
 	}
 }
 
+static void add_load_ahead(struct builder *builder, json_object *object,
+			   const struct session *session, const struct board *board)
+{
+	if (!ahead_works_on(session, board)) {
+		put_null(builder, object, "load_ahead");
+		return;
+	}
+	object = put_object(builder, object, "load_ahead");
+	put_text(builder, object, "ip", session->node.ahead.ip);
+	put_int(builder, object, "pid", session->node.ahead.process.pid);
+}
+
 static int add_boards(struct builder *builder, struct session *session)
 {
 	json_object *boards = put_list(builder, builder->root, "boards");
@@ -416,6 +429,7 @@ static int add_boards(struct builder *builder, struct session *session)
 		json_object *object = put_object(builder, shown ? boards : withheld, NULL);
 
 		describe_board(builder, object, session, board);
+		add_load_ahead(builder, object, session, board);
 		if (rank == NO_RANK)
 			put_null(builder, object, "rank");
 		else
@@ -456,7 +470,8 @@ static int64_t recheck_ms(const struct session *session, const struct lease_list
 		if (type && board_is_free(board))
 			keep_sooner(&soonest_ms,
 				    type->min_reprogram_interval_ms - placement_rested_ms(board));
-		if (board->quarantined && board->quarantine_end == ENDS_WITH_TOOL)
+		if ((board->quarantined && board->quarantine_end == ENDS_WITH_TOOL) ||
+		    ahead_works_on(session, board))
 			keep_sooner(&soonest_ms, RECHECK_PROCESSES_MS);
 	}
 	return soonest_ms;

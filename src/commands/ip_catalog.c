@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* ip add, ip rm, ip list and ip prune. They need neither the store nor the boards. */
+/* ip add, ip rm, ip list and ip prune. They work without the store and the boards. */
 #include "commands/operations.h"
 #include "image/catalog.h"
+#include "image/search/file_name.h"
+#include "lease/bootstrap.h"
+#include "node/demand.h"
 
 struct plugin {
 	struct vendor *vendor;
@@ -87,6 +90,33 @@ int find_requested_type(struct session *session, const struct fpgalease_request 
 	return 0;
 }
 
+/* For load_ahead, a new image counts as a request. Without root there is no store to write to. */
+static int note_as_request(struct session *session, const struct scope *scope,
+			   const struct added *added)
+{
+	const struct type_config *types[CONFIG_MAX_TYPES];
+	struct requested_image image = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < scope->catalog.type_count; i++)
+		if (scope->types[i].type->load_ahead &&
+		    extension_among(added->path, scope->types[i].extensions))
+			types[count++] = scope->types[i].type;
+	if (!count || session->read_only || !session->config->enabled)
+		return 0;
+	vendor_free(TAKE(session->vendor));
+	if (bootstrap_if_due(session, CHECK_HEALTH_LATER) < 0 ||
+	    session_begin(session, STORE_WRITE) < 0)
+		return -1;
+	TEXT_COPY(image.ip, added->ip);
+	TEXT_COPY(image.wanted, added->ip);
+	TEXT_COPY(image.sha256, added->sha256);
+	while (count > 0)
+		if (demand_note(session, types[--count], &image, 1) < 0)
+			return session_end(session, -1);
+	return session_end(session, 0);
+}
+
 int op_ip_add(struct session *session, const struct fpgalease_request *request, json_object **ret)
 {
 	struct addition addition = { .file = request_text(request, "file"),
@@ -101,6 +131,9 @@ int op_ip_add(struct session *session, const struct fpgalease_request *request, 
 	    find_scope(session, request, &scope) < 0 ||
 	    catalog_add(&scope.catalog, &addition, &added, session->err) < 0)
 		return -1;
+	if (note_as_request(session, &scope, &added) < 0)
+		session_log(session, LOG_WARNING, "it will not be loaded ahead: %s",
+			    session->err->message);
 
 	json_object *root = builder_begin(&builder);
 

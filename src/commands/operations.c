@@ -5,6 +5,7 @@
 #include "commands/engine.h"
 #include "fence/view.h"
 #include "node/boards.h"
+#include "util/result.h"
 
 enum {
 	FOR_ALL = 1 << 0,   /* works without privilege */
@@ -86,6 +87,16 @@ static void renew_view(struct session *session, const struct account *caller, js
 		session_log(session, LOG_WARNING, "%s", session->err->message);
 }
 
+static void start_loading_ahead(struct session *session)
+{
+	AUTO_REQUEST struct fpgalease_request *nothing = fpgalease_request_new();
+	struct error why;
+
+	if (nothing && engine_start_in_background(session->caller->config_path, "load-ahead",
+						  nothing, &why) < 0)
+		session_log(session, LOG_WARNING, "cannot load ahead: %s", why.message);
+}
+
 static int run_in_session(struct fpgalease *handle, const struct operation *operation,
 			  const struct fpgalease_request *request, struct answer *ret)
 {
@@ -121,6 +132,8 @@ static int run_in_session(struct fpgalease *handle, const struct operation *oper
 	if (result == 0 && handle->caller &&
 	    (operation->run == op_load || operation->run == op_reset))
 		renew_view(&session, handle->caller, ret->result);
+	if (session.may_load_ahead && !session.only_looks)
+		start_loading_ahead(&session);
 	session_close(&session);
 	return result;
 }

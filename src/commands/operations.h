@@ -9,7 +9,7 @@
 typedef int operation_fn(struct session *session, const struct fpgalease_request *request,
 			 json_object **ret);
 
-operation_fn op_bootstrap;
+operation_fn op_bootstrap, op_load_ahead;
 operation_fn op_reserve, op_pre_start, op_enter, op_reacquire, op_load, op_reset;
 operation_fn op_acquire, op_join, op_extend, op_find;
 operation_fn op_post_complete, op_release, op_teardown;

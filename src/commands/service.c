@@ -6,6 +6,7 @@
 #include "commands/describe.h"
 #include "commands/operations.h"
 #include "lease/bootstrap.h"
+#include "node/ahead.h"
 #include "node/boards.h"
 #include "node/guards.h"
 #include "node/history.h"
@@ -138,7 +139,13 @@ static int serve(struct session *session, const struct fpgalease_request *reques
 	    (!reason && check_health(session, request_text(request, "board")) < 0) ||
 	    session_begin(session, STORE_WRITE_DURABLY) < 0)
 		return -1;
-	return session_end(session, change(session, request_text(request, "board"), reason, ret));
+	if (session_end(session, change(session, request_text(request, "board"), reason, ret)) < 0)
+		return -1;
+
+	/* Whoever drains a free board is about to use it, or to pull it out. */
+	const struct board *loading = session_board(session, session->node.ahead.board);
+
+	return loading && loading->drained ? ahead_cut_short(session) : 0;
 }
 
 int op_drain(struct session *session, const struct fpgalease_request *request, json_object **ret)

@@ -4,6 +4,7 @@
 #include "lease/container_lock.h"
 #include "lease/end.h"
 #include "lease/processes.h"
+#include "node/ahead.h"
 #include "node/guards.h"
 #include "node/leases.h"
 #include "node/recover.h"
@@ -108,7 +109,8 @@ static int tear_down(struct session *session, bool force, int *released)
 				    lease->container);
 		*released += !left;
 	}
-	return dismantle(session);
+	session->may_load_ahead = false;
+	return ahead_forbid(session) < 0 ? -1 : dismantle(session);
 }
 
 int op_teardown(struct session *session, const struct fpgalease_request *request, json_object **ret)

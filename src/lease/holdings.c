@@ -46,6 +46,16 @@ bool holding_needs_no_load(const struct task *task, const struct board *board,
 	       !board_needs_load(&board->contents, &goal, &(struct board_progress){ 0 });
 }
 
+bool holding_is_loaded_ahead(const struct task *task, const struct holding *holding)
+{
+	const struct needed_image *needed = holding_image(task->session, holding);
+	const struct load_ahead *ahead = &task->session->node.ahead;
+
+	return needed && needed->ready && !task->lease.reprogram &&
+	       text_equal(needed->image.ip, ahead->ip) &&
+	       text_equal(needed->image.sha256, ahead->sha256);
+}
+
 size_t holdings_count_type(const struct lease *lease, const char *type)
 {
 	size_t count = 0;

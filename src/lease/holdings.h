@@ -24,6 +24,8 @@ struct needed_image *holding_image(const struct session *session, const struct h
 /* Whether the board carries the holding's image and would need no load, going by its record. */
 bool holding_needs_no_load(const struct task *task, const struct board *board,
 			   const struct holding *holding);
+/* Whether the work of load_ahead gives its board the very image that the holding wants. */
+bool holding_is_loaded_ahead(const struct task *task, const struct holding *holding);
 /*
  * In a transaction: applies max_boards_per_user of the holding's type. What the user's `earlier`
  * requests wait for counts as held, so that small requests cannot starve a large one.

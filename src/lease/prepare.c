@@ -3,7 +3,9 @@
 #include "board/health.h"
 #include "lease/holdings.h"
 #include "lease/steps.h"
+#include "node/ahead.h"
 #include "node/boards.h"
+#include "node/discovery.h"
 #include "node/leases.h"
 #include "node/reconcile.h"
 #include "util/clock.h"
@@ -85,17 +87,50 @@ static int add_job(struct task *task, const struct holding *holding,
 	return job ? 0 : -1;
 }
 
+/*
+ * Whether the holding should let load_ahead finish its work on the board. A load that is cut short
+ * leaves the board's image unknown, and a board that is taken as it is needs that image if only a
+ * load can remove what its last user left.
+ */
+static bool takes_over_load(const struct task *task, const struct holding *holding,
+			    const struct board *board)
+{
+	const struct session *session = task->session;
+
+	if (*holding->wanted)
+		return holding_is_loaded_ahead(task, holding);
+	return board->contents.dirty &&
+	       !vendor_can(session->vendor, holding_type(session, holding), VENDOR_SCRUB);
+}
+
+/* A bootstrap may be checking a board, or load_ahead loading it, and may yet change its record. */
+static int lock_boards(struct task *task)
+{
+	struct session *session = task->session;
+
+	EACH (holding, task->lease.holdings) {
+		const struct board *board = session_board(session, holding->board);
+		bool loading = board && ahead_works_on(session, board);
+
+		if ((loading && !takes_over_load(task, holding, board) &&
+		     ahead_cut_short(session) < 0) ||
+		    session_lock(session, LOCK_BOARD, holding->board, false) < 0)
+			return -1;
+		/* A load may have given the board's nodes new numbers. */
+		if (loading)
+			discovery_forget(session);
+	}
+	return 0;
+}
+
 static int add_jobs(struct task *task)
 {
 	CLEANUP(opener_list_done) struct opener_list openers = { 0 };
 	struct session *session = task->session;
 	struct lease *lease = &task->lease;
 
-	/* A bootstrap may be checking a board, and may yet change its record. */
-	EACH (holding, lease->holdings)
-		if (session_lock(session, LOCK_BOARD, holding->board, false) < 0)
-			return -1;
-	if (show_state(task, LEASE_PROGRAMMING) < 0 || save_state(task) < 0 ||
+	if (lock_boards(task) < 0 || show_state(task, LEASE_PROGRAMMING) < 0 ||
+	    save_state(task) < 0 ||
 	    (!lease->started_at && openers_scan(session, lease->token, &openers) < 0))
 		return -1;
 	EACH (holding, lease->holdings)

@@ -62,8 +62,11 @@ void board_forget_holder(struct board *board)
 	board->container[0] = board->user[0] = board->quota_user[0] = board->wanted[0] = '\0';
 }
 
-static void changed_hands(struct board *board)
+static void changed_hands(struct session *session, struct board *board)
 {
+	const struct type_config *type = session_type_of(session, board);
+
+	session->may_load_ahead |= type && type->load_ahead;
 	board->since_at = clock_wall_ms();
 	board->since_ms = clock_boot_ms();
 }
@@ -75,7 +78,7 @@ void board_lend(struct session *session, struct board *board, const struct lease
 
 	TEXT_COPY(holding->board, board->hardware.id);
 	holding->programmable = type && type->tenant_programs;
-	changed_hands(board);
+	changed_hands(session, board);
 	store_save_board(session->store, board);
 
 	struct image_name image = history_image_of(session, holding);
@@ -131,7 +134,7 @@ void board_take_back(struct session *session, struct board *board, const struct 
 				    .at = session_has_rebooted(session) ? board->since_at + held_ms
 									: 0 });
 	session->transaction.wakes_waiters = true;
-	changed_hands(board);
+	changed_hands(session, board);
 	store_save_board(session->store, board);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "node/reconcile.h"
 
+#include "node/ahead.h"
 #include "node/boards.h"
 #include "node/discovery.h"
 #include "node/fences.h"
@@ -139,7 +140,8 @@ static int64_t offer_hash(const struct type_config *type)
  */
 static bool is_being_loaded(const struct session *session, const struct board *board)
 {
-	return board->lease && lock_is_held(session->locks, LOCK_BOARD, board->hardware.id);
+	return (board->lease || ahead_works_on(session, board)) &&
+	       lock_is_held(session->locks, LOCK_BOARD, board->hardware.id);
 }
 
 static bool is_unchanged(const struct board *board, const struct found_board *seen)

@@ -70,6 +70,7 @@ struct session {
 		int64_t progress_at_ms; /* when its progress was last saved; 0 while none is */
 		int wakeup; /* its pipe while it waits for boards, or -1; see store/wakeups.h */
 	} own;
+	bool may_load_ahead; /* it has changed what a type with load_ahead should have loaded */
 	struct error fence_failure; /* the first fence of a live lease that could not be renewed */
 };
 

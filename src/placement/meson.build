@@ -1,1 +1,1 @@
-core_sources += files('allocator.c', 'demand.c', 'forecast.c')
+core_sources += files('ahead.c', 'allocator.c', 'demand.c', 'forecast.c')

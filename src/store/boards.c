@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The node, its boards, and what placement and programming remember. */
+/* The node, its boards, and the images that have loaded on them. */
 #include "store/sql.h"
 
 #include <string.h>
@@ -13,7 +13,12 @@
 	X(struct node_record, config_read_us, INT64, config_read_us) \
 	X(struct node_record, discovered_us, INT64, discovered_us) \
 	X(struct node_record, serial, INT64, serial) \
-	X(struct node_record, guards, TEXT, guards)
+	X(struct node_record, guards, TEXT, guards) \
+	X(struct node_record, ahead_pid, INT, ahead.process.pid) \
+	X(struct node_record, ahead_start, INT64, ahead.process.start_time) \
+	X(struct node_record, ahead_board, TEXT, ahead.board) \
+	X(struct node_record, ahead_ip, TEXT, ahead.ip) \
+	X(struct node_record, ahead_sha256, TEXT, ahead.sha256)
 
 #define BOARD_COLUMNS(X) \
 	X(struct board, id, TEXT, hardware.id) \
@@ -82,8 +87,7 @@ int store_load_node(struct store *store, struct node_record *ret, struct error *
 	sqlite3_stmt *query =
 		sql_query(store, "SELECT 0" NODE_COLUMNS(COLUMN_NAME) " FROM node", "");
 
-	ret->boot_id[0] = ret->guards[0] = '\0';
-	ret->config_hash = ret->config_read_us = ret->discovered_us = ret->serial = 0;
+	*ret = (struct node_record){ 0 };
 	if (sql_next(store, query))
 		sql_read(query, node_columns, ret);
 	return sql_result(store, err);
@@ -165,24 +169,6 @@ void board_list_done(struct board_list *list)
 		hardware_done(&list->items[i].hardware);
 	free(TAKE(list->items));
 	list->count = 0;
-}
-
-ssize_t store_load_demand(struct store *store, const char *type, void *bytes, size_t room,
-			  struct error *err)
-{
-	sqlite3_stmt *query = sql_query(store, "SELECT record FROM demand WHERE type=?", "s", type);
-	const void *record = sql_next(store, query) ? sqlite3_column_blob(query, 0) : NULL;
-	size_t size = record ? sqlite3_column_bytes(query, 0) : 0;
-
-	if (!record || size > room)
-		return sql_result(store, err);
-	memcpy(bytes, record, size);
-	return size;
-}
-
-void store_save_demand(struct store *store, const char *type, const void *bytes, size_t size)
-{
-	sql_run(store, "REPLACE INTO demand(type,record) VALUES(?,?)", "sb", type, bytes, size);
 }
 
 void store_save_good_image(struct store *store, const char *type, const struct contents *contents)

@@ -10,11 +10,12 @@
 #include <sys/types.h>
 
 enum lock_kind {
-	LOCK_STORE,     /* a write transaction */
-	LOCK_CONTAINER, /* a call works on this container */
-	LOCK_BOARD,     /* vendor calls may touch this board */
-	LOCK_TYPE,      /* shared by requests; exclusive while discovery may open boards */
-	LOCK_CANCEL,    /* shared; asks the call that works on this lease token to give up */
+	LOCK_STORE,      /* a write transaction */
+	LOCK_CONTAINER,  /* a call works on this container */
+	LOCK_BOARD,      /* vendor calls may touch this board */
+	LOCK_TYPE,       /* shared by requests; exclusive while discovery may open boards */
+	LOCK_CANCEL,     /* shared; asks the call that works on this lease token to give up */
+	LOCK_LOAD_AHEAD, /* see node/ahead.h */
 };
 
 /* Makes state_dir if need be, and refuses one that others can write. */

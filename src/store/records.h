@@ -73,6 +73,13 @@ enum cgroup_origin {
 	CGROUP_FOR_EXECUTOR = 2
 };
 
+/* The work of load_ahead on a free board. It is under way only while its process is alive. */
+struct load_ahead {
+	struct process process;
+	char board[BOARD_ID_SIZE];
+	char ip[ID_SIZE], sha256[SHA256_HEX_SIZE]; /* "" if the board is only scrubbed */
+};
+
 struct node_record {
 	char boot_id[BOOT_ID_SIZE];
 	int64_t config_hash;    /* of the file that the boards were last recorded under */
@@ -81,6 +88,7 @@ struct node_record {
 	int64_t discovered_us;
 	int64_t serial;    /* orders the leases; see also serial.h */
 	char guards[8192]; /* the directories guarded, a line each */
+	struct load_ahead ahead;
 };
 
 /* What is on a board. */
@@ -233,6 +241,18 @@ struct lease_list {
 
 struct token_list {
 	int64_t *items;
+	size_t count;
+};
+
+/* The latest request for an IP from the repositories, where its type has load_ahead. */
+struct requested_image {
+	char ip[ID_SIZE], wanted[WANTED_SIZE], sha256[SHA256_HEX_SIZE];
+	char user[ID_SIZE];
+	int in_a_row; /* how many of the latest requests for it were that user's */
+};
+
+struct requested_image_list {
+	struct requested_image *items;
 	size_t count;
 };
 

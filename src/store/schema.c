@@ -54,9 +54,9 @@ static const char *const migrations[STORE_VERSION] = {
 
 	"ALTER TABLE node RENAME TO node_1;"
 	"CREATE TABLE node(id INTEGER PRIMARY KEY,boot_id,config_hash,config_read_us,discovered_us,"
-	"serial,guards);"
-	"INSERT INTO node SELECT id,boot_id,config_stamp,stamped_us,surveyed_us,serial,guards "
-	"FROM node_1;"
+	"serial,guards,ahead_pid,ahead_start,ahead_board,ahead_ip,ahead_sha256);"
+	"INSERT INTO node(id,boot_id,config_hash,config_read_us,discovered_us,serial,guards) "
+	"SELECT id,boot_id,config_stamp,stamped_us,surveyed_us,serial,guards FROM node_1;"
 	"DROP TABLE node_1;"
 
 	"ALTER TABLE leases RENAME TO leases_1;"
@@ -115,6 +115,8 @@ static const char *const migrations[STORE_VERSION] = {
 	"UPDATE events SET duration_ms=ifnull(max(0,at-(SELECT at FROM events e "
 	"WHERE e.id<events.id AND e.event='leased' AND e.board=events.board ORDER BY id DESC)),0) "
 	"WHERE event='returned' AND duration_ms<0;"
+
+	"CREATE TABLE requested_images(type,ip,wanted,sha256,user,in_a_row,UNIQUE(type,ip));"
 
 	"CREATE INDEX cgroups_by_path ON cgroups(path);"
 	"PRAGMA user_version=2",

@@ -50,11 +50,6 @@ int store_load_boards(struct store *store, struct board_list *ret, struct error 
 void store_save_board(struct store *store, const struct board *board);
 void store_delete_board(struct store *store, const char *id);
 
-/* Returns the size, which is 0 if there is none. */
-ssize_t store_load_demand(struct store *store, const char *type, void *bytes, size_t room,
-			  struct error *err);
-void store_save_demand(struct store *store, const char *type, const void *bytes, size_t size);
-
 /* Repository images that have loaded on some board of the type. */
 void store_save_good_image(struct store *store, const char *type, const struct contents *contents);
 /* Both return 1 for yes. */
@@ -62,6 +57,23 @@ int store_is_good_image(struct store *store, const char *type, const char *sha25
 			struct error *err);
 int store_name_identity(struct store *store, const char *type, const char *identity,
 			char ip[ID_SIZE], struct error *err);
+
+/* ---- Demand ---- */
+
+/* Returns the size, which is 0 if there is none. */
+ssize_t store_load_demand(struct store *store, const char *type, void *bytes, size_t room,
+			  struct error *err);
+void store_save_demand(struct store *store, const char *type, const void *bytes, size_t size);
+
+/* The caller frees ret->items. */
+int store_load_requested(struct store *store, const char *type, struct requested_image_list *ret,
+			 struct error *err);
+/* Counts `in_a_row` itself, and drops IPs that have not been asked for in a long time. */
+void store_save_requested(struct store *store, const char *type,
+			  const struct requested_image *image);
+void store_correct_requested(struct store *store, const char *type, const char *ip,
+			     const char *sha256);
+void store_forget_requested(struct store *store, const char *type, const char *ip);
 
 /* ---- Leases ---- */
 

@@ -60,6 +60,20 @@ static const char *describe_state(const struct fpgalease_result *board,
 	return YELLOW;
 }
 
+/* What is said beside a board: why it is out of service, or what load_ahead does with it. */
+static const char *note_of(const struct fpgalease_result *board, char *text, size_t size)
+{
+	const struct fpgalease_result *ahead = fpgalease_result_field(board, "load_ahead");
+	const char *ip = fpgalease_result_text(ahead, "ip");
+
+	if (!ahead)
+		return fpgalease_result_text(board, "reason");
+	text_format(text, size, "process %.0f is %s %s ahead of demand",
+		    fpgalease_result_number(ahead, "pid"), ip ? "loading" : "scrubbing",
+		    ip ?: "it");
+	return text;
+}
+
 static struct words time_left_of(const struct fpgalease_result *lease)
 {
 	if (!fpgalease_result_field(lease, "time_left_s"))
@@ -88,6 +102,7 @@ static int print_boards(struct call *call, const struct fpgalease_result *status
 
 	FOR_EACH (board, status, "boards") {
 		struct words state;
+		char note[400];
 		const char *colour = describe_state(board, lease_of(status, board), &state);
 		const char *holder = fpgalease_result_text(board, "container");
 
@@ -97,7 +112,7 @@ static int print_boards(struct call *call, const struct fpgalease_result *status
 				fpgalease_result_text(board, "ip"), holder,
 				holder ? fpgalease_result_text(board, "user") : NULL,
 				age_of(board).text, time_left_of(lease_of(status, board)).text),
-			  colour, fpgalease_result_text(board, "reason"));
+			  colour, note_of(board, note, sizeof(note)));
 	}
 	return table_print(&table, call->out, width, &call->err);
 }

@@ -250,6 +250,10 @@ static void write_type(struct draft *draft, const struct probed_plugin *plugin,
 		comment(draft, "%s", *hint);
 	if (!(plugin->info->flags & FPGALEASE_PLUGIN_WIPES_MEMORY))
 		fputs(";scrub_ip = wipe\n", draft->out);
+	comment(draft,
+		"For shorter waits, load idle boards ahead of demand, and let a waiter whose "
+		"image is loaded go first. That costs more loads, and changes the order.");
+	fputs(";load_ahead = true\n;max_overtakes = 8\n", draft->out);
 }
 
 static void write_types(struct draft *draft, const struct probed_plugin *plugin)

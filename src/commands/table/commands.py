@@ -250,7 +250,7 @@ FOR_OPERATORS = [
         json="""`enabled`, `disk_problem` (why requests cannot be recorded), `cgroup_version`,
              `guards` [the directory of each cgroup that is guarded now],
              `revision`, `recheck_s` (how soon the revision may change with no call),
-             `boards` [BOARD, with `rank`], `withheld` [BOARD: found and fenced,
+             `boards` [BOARD, with `rank` and `load_ahead` {`ip`, `pid`}], `withheld` [BOARD: found and fenced,
              but not offered], `types` [{`name`, `plugin`, `boards`, `usable`, `free`}], `leases`
              [{`container`, `state`, `attempt`, `user`, `owner`, `tags` {…}, `boards` [id],
              `cgroup`, `since`, `overdue`, `held`, `time_left_s`, `ends`, `progress` {`done`,
@@ -433,4 +433,5 @@ GROUPS = {"ip": "Manage images", "plugin": "Try out a plugin"}
 LIBRARY_ONLY = {
     "settings": Operation("op_settings", "FOR_ALL"),
     "find": Operation("op_find", "FOR_GROUP", ["container"]),
+    "load-ahead": Operation("op_load_ahead"),  # only for fpgalease's own background process
 }

@@ -5,7 +5,10 @@
 #include "admission/admission.h"
 #include "board/cards.h"
 #include "lease/holdings.h"
+#include "node/ahead.h"
 #include "node/boards.h"
+#include "node/demand.h"
+#include "node/history.h"
 #include "placement/allocator.h"
 
 struct demands {
@@ -27,18 +30,9 @@ static size_t type_index(const struct session *session, const struct holding *ho
 static int load_demand(struct session *session, const struct type_config *type, struct demands *ret)
 {
 	struct demand **demand = &ret->by_type[type - session->config->types];
-	unsigned char bytes[DEMAND_MAX_ENCODED];
 
-	if (*demand)
-		return 0;
-
-	ssize_t size =
-		store_load_demand(session->store, type->name, bytes, sizeof(bytes), session->err);
-
-	if (size < 0)
-		return -1;
-	*demand = demand_decode(bytes, size);
-	return *demand ? 0 : error_oom(session->err);
+	*demand = *demand ?: demand_load(session, type);
+	return *demand ? 0 : -1;
 }
 
 static int load_demands(const struct task *task, struct demands *ret)
@@ -51,12 +45,7 @@ static int load_demands(const struct task *task, struct demands *ret)
 
 static uint64_t image_key(const struct session *session, const struct holding *holding)
 {
-	const struct needed_image *needed = holding_image(session, holding);
-
-	if (!*holding->wanted)
-		return 0;
-	return text_hash(needed && needed->ready ? needed->image.ip
-						 : wanted_image(holding->wanted).ip);
+	return *holding->wanted ? text_hash(history_image_of(session, holding).ip) : 0;
 }
 
 /* The board as a request with no conditions sees it. */
@@ -64,14 +53,17 @@ static struct candidate plain_candidate(const struct session *session, const str
 {
 	const struct type_config *type = session_type_of(session, board);
 	struct image_name carried = board_coming_image(board);
+	bool loading = ahead_works_on(session, board);
 
+	if (loading)
+		TEXT_COPY(carried.ip, session->node.ahead.ip);
 	return (struct candidate){
 		.type = type ? type - session->config->types : 0,
 		.free = type && board_is_free(board),
 		.image = type && board_is_usable(board) && *carried.ip ? text_hash(carried.ip) : 0,
 		.spared = type && placement_rested_ms(board) < type->min_reprogram_interval_ms,
 		.numa_node = board->hardware.numa_node,
-		.free_since = board->since_ms,
+		.free_since = loading ? INT64_MAX : board->since_ms,
 	};
 }
 
@@ -87,7 +79,9 @@ static struct candidate candidate_of(const struct placing *placing, const struct
 	EACH (holding, placing->task->lease.holdings) {
 		if (candidate.free && !candidate.reusable && !*holding->board &&
 		    holding_type(session, holding) == type &&
-		    holding_needs_no_load(placing->task, board, holding)) {
+		    (ahead_works_on(session, board)
+			     ? holding_is_loaded_ahead(placing->task, holding)
+			     : holding_needs_no_load(placing->task, board, holding))) {
 			candidate.image = image_key(session, holding);
 			candidate.reusable = true;
 		}
@@ -184,11 +178,12 @@ int placement_choose(const struct placing *placing, struct board **ret)
 		if (placing->allotments[i].holding)
 			ret[placing->allotments[i].holding - holdings->items] = &boards->items[i];
 	want_count = list_wants(placing->task, ret, wants);
-	/* A free board that is locked is having its health checked, so it is the last resort. */
+	/* A free board that is locked for a health check, or to load another image, comes last. */
 	for (int avoid_locked = 1; avoid_locked >= 0 && result > 0; avoid_locked--) {
 		for (size_t i = 0; i < boards->count; i++) {
 			candidates[i] = candidate_of(placing, &boards->items[i]);
-			if (avoid_locked && candidates[i].free)
+			if (avoid_locked && candidates[i].free &&
+			    !(candidates[i].reusable && ahead_works_on(session, &boards->items[i])))
 				candidates[i].free = !lock_is_held(session->locks, LOCK_BOARD,
 								   boards->items[i].hardware.id);
 		}
@@ -252,14 +247,12 @@ int placement_rank(struct session *session, size_t *ranks)
 int placement_record_demand(struct task *task)
 {
 	struct session *session = task->session;
-	CLEANUP(demands_done) struct demands demands = { 0 };
-	unsigned char bytes[DEMAND_MAX_ENCODED];
 	const struct holding *last = NULL;
 
-	if (load_demands(task, &demands) < 0)
-		return -1;
 	EACH (holding, task->lease.holdings) {
-		struct demand *demand = demands.by_type[type_index(session, holding)];
+		const struct type_config *type = holding_type(session, holding);
+		struct image_name name = history_image_of(session, holding);
+		struct requested_image image = { 0 };
 		size_t copies = 0;
 
 		if (!*holding->wanted || (last && text_equal(last->type, holding->type) &&
@@ -268,10 +261,13 @@ int placement_record_demand(struct task *task)
 		last = holding;
 		EACH (board, session->boards)
 			copies += board->lease && text_equal(board->wanted, holding->wanted) &&
-				  session_type_of(session, board) == holding_type(session, holding);
-		demand_record(demand, image_key(session, holding), copies);
-		store_save_demand(session->store, holding->type, bytes,
-				  demand_encode(demand, bytes));
+				  session_type_of(session, board) == type;
+		TEXT_COPY(image.ip, name.ip);
+		TEXT_COPY(image.sha256, name.sha256);
+		TEXT_COPY(image.wanted, holding->wanted);
+		TEXT_COPY(image.user, task->lease.user);
+		if (demand_note(session, type, &image, copies) < 0)
+			return -1;
 	}
 	return 0;
 }
