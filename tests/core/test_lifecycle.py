@@ -262,7 +262,7 @@ def test_history_has_every_transition_and_vendor_call(node):
     rig.cycle(*ONE, "--user", "a")
     events = node.ok("history", "--container", "cycle")["events"]
     assert [event["event"] for event in events] == [
-        "reserved", "leased", "fetching", "fetch", "programming", "read-back", "program",
+        "fetch", "reserved", "leased", "fetching", "programming", "read-back", "program",
         "read-back", "running", "releasing", "returned", "released",
     ]
     assert all(event["duration_ms"] > 0 for event in events if event["event"] == "program")

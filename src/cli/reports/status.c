@@ -35,13 +35,23 @@ static bool out_of_service(const struct fpgalease_result *board)
 	       !field_is(board, "state", "releasing");
 }
 
+static struct words state_of_lease(const struct fpgalease_result *lease)
+{
+	const struct fpgalease_result *progress = fpgalease_result_field(lease, "progress");
+	double total = fpgalease_result_number(progress, "total");
+	struct words words;
+
+	TEXT_COPY(words.text, text_or(lease, "state", "?"));
+	if (total > 0)
+		TEXT_APPEND(words.text, " %d%%",
+			    (int)(100 * fpgalease_result_number(progress, "done") / total));
+	return words;
+}
+
 /* Fills the STATE column and returns its colour. A leased board shows what its lease is doing. */
 static const char *describe_state(const struct fpgalease_result *board,
 				  const struct fpgalease_result *lease, struct words *words)
 {
-	const struct fpgalease_result *progress = fpgalease_result_field(lease, "progress");
-	double total = fpgalease_result_number(progress, "total");
-
 	TEXT_COPY(words->text, text_or(board, "state", "?"));
 	if (out_of_service(board))
 		return field_is(board, "state", "drained") ? YELLOW : RED;
@@ -53,10 +63,7 @@ static const char *describe_state(const struct fpgalease_result *board,
 	}
 	if (field_is(lease, "state", "running"))
 		return CYAN;
-	TEXT_COPY(words->text, text_or(lease, "state", "?"));
-	if (total > 0)
-		TEXT_APPEND(words->text, " %d%%",
-			    (int)(100 * fpgalease_result_number(progress, "done") / total));
+	*words = state_of_lease(lease);
 	return YELLOW;
 }
 
@@ -145,8 +152,13 @@ static void print_summary(FILE *out, const struct fpgalease_result *status, size
 	if (count_of(status, "withheld"))
 		TEXT_APPEND(text, " %s found but not offered.",
 			    format_count(count_of(status, "withheld"), "board").text);
-	FOR_EACH (lease, status, "leases")
-		boardless += count_of(lease, "boards") == 0;
+	FOR_EACH (lease, status, "leases") {
+		if (count_of(lease, "boards") == 0 && field_is(lease, "state", "fetching"))
+			TEXT_APPEND(text, " %.40s is %s.", text_or(lease, "container", "?"),
+				    state_of_lease(lease).text);
+		else
+			boardless += count_of(lease, "boards") == 0;
+	}
 	if (boardless)
 		TEXT_APPEND(text, " %s without a board.", format_count(boardless, "lease").text);
 	if (fpgalease_result_text(status, "disk_problem"))
