@@ -4,7 +4,7 @@
 #include "image/catalog.h"
 #include "image/search/file_name.h"
 #include "lease/bootstrap.h"
-#include "node/demand.h"
+#include "lease/grant/demand.h"
 
 struct plugin {
 	struct vendor *vendor;

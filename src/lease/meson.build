@@ -3,5 +3,5 @@ core_sources += files(
   'holdings.c', 'notice.c', 'prepare.c', 'processes.c', 'reclaim.c', 'target.c', 'task.c',
   'time_limit.c', 'grant/availability.c', 'grant/claims.c', 'grant/explain.c', 'grant/fetch.c',
   'grant/grant.c', 'grant/overdue.c', 'grant/overtake.c', 'grant/placement.c', 'grant/queue.c',
-  'grant/wait.c',
+  'grant/demand.c', 'grant/wait.c',
 )

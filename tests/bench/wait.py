@@ -11,6 +11,7 @@ import statistics
 import sys
 from collections.abc import Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 
 from hooks import judge
@@ -21,16 +22,23 @@ from wait_traces import TRACES
 
 WARM_UP = 100  # jobs at the start of each replay whose waits are left out
 QUEUE_SEEDS = 8
-REPLAYS_PER_CORE = 8
+REPLAYS_PER_CORE = 15
 
 
 class Summary:
     def __init__(self, futures: Iterable[Future[Outcome]], warm_up: int = 0) -> None:
         outcomes = [future.result() for future in futures]
         waits = [wait for outcome in outcomes for wait in outcome.waits[warm_up:]]
-        self.mean = statistics.mean(waits)
+        self.waits, self.mean = waits, statistics.mean(waits)
         self.high = statistics.quantiles(waits, n=20)[-1]
         self.loads = sum(it.loads for it in outcomes) / sum(len(it.waits) for it in outcomes)
+
+    def share_of(self, other: "Summary", limit: float) -> str:
+        """With the standard error that the choice of jobs leaves."""
+        share = self.mean / other.mean
+        spread = statistics.stdev(a - share * b for a, b in zip(self.waits, other.waits))
+        error = spread / len(self.waits) ** 0.5 / other.mean
+        return f"{share:.3f} ± {error:.3f} ({judge(share, limit, '')})"
 
     def cells(self) -> str:
         return f"{self.mean:.2f} | {self.high:.2f} | {self.loads:.2f}"
@@ -42,11 +50,11 @@ def report_traces(results: dict[str, dict[str, Summary]]) -> None:
     for trace, rules in results.items():
         for rule, it in rules.items():
             print(f"| {trace} | {rule} | {it.cells()} | {it.mean / rules[YARN].mean:.3f} |")
-    share = results["Zipf"][KEYS_ON].mean / results["Zipf"][YARN].mean
-    print(f"\nZipf, both keys against YARN's rule: {share:.3f} ({judge(share, 0.70, '')}).")
+    zipf = results["Zipf"]
+    print(f"\nZipf, both keys against YARN's rule: {zipf[KEYS_ON].share_of(zipf[YARN], 0.70)}.")
     for trace, rules in results.items():
-        share = rules[KEYS_ON].mean / rules[KEYS_OFF].mean
-        print(f"{trace}, both keys on against off: {share:.3f} ({judge(share, 1.02, '')}).")
+        print(f"{trace}, both keys on against off: "
+              f"{rules[KEYS_ON].share_of(rules[KEYS_OFF], 1.02)}.")
 
 
 def report_queue(in_order: Summary, overtaking: Summary) -> None:
@@ -58,13 +66,16 @@ def report_queue(in_order: Summary, overtaking: Summary) -> None:
           f"Mean wait: {wait:.3f} ({judge(wait, 1.02, '')}).")
 
 
-def main(parent: str, chart: str, first_seed: str = "1", seed_count: str = "2",
-         jobs: str = "700") -> None:
+def main(parent: str, chart: str, first_seed: str = "1", seed_count: str = "4",
+         jobs: str = "600") -> None:
     seeds = range(int(first_seed), int(first_seed) + int(seed_count))
     with ProcessPoolExecutor(REPLAYS_PER_CORE * (os.cpu_count() or 1)) as pool:
+        # The longest start first, and the others run beside them, so that all meet the same load.
         replays = {(trace, seed, rule):
                    pool.submit(replay, parent, make(random.Random(seed), int(jobs)), rule)
-                   for seed in seeds for trace, make in TRACES.items() for rule in RULES}
+                   for rule, seed, (trace, make) in sorted(
+                       product(RULES, seeds, TRACES.items()),
+                       key=lambda it: (it[0] != KEYS_ON, it[1], it[2][0]))}
         results = {trace: {rule: Summary((replays[trace, seed, rule] for seed in seeds), WARM_UP)
                            for rule in RULES} for trace in TRACES}
     report_traces(results)

@@ -1,4 +1,4 @@
-"""Replays jobs through the real command, on `sim` boards whose loads are ten times as fast."""
+"""Replays jobs through the real command, on `sim` boards whose loads are five times as fast."""
 
 import ctypes
 import heapq
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from hooks import FPGALEASE
 from wait_traces import BOARDS, IPS, LOAD_S, Job
 
-SPEED = 10
+SPEED = 5
 PR_SET_CHILD_SUBREAPER = 36
 YARN, FUTURE = "YARN's rule", "Knowing the future"
 KEYS_OFF, KEYS_ON = "Both keys off", "Both keys on"

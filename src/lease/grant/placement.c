@@ -4,10 +4,10 @@
 
 #include "admission/admission.h"
 #include "board/cards.h"
+#include "lease/grant/demand.h"
 #include "lease/holdings.h"
 #include "node/ahead.h"
 #include "node/boards.h"
-#include "node/demand.h"
 #include "node/history.h"
 #include "placement/allocator.h"
 

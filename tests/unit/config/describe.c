@@ -54,6 +54,8 @@ static void describe_type(FILE *out, const struct type_config *type)
 	number(out, "probe_timeout", type->probe_timeout_ms);
 	number(out, "tenant_programs", type->tenant_programs);
 	number(out, "assume_unchanged", type->assume_unchanged);
+	number(out, "load_ahead", type->load_ahead);
+	number(out, "max_overtakes", type->max_overtakes);
 	number(out, "user_images", type->user_images);
 	list(out, "allow_users", &type->allow_users);
 	list(out, "allow_groups", &type->allow_groups);

@@ -1,4 +1,5 @@
 unit_tests += {
+  'ahead': {'sources': files('ahead_test.c'), 'dependencies': [core]},
   'allocator': {'sources': files('allocator_test.c'), 'dependencies': [core]},
   'demand': {'sources': files('demand_test.c'), 'dependencies': [core]},
 }

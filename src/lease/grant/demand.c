@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "node/demand.h"
+#include "lease/grant/demand.h"
 
 #include "node/wanted.h"
 
