@@ -31,7 +31,7 @@ class Watcher:
             assert self.process.poll() is None, self.process.communicate()
             fds = "".join(it.read_text() for it in self.proc.glob("fdinfo/3"))
             return ("inotify" in fds and not (self.proc / "fd/4").exists()
-                    and "poll" in (self.proc / "wchan").read_text())
+                    and "(sleeping)" in (self.proc / "status").read_text())
         wait_until(sleeps, "status to sleep")
 
     def wakeups(self):
