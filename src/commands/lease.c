@@ -171,8 +171,9 @@ int op_acquire(struct session *session, const struct fpgalease_request *request,
 
 static int complete_enter(struct session *session, struct order *order)
 {
-	if (!order->process.pid)
-		order->process.pid = getpid();
+	if (!order->process.pid && !process_find(getpid(), &order->process))
+		return error_raise(session->err, REASON_PROCESS_GONE, "mount /proc",
+				   "cannot find this process in /proc");
 	return default_id_find(session, order);
 }
 

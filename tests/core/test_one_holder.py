@@ -7,6 +7,7 @@ import time
 import pytest
 from support.machine import another_boot_id
 from support.node import wait_until
+from support.paths import FPGALEASE
 from support.rig import Rig, assert_untouched, states
 
 ANY = ("--request", "MCP=1")
@@ -139,6 +140,21 @@ def test_a_child_that_was_moved_out_of_its_lease_keeps_the_board(node, rig, how,
     node.fails("busy", *pre_start("next", "--board", "A"))
     os.kill(int(done.stdout), 9)
     wait_until(lambda: node.boards()["A"]["state"] == "free")
+
+
+def test_an_older_shell_that_enters_a_lease_and_is_moved_out_keeps_the_board(node, rig):
+    program = (f"exec 7<{rig.paths['A']}; echo $$ >{node.cgroup('moved.scope')}/cgroup.procs; "
+               "echo moved; read line")
+    shell = subprocess.Popen(
+        ["sh", "-c", 'read line; exec "$@"', "-", FPGALEASE, "--config", node.config, "enter",
+         "--lease", "c0", "--", "sh", "-c", program],
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    time.sleep(0.05)  # so that it is older than the lease
+    node.ok("acquire", "--lease", "c0", "--board", "A")
+    shell.stdin.write(b"go\n")
+    assert shell.stdout.readline() == b"moved\n"
+    node.ok("release", "--lease", "c0")
+    assert_board_waits_for(node, rig, shell)
 
 
 def test_a_service_that_starts_during_a_lease_may_keep_its_board_open(node, rig):
