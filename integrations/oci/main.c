@@ -29,9 +29,6 @@ static int find_runtime(struct wrapper *wrapper)
 			fpgalease_result_text(fpgalease_result_field(client->settings, "oci"),
 					      "runtime"),
 			wrapper->runtime, &client->err);
-	/* In a user namespace, root's files seem to be a stranger's, and so are not trusted. */
-	if ((call->verb == VERB_CREATE || call->verb == VERB_RUN) && wrapper_is_rootless())
-		return own_cgroup_missing(&client->err);
 	if (call->verb != VERB_OTHER && call->verb != VERB_DELETE)
 		return -1;
 	return runtime_guess(call->root, call->id, wrapper->runtime, &client->err);
@@ -42,8 +39,9 @@ static int wrap(struct wrapper *wrapper)
 	const struct invocation *call = &wrapper->invocation;
 	struct client *client = &wrapper->client;
 
+	/* In a user namespace, root's files seem to be a stranger's, and so are not trusted. */
 	if (find_runtime(wrapper) < 0)
-		return -1;
+		return wrapper_is_rootless() ? own_cgroup_missing(&client->err) : -1;
 	if (call->verb == VERB_OTHER)
 		return wrapper_pass(wrapper);
 	name_state_root(call->root, wrapper->runtime, wrapper->root);

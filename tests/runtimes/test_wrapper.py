@@ -202,8 +202,9 @@ def test_rootless_container_is_refused(runc):
     assert done.returncode == 70 and "as root" in done.stderr
 
 
-def test_rootless_podmans_user_namespace_gets_the_same_refusal(runc):
-    argv = runc.argv("run", "-b", runc.bundle("true"), "a")
+@pytest.mark.parametrize("verb", ["run", "delete"])
+def test_rootless_podmans_user_namespace_gets_the_same_refusal(runc, verb):
+    argv = runc.argv(verb, *(["-b", runc.bundle("true")] if verb == "run" else []), "a")
     done = call("unshare", "--map-root-user", *argv, user=65534)
     if done.stderr.startswith("unshare:"):
         pytest.skip("this host gives users no user namespaces")
