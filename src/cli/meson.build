@@ -16,9 +16,11 @@ executable('fpgalease', 'main.c', dependencies: cli, install: true)
 etc = meson.project_source_root() / 'etc'
 data_dir = get_option('datadir')
 # systemd and udev read PREFIX/lib, whatever libdir is.
-configure_file(input: etc / 'systemd/fpgalease.service.in', output: 'fpgalease.service',
-  configuration: {'bindir': prefix / get_option('bindir'), 'config': config_dir / 'node-resource.ini'},
-  install_dir: 'lib/systemd/system')
+foreach unit : ['fpgalease.service', 'fpgalease-guard@.service']
+  configure_file(input: etc / 'systemd' / unit + '.in', output: unit,
+    configuration: {'bindir': prefix / get_option('bindir'), 'config': config_dir / 'node-resource.ini'},
+    install_dir: 'lib/systemd/system')
+endforeach
 install_data(etc / 'systemd/fpgalease.timer', install_dir: 'lib/systemd/system')
 install_data(etc / 'udev/90-fpgalease.rules', install_dir: 'lib/udev/rules.d')
 install_data(etc / 'prometheus/alerts.yml', install_dir: data_dir / 'fpgalease')

@@ -5,7 +5,9 @@ import re
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
+import pytest
 from support.paths import DEFAULT_CONFIG, PREFIX
 
 UNITS = PREFIX / "lib/systemd/system"
@@ -14,7 +16,7 @@ RULE = PREFIX / "lib/udev/rules.d/90-fpgalease.rules"
 
 def test_systemd_accepts_the_units():
     done = subprocess.run(
-        ["systemd-analyze", "verify", UNITS / "fpgalease.service", UNITS / "fpgalease.timer"],
+        ["systemd-analyze", "verify", *UNITS.iterdir()],
         capture_output=True, text=True, env={**os.environ, "MANPATH": str(PREFIX / "share/man")})
     assert done.returncode == 0 and "fpgalease" not in done.stdout + done.stderr, done.stderr
 
@@ -28,17 +30,36 @@ def test_the_services_command_bootstraps(node):
     assert node.state.is_dir()
 
 
-def test_the_generator_has_each_guarded_unit_run_bootstrap(node):
-    node.configure(guard="auto, system.slice/a.service, system.slice/b.scope, jobs")
+def drop_ins(node, guard):
+    """What the generator adds to each unit."""
+    node.configure(guard=guard)
     out = node.dir / "generated"
     out.mkdir()
     subprocess.run([PREFIX / "lib/systemd/system-generators/fpgalease-generator", out, out, out],
                    check=True, env={"FPGALEASE_CONFIG": str(node.config)})
+    return {path.parent.stem: path.read_text() for path in out.glob("*/*")}
+
+
+def test_the_generator_has_each_guarded_unit_run_bootstrap(node):
     wants = "[Unit]\nWants=fpgalease.service\n"
-    assert {path.parent.stem: path.read_text() for path in out.glob("*/*")} == {
+    first = "fpgalease-guard@sys-fs-cgroup-user.slice.service"
+    assert drop_ins(node, "auto, system.slice/a.service, system.slice/b.scope, jobs") == {
         "a.service": f'[Service]\nExecStartPre=-+"{PREFIX}/bin/fpgalease" bootstrap\n',
-        "b.scope": wants, "user.slice": wants,
+        "b.scope": wants, "user.slice": f"{wants}[Unit]\nWants={first}\nAfter={first}\n",
+        first: "[Unit]\nConditionPathExists=!/run/nologin\n",
         "fpgalease.service": "[Unit]\nAfter=b.scope\n[Unit]\nAfter=user.slice\n"}
+
+
+@pytest.mark.parametrize("written", ["a.slice//a-b.slice/", r"/sys/fs/cgroup/a\x2db_c.slice"])
+def test_a_slice_waits_for_a_service_that_is_named_after_its_cgroup(node, written):
+    cgroup = Path("/sys/fs/cgroup", written)
+    service = subprocess.check_output(
+        ["systemd-escape", "--path", "--template", "fpgalease-guard@.service", cgroup], text=True)
+    assert f"After={service}" in drop_ins(node, written)[cgroup.name]
+
+
+def test_the_slice_of_the_early_boot_waits_for_nothing(node):
+    assert "After=" not in drop_ins(node, "system.slice")["system.slice"]
 
 
 def udev_reads(rule, scratch):
