@@ -1,5 +1,9 @@
-"""Docker, with the systemd cgroup driver."""
+"""Docker and Podman, with the systemd cgroup driver."""
 
+import pytest
+from support.guest import ssh
+
+PODMAN = "podman --runtime /usr/bin/fpgalease-runtime"
 ASKS = "--network none -e FPGALEASE_REQUEST=MCP=1"
 
 
@@ -18,3 +22,15 @@ def keeps_its_board_through_a_reload(guest, engine, options=""):
 
 def test_docker(guest, docker):
     keeps_its_board_through_a_reload(guest, "docker", "--runtime fpgalease")
+
+
+@pytest.mark.parametrize("runtime", ["runc", "crun"])
+def test_podman(guest, runtime):
+    guest.configure(f"[oci]\nruntime = {runtime}")
+    guest.ok("podman image exists probe || podman import /image.tar probe")
+    keeps_its_board_through_a_reload(guest, PODMAN)
+
+
+def test_rootless_podman_is_told_to_run_as_root(guest):
+    message = guest.fails(ssh("ann", f"mkdir -p empty; {PODMAN} run --rm {ASKS} --rootfs empty /x"))
+    assert "run it as root" in message and "chown" not in message

@@ -26,6 +26,4 @@ def test_a_held_lease_lasts_through_a_logout_and_a_reload(guest):
 
 def test_the_guard_returns_with_the_slice_of_logins(guest):
     guest.ok("systemctl stop user.slice; test ! -e /sys/fs/cgroup/user.slice")
-    guest.ok("systemctl start user.slice")
-    guest.until("! systemctl list-jobs | grep -q fpgalease")
     assert guest.ok(ssh("bob", "probe")) == "opens:"

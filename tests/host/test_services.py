@@ -3,7 +3,10 @@
 import re
 from pathlib import Path
 
+import pytest
+
 PAGE = Path(__file__).parents[2] / "docs/systemd.md"
+IN_SERVICE = "systemd-run --quiet --wait --pipe"
 
 
 def test_the_manuals_unit(guest):
@@ -32,16 +35,47 @@ def test_a_plain_service_stops_cleanly(guest):
     assert guest.held() == set()
 
 
-def test_a_program_that_systemd_moves_keeps_its_board(guest):
+@pytest.mark.parametrize("options", [
+    "-p User=ann -p ProtectSystem=strict -p ReadWritePaths=/var/lib/fpgalease -p ProtectHome=yes "
+    "-p PrivateTmp=yes",
+    "-p DevicePolicy=closed -p 'DeviceAllow=/dev/char/120:1 rw'",
+])
+def test_options_that_work(guest, options):
+    output = guest.ok(f"{IN_SERVICE} {options} fpgalease run --board 120:1 -- probe")
+    assert output.splitlines()[-1] == "opens: 1"
+
+
+@pytest.mark.parametrize("option", ["NoNewPrivileges=yes", "ProtectSystem=strict",
+                                    "ProtectControlGroups=yes"])
+def test_an_option_that_stops_run_is_named(guest, option):
+    message = guest.fails(f"{IN_SERVICE} -p User=ann -p {option} fpgalease run --request MCP true")
+    assert option.split("=")[0] + "=" in message and guest.held() == set()
+
+
+@pytest.mark.parametrize("start, end", [
+    ("fpgalease run --request LOOP --", "fpgalease bootstrap"),
+    ("fpgalease acquire --lease moved --request LOOP; exec fpgalease enter --lease moved --",
+     "fpgalease release --lease moved"),
+    ("fpgalease pre-start --container moved --request LOOP --pid $$; exec", "fpgalease bootstrap"),
+], ids=["run", "enter", "pre-start"])
+def test_a_program_that_systemd_moves_keeps_its_board(guest, start, end):
     device = guest.boards()["LOOP-0"]["devices"][0]["path"]
-    guest.write("/run/mover", f"fpgalease run --request LOOP -- sh -c 'exec 7<>{device}; "
+    guest.write("/run/mover", f"{start} sh -c 'exec 7<>{device}; "
                               "exec systemd-run --scope --unit test-moved sleep 999'")
     guest.ok("sh /run/mover >/dev/null 2>&1 &")
     guest.until("systemctl is-active --quiet test-moved.scope")
-    guest.ok("fpgalease bootstrap")
+    guest.ok(end)
     assert guest.run("fpgalease run --request LOOP --busy-exit-code 9 true")[0] == 9
     guest.ok("systemctl stop test-moved.scope")
     guest.ok("fpgalease run --request LOOP --wait 120 true")
+
+
+def test_a_daemon_that_restarts_during_a_lease_does_not_keep_the_board(guest):
+    device = guest.boards()["LOOP-0"]["devices"][0]["path"]
+    guest.ok(f"systemd-run --unit test-daemon -p Type=exec -p StandardInput=file:{device} "
+             "sleep 999")
+    guest.ok("fpgalease run --request LOOP -- systemctl restart test-daemon")
+    assert guest.held() == set()
 
 
 def test_a_guarded_service_is_guarded_from_each_start(guest):
@@ -50,3 +84,11 @@ def test_a_guarded_service_is_guarded_from_each_start(guest):
     guest.configure("guard = auto, system.slice/test-guarded.service")
     guest.ok("systemctl daemon-reload; systemctl start test-guarded; systemctl start test-guarded")
     assert guest.ok("grep opens /run/guarded") == "opens:\nopens:"
+
+
+def test_a_guarded_slice_is_guarded_before_its_first_program(guest):
+    guest.configure("guard = auto, test.slice/test-jobs.slice")
+    guest.ok("systemctl daemon-reload")
+    for _ in range(2):
+        assert guest.ok(f"{IN_SERVICE} --slice test-jobs probe") == "opens:"
+        guest.ok("systemctl stop test.slice; test ! -e /sys/fs/cgroup/test.slice")

@@ -59,6 +59,9 @@ install -D /root/.ssh/id_ed25519.pub /etc/skel/.ssh/authorized_keys
 cp /root/.ssh/id_ed25519.pub /root/.ssh/authorized_keys
 useradd -m ann
 useradd -m bob
+# The timer would repair what a test means to find broken.
+mkdir /etc/systemd/system/fpgalease.timer.d
+printf '[Timer]\\nOnActiveSec=\\nOnActiveSec=1d\\n' >/etc/systemd/system/fpgalease.timer.d/late.conf
 """
 
 
@@ -94,8 +97,6 @@ class Guest:
             assert time.monotonic() < deadline, self.console.read_text(errors="replace")
             time.sleep(1)
         self.run("systemctl is-system-running --wait")
-        # The timer would repair what a test means to find broken.
-        self.run("systemctl stop fpgalease.timer")
 
     def boot_id(self, **options):
         return self.ok("cat /proc/sys/kernel/random/boot_id", **options)
@@ -128,7 +129,7 @@ class Guest:
         deadline = time.monotonic() + timeout
         while not (state := self.ask("guest-exec-status", timeout, pid=started["pid"]))["exited"]:
             assert time.monotonic() < deadline, f"gave up waiting for: {script}"
-            time.sleep(0.5)
+            time.sleep(0.2)
         return state["exitcode"], base64.b64decode(state.get("out-data", "")).decode().strip()
 
     def ok(self, script, **options):
@@ -142,7 +143,7 @@ class Guest:
         return output
 
     def until(self, condition):
-        self.ok(f"until {condition}; do sleep 1; done", timeout=180)
+        self.ok(f"until {condition}; do sleep 1; done")
 
     def write(self, path, content):
         self.ok(f"mkdir -p {Path(path).parent}; cat >{path}",
@@ -154,11 +155,11 @@ class Guest:
             (package,) = (FILES / which).glob(f"{name}_*.deb")
             self.write(f"/root/{name}.deb", package.read_bytes())
         self.ok("dpkg --force-confold -i " + " ".join(f"/root/{name}.deb" for name in names))
-        self.ok("systemctl stop fpgalease.timer; usermod -aG fpgalease ann")
+        self.ok("usermod -aG fpgalease ann")
 
     def configure(self, fpga=""):
-        self.write(CONFIG, f"[fpga]\nenabled = true\nip_repository = /srv\n{fpga}\n{TYPES}")
-        self.ok("fpgalease bootstrap")
+        text = f"[fpga]\nenabled = true\nip_repository = /srv\n{fpga}\n{TYPES}"
+        self.ok(f"cat >{CONFIG}; fpgalease bootstrap", data=text.encode())
 
     def boards(self):
         status = json.loads(self.ok("fpgalease --json status 2>/dev/null"))
