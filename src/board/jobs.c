@@ -165,8 +165,10 @@ static int record_outcomes(struct job_list *jobs, const struct vendor_call *call
 static int64_t patience_ms(const struct session *session, const struct job *job)
 {
 	const struct found_board *found = discovery_find(session->discovery, job->hardware.id);
+	bool cut_short = job->failed && job->error.code == FPGALEASE_CANCELLED;
 
-	if (!job->taking_step || session_board(session, job->hardware.id)->config_pinned)
+	if (!(job->taking_step || cut_short) ||
+	    session_board(session, job->hardware.id)->config_pinned)
 		return 0;
 	if (!found || !found->hardware.present)
 		return AWAIT_BOARD_MS;
@@ -258,7 +260,13 @@ int step_call(struct job_list *jobs, enum vendor_op op, outcome_fn *outcome)
 			op != VENDOR_POWER_CYCLE))
 		return result;
 	discovery_forget(session);
-	return result < 0 ? -1 : await_nodes(jobs);
+	if (result < 0)
+		return -1;
+	/* Even after a cancel, since nobody else would notice the nodes coming back. */
+	session->uncancellable++;
+	result = await_nodes(jobs);
+	session->uncancellable--;
+	return result;
 }
 
 /* Marks the jobs that need the earliest step, and gives that step. */

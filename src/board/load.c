@@ -46,7 +46,8 @@ static int load_failed(struct job_list *jobs, struct job *job, struct board *boa
 		       const struct error *why)
 {
 	job_fail(job, why);
-	history_count(jobs->session, "programmings", board->type, "failed", 1);
+	if (why->code != FPGALEASE_CANCELLED)
+		history_count(jobs->session, "programmings", board->type, "failed", 1);
 	if (job->step != STEP_LOAD || !error_blames_board(why))
 		return 0;
 	if (strikes_is_last(&board->contents, &job->loading->image) &&

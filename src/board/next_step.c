@@ -79,7 +79,8 @@ enum board_step board_next_step(const struct contents *contents, const struct bo
 	if (done->scrub == SCRUB_NEEDS_LOAD && goal->type->scrub_ip)
 		return STEP_LOAD_SCRUB_IP;
 	if (done->scrub == SCRUB_NEEDS_LOAD && !goal->image) {
-		if (!done->tried_loading_again && text_is_id(contents->ip))
+		if (!done->tried_loading_again &&
+		    (text_is_id(contents->ip) || (contents->cut_off && goal->type->load_ahead)))
 			return STEP_LOAD_AGAIN;
 		if (!contents_last_used_by(contents, goal->user))
 			return STEP_REFUSE;

@@ -16,7 +16,7 @@ enum board_step {
 	STEP_SCRUB,               /* the plugin's own scrub */
 	STEP_LOOK_FOR_OWN_DESIGN, /* see whether the scrub left a user's own design in place */
 	STEP_LOAD_SCRUB_IP,
-	STEP_LOAD_AGAIN, /* load the IP that it carries, in place of a scrub */
+	STEP_LOAD_AGAIN, /* load the IP that it carries, or else any, in place of a scrub */
 	STEP_REFUSE,     /* nothing can remove what the last user left */
 	STEP_READ_BACK,
 	STEP_LOAD,

@@ -3,6 +3,7 @@
  * The steps of a scrub: the plugin's own, then the type's scrub_ip. Where the plugin has none, or
  * it leaves a user's own design in place, a fresh load stands in for it.
  */
+#include "admission/admission.h"
 #include "board/contents.h"
 #include "board/steps.h"
 #include "node/history.h"
@@ -125,6 +126,27 @@ int step_load_scrub_ip(struct job_list *jobs)
 	return check_and_load(jobs);
 }
 
+/* For a board that a load ahead has left with no IP, the one last asked for will do. */
+static int find_requested_ip(struct session *session, const struct board *board, char ip[ID_SIZE])
+{
+	struct requested_image_list requested = { 0 };
+	const struct type_config *type = session_type_of(session, board);
+	char failed[SHA256_HEX_SIZE];
+
+	TEXT_COPY(failed, board->contents.failed_sha256);
+	if (session_begin(session, STORE_READ) < 0)
+		return -1;
+
+	int result = store_load_requested(session->store, type->name, &requested, session->err);
+
+	EACH (image, requested)
+		if (admission_allows_image(type, image->ip) &&
+		    !(*failed && text_equal(failed, image->sha256)))
+			text_format(ip, ID_SIZE, "%s", image->ip);
+	free(requested.items);
+	return session_end(session, result);
+}
+
 int step_load_again(struct job_list *jobs)
 {
 	struct session *session = jobs->session;
@@ -139,9 +161,11 @@ int step_load_again(struct job_list *jobs)
 		if (!board)
 			return -1;
 		TEXT_COPY(ip, board->contents.ip);
+		if (!*ip && find_requested_ip(session, board, ip) < 0)
+			return -1;
 		job->done.tried_loading_again = true;
-		job->taking_step = fetch_for(jobs, job, ip) == 0;
-		if (!job->taking_step)
+		job->taking_step = *ip && fetch_for(jobs, job, ip) == 0;
+		if (*ip && !job->taking_step)
 			session_log(session, LOG_WARNING, "cannot load board %s afresh: %s",
 				    job->hardware.id, session->err->message);
 	}

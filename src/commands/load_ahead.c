@@ -23,7 +23,7 @@ struct loader {
 	struct text_list visited; /* boards */
 };
 
-/* Returns 1 if there is a plan. The image is forgotten unless it can be had. */
+/* Returns 1 if there is a plan. *image is NULL if the plan has none, or it cannot be fetched. */
 static int plan_and_fetch(struct loader *loader, struct load_plan *plan,
 			  struct needed_image **image)
 {
@@ -180,7 +180,8 @@ static int load_ahead(struct loader *loader)
 	if (!process_find(getpid(), &loader->process) ||
 	    !lock_try(session->locks, LOCK_LOAD_AHEAD, AHEAD_NEXT, false))
 		return 0;
-	if (session_lock(session, LOCK_LOAD_AHEAD, AHEAD_WORKING, false) < 0)
+	if (session_lock(session, LOCK_LOAD_AHEAD, AHEAD_WORKING, false) < 0 ||
+	    ahead_clear_up(session) < 0)
 		return -1;
 	lock_drop(session->locks, LOCK_LOAD_AHEAD, AHEAD_NEXT);
 	session->own.token = AHEAD_TOKEN;

@@ -29,23 +29,22 @@ static bool is_idle(const struct planning *planning, const struct board *board)
 	return session_type_of(planning->session, board) == planning->type && board_is_free(board);
 }
 
-/* A board whose last load has failed is left to a request, which can report a failure. */
-static bool may_touch(const struct planning *planning, const struct board *board)
-{
-	return is_idle(planning, board) && !*board->contents.failure &&
-	       !text_list_has(planning->visited, board->hardware.id);
-}
-
-/* After a load, min_reprogram_interval keeps a board from other images, so one is always spared. */
+/*
+ * A board whose last load has failed is left to a request, which can report a failure. After a
+ * load, min_reprogram_interval keeps a board from other images, so one board is always spared. This
+ * also decides which boards are scrubbed, since a scrub may remove the image or be a load itself.
+ */
 static bool may_load(const struct planning *planning, const struct board *board)
 {
 	int64_t interval_ms = planning->type->min_reprogram_interval_ms;
 	size_t rested = 0;
 
+	if (!is_idle(planning, board) || *board->contents.failure ||
+	    text_list_has(planning->visited, board->hardware.id))
+		return false;
 	EACH (other, planning->session->boards)
 		rested += is_idle(planning, other) && placement_rested_ms(other) >= interval_ms;
-	return may_touch(planning, board) &&
-	       (!interval_ms || (placement_rested_ms(board) >= interval_ms && rested > 1));
+	return !interval_ms || (placement_rested_ms(board) >= interval_ms && rested > 1);
 }
 
 static int settle_on(const struct planning *planning, const struct board *board,
@@ -116,15 +115,13 @@ static int plan_upkeep(const struct planning *planning, const struct board *boar
 	struct board_goal goal =
 		board_goal_of(planning->session, &next, planning->type, image ? &latest : NULL);
 	struct board_progress none = { 0 };
+	/* A user's own design could not be loaded again, and its user may come back for it. */
+	bool scrubs = board_needs_scrub(contents, &goal, &none) && !contents->from_user &&
+		      (image || goal.can_scrub);
 
-	if (board_needs_load(contents, &goal, &none))
-		return may_load(planning, board) ? settle_on(planning, board, image) : 0;
-	/* A user's own design could not be loaded again, and that user may well come back for it.
-	 */
-	if (!may_touch(planning, board) || contents->from_user ||
-	    !board_needs_scrub(contents, &goal, &none) || (!image && !goal.can_scrub))
+	if (!may_load(planning, board) || !(scrubs || board_needs_load(contents, &goal, &none)))
 		return 0;
-	return settle_on(planning, board, may_load(planning, board) ? image : NULL);
+	return settle_on(planning, board, image);
 }
 
 static bool has_failed(const struct session *session, const struct requested_image *image)

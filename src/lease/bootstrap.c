@@ -3,6 +3,7 @@
 
 #include "board/health.h"
 #include "lease/reclaim.h"
+#include "node/ahead.h"
 #include "node/discovery.h"
 #include "node/reconcile.h"
 #include "store/holders.h"
@@ -45,6 +46,9 @@ int bootstrap(struct session *session, enum health_effort effort)
 	/* After a reboot, placement needs the read-back that comes with the check. */
 	if (effort == CHECK_HEALTH_LATER && session_has_rebooted(session))
 		effort = CHECK_HEALTH_BRIEFLY;
+	/* The new file may have renamed or removed the board that is being loaded ahead. */
+	if (reconcile_is_due(session) && ahead_cut_short(session) < 0)
+		return -1;
 	if ((enabled && discovery_run_idle(session) < 0) || reconcile_afresh(session, true) < 0 ||
 	    reclaim_all(session) < 0 ||
 	    (has_stale_pin(session) && reconcile_afresh(session, false) < 0) ||

@@ -4,6 +4,7 @@
 #include "admission/admission.h"
 #include "board/cards.h"
 #include "board/labels.h"
+#include "node/ahead.h"
 #include "node/discovery.h"
 
 #include <strings.h>
@@ -42,6 +43,8 @@ bool holding_needs_no_load(const struct task *task, const struct board *board,
 		board_goal_of(session, &task->lease, holding_type(session, holding),
 			      holding_image(session, holding));
 
+	if (ahead_works_on(session, board))
+		return holding_is_loaded_ahead(task, holding);
 	return goal.image &&
 	       !board_needs_load(&board->contents, &goal, &(struct board_progress){ 0 });
 }
@@ -50,10 +53,11 @@ bool holding_is_loaded_ahead(const struct task *task, const struct holding *hold
 {
 	const struct needed_image *needed = holding_image(task->session, holding);
 	const struct load_ahead *ahead = &task->session->node.ahead;
+	struct image_name name = wanted_image(holding->wanted);
 
-	return needed && needed->ready && !task->lease.reprogram &&
-	       text_equal(needed->image.ip, ahead->ip) &&
-	       text_equal(needed->image.sha256, ahead->sha256);
+	/* Before the image is fetched, its name is all there is to go by. */
+	return needed && !task->lease.reprogram && *name.ip && text_equal(name.ip, ahead->ip) &&
+	       text_starts_with(ahead->sha256, needed->ready ? needed->image.sha256 : name.sha256);
 }
 
 size_t holdings_count_type(const struct lease *lease, const char *type)

@@ -21,7 +21,8 @@ const struct type_config *holding_type(const struct session *session,
 				       const struct holding *holding);
 /* NULL if it wants none, or before lease_admit(). */
 struct needed_image *holding_image(const struct session *session, const struct holding *holding);
-/* Whether the board carries the holding's image and would need no load, going by its record. */
+/* Whether the board carries the holding's image, going by its record, or is being loaded with it.
+ */
 bool holding_needs_no_load(const struct task *task, const struct board *board,
 			   const struct holding *holding);
 /* Whether the work of load_ahead gives its board the very image that the holding wants. */

@@ -29,6 +29,7 @@ struct search {
 	int64_t deadline_ms;        /* 0 until the first try has failed */
 	int64_t queued_us;          /* when it began to wait for boards; 0 while it does not */
 	bool has_fetched;           /* its images, at least once */
+	int64_t asking_again_ms;    /* how long it last took to fetch them again after a wait */
 	int told_ahead;             /* how many waiters were ahead when it last told its caller */
 	struct opener_list openers; /* of the free boards */
 	struct text_list tried;     /* boards that have failed this request */

@@ -16,7 +16,12 @@
 
 /* Whether the work of session->node.ahead is on this board, and is still under way. */
 bool ahead_works_on(const struct session *session, const struct board *board);
-/* Outside a transaction: cuts the work short, and waits until its process has ended. */
+/* With the lock AHEAD_WORKING: ends the tools that a killed process has left on its board. */
+int ahead_clear_up(struct session *session);
+/*
+ * Outside a transaction: cuts the work short, and waits until its process has ended. A new process
+ * takes it up again after this call.
+ */
 int ahead_cut_short(struct session *session);
-/* The same, and no other such process does any work until the session is closed. */
+/* Cuts the work short, and lets no other process begin any until the session is closed. */
 int ahead_forbid(struct session *session);

@@ -78,6 +78,7 @@ static int end_last_boot(struct session *session)
 	}
 	session->node.discovered_us = 0;
 	session->node.guards[0] = '\0';
+	session->node.ahead = (struct load_ahead){ 0 };
 	return 0;
 }
 

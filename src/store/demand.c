@@ -15,7 +15,8 @@
 	X(struct requested_image, in_a_row, INT, in_a_row)
 
 #define SELECT_REQUESTED \
-	"SELECT type" REQUESTED_COLUMNS(COLUMN_NAME) " FROM requested_images WHERE type=?"
+	"SELECT type" REQUESTED_COLUMNS(COLUMN_NAME) " FROM requested_images WHERE type=? " \
+	"ORDER BY rowid"
 
 static const struct column requested_columns[] = { REQUESTED_COLUMNS(COLUMN_FIELD) { 0 } };
 /* clang-format on */

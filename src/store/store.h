@@ -65,7 +65,7 @@ ssize_t store_load_demand(struct store *store, const char *type, void *bytes, si
 			  struct error *err);
 void store_save_demand(struct store *store, const char *type, const void *bytes, size_t size);
 
-/* The caller frees ret->items. */
+/* The most recently requested comes last. The caller frees ret->items. */
 int store_load_requested(struct store *store, const char *type, struct requested_image_list *ret,
 			 struct error *err);
 /* Counts `in_a_row` itself, and drops IPs that have not been asked for in a long time. */

@@ -3,31 +3,17 @@
 import json
 import os
 import signal
+import stat
+import subprocess
 
 import pytest
 
 from support.node import wait_until
-from support.rig import Rig, is_alive
+from support.paths import FPGALEASE, SANITIZED
+from support.rig import Rig, background, is_alive, settle, states
+from support.users import as_user
 
 AHEAD = "load_ahead = true\n"
-
-
-def background(node):
-    """The pids of the node's background processes."""
-    found = []
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            with open(f"/proc/{pid}/cmdline") as words:
-                if f"\0{node.config}\0load-ahead\0" in words.read():
-                    found.append(int(pid))
-        except OSError:
-            pass
-    return found
-
-
-def settle(node):
-    wait_until(lambda: not background(node), "loading ahead to end")
-    return {name: board["ip"] for name, board in node.boards().items()}
 
 
 def use(rig, images, user="daemon"):
@@ -230,3 +216,166 @@ def test_a_board_that_a_stranger_has_open_is_left_alone(node):
         node.tenant(user="nobody", pass_fds=[board.fileno()])
     add(node, "NEW", "new bits")
     assert settle(node) == {"SIM-0": None}
+
+
+def edit(node, old, new):
+    node.config.write_text(node.config.read_text().replace(old, new))
+
+
+def counted(node, name):
+    return {it["label"]: it["value"] for it in node.ok("metrics")["counters"] if it["name"] == name}
+
+
+def test_a_load_that_is_cut_short_does_not_count_as_failed(node):
+    rig = Rig(node, "A", AHEAD)
+    stall_a_load(rig)
+    node.ok("drain", "A")
+    assert "failed" not in counted(node, "programmings")
+
+
+def test_a_board_that_leaves_the_file_during_a_load_is_not_leased(node):
+    rig = Rig(node, "AB", AHEAD)
+    stall_a_load(rig)
+    edit(node, "A+120:0, ", "")
+    assert list(node.boards()) == ["B"]
+    node.fails("unavailable", "acquire", "--request", "MCP=2")
+
+
+@pytest.mark.parametrize("old, new", [("A+", "C+"), (AHEAD, "")], ids=["renamed", "key off"])
+def test_an_edit_of_the_file_ends_the_load(node, old, new):
+    _, tool = stall_a_load(Rig(node, "A", AHEAD))
+    edit(node, old, new)
+    node.ok("bootstrap")
+    assert not is_alive(tool)
+
+
+@pytest.mark.parametrize("command", [("drain", "A"), ("teardown",)])
+def test_what_a_killed_process_left_running_is_ended_with_it(node, command):
+    rig = Rig(node, "A", AHEAD)
+    tool = rig.dir / "tool"
+    tool.write_text(tool.read_text().replace("while [", "(while [").replace("done\n", "done)\n")
+                    .replace("echo $$", "sh -c 'echo $PPID'"))
+    pid, child = stall_a_load(rig)
+    os.kill(pid, signal.SIGKILL)
+    settle(node)
+    assert is_alive(child)
+    node.ok(*command)
+    assert not is_alive(child)
+
+
+def test_a_drain_of_its_board_leaves_the_others_to_be_loaded(node):
+    stall_a_load(Rig(node, "AB", AHEAD))
+    node.ok("drain", "A")
+    assert settle(node) == {"A": None, "B": "NEW"}
+
+
+@pytest.mark.parametrize("ending", ["taken over", "cut short", "finished"])
+def test_a_node_that_comes_back_under_a_new_number_is_waited_for_and_fenced(node, ending):
+    path, tool, hold = node.dir / "fpga0", node.dir / "tool", node.dir / "hold"
+    os.mknod(path, stat.S_IFCHR | 0o666, os.makedev(120, 0))
+    tool.write_text(f'#!/bin/sh\n[ "$1" = NEW ] || exit 0\nrm {path}\n'
+                    f"while [ -e {hold} ]; do echo $$ >{hold}.pid; sleep 0.01; done\n")
+    tool.chmod(0o755)
+    hold.touch()
+    node.configure(f"[type.MCP]\nplugin = command\nallowed = {path}\nprogram = {tool} {{ip}}\n"
+                   f"assume_unchanged = true\n{AHEAD}").add_ip("X")
+    bystander = node.start("bystander")
+    add(node, "NEW", "new bits")
+    pid = int(wait_until(lambda: (it := node.dir / "hold.pid").exists() and it.read_text()))
+    if ending != "finished":
+        request = acquire(node, "--request", "MCP:NEW" if ending == "taken over" else "MCP:X")
+        wait_until(lambda: "job" in node.leases() or request.poll() is not None)
+    if ending != "cut short":
+        hold.unlink()
+    wait_until(lambda: not is_alive(pid))
+    node.ok("status")
+    os.mknod(path, stat.S_IFCHR | 0o666, os.makedev(120, 7))
+    assert ending == "finished" or board_of(request)["ip"]
+    settle(node)
+    assert not bystander.can_open(path)
+
+
+def test_a_scrub_ahead_never_takes_an_image_that_could_not_be_loaded_again(node):
+    rig = Rig(node, "A", AHEAD + "min_reprogram_interval = 1h")
+    rig.set("unload-A")
+    use(rig, "X")
+    assert not use(rig, "X")["reprogrammed"]
+
+
+def test_min_reprogram_interval_lets_a_named_board_be_taken_over(node):
+    rig = Rig(node, "AB", AHEAD + "min_reprogram_interval = 1h")
+    stall_a_load(rig)
+    request = acquire(node, "--board", "A", "--ip", "NEW")
+    wait_until(lambda: "job" in node.leases() or request.poll() is not None)
+    rig.clear("hold-program-A")
+    assert board_of(request)["ip"] == "NEW"
+
+
+@pytest.mark.parametrize("trouble", ["killed", "broken"])
+def test_a_board_that_only_a_load_scrubs_still_serves_a_request_for_no_image(node, trouble):
+    rig = Rig(node, "A", AHEAD, verbs=["loaded"])
+    use(rig, "XXXX")
+    if trouble == "killed":
+        rig.set("hold-program-A")
+        add(node, "X", "second build")
+        rig.held_tool("A")
+        os.kill(node.boards()["A"]["load_ahead"]["pid"], signal.SIGKILL)
+        rig.clear("hold-program-A")
+    else:
+        for _ in range(8):
+            add(node, "BAD", "broken")
+    assert settle(node) == {"A": None}
+    assert node.ok("acquire", "--request", "MCP", "--user", "nobody")["boards"][0]["ip"] == "X"
+
+
+@pytest.mark.parametrize("keys", ["scrub_ip = Z", "scrub = always", "scrub = never",
+                                  "tenant_programs = true", "max_boards_per_user = 1"])
+@pytest.mark.parametrize("verbs", [["loaded", "scrub"], ["loaded"], ["scrub"]], ids="+".join)
+def test_it_settles_under_other_keys_with_the_image_ready(node, keys, verbs):
+    rig = Rig(node, "A", AHEAD + keys, verbs)
+    use(rig, "X")
+    done = rig.calls("program"), rig.calls("scrub")
+    node.ok("bootstrap")
+    settle(node)
+    assert (rig.calls("program"), rig.calls("scrub")) == done
+    assert use(rig, "X", "nobody")["reprogrammed"] == ("loaded" not in verbs)
+
+
+@pytest.mark.parametrize("ip", ["NEW", "X"])
+def test_a_reservation_meets_it_when_it_starts(node, ip):
+    rig = Rig(node, "A", AHEAD)
+    _, tool = stall_a_load(rig)
+    node.ok("reserve", "--container", "job", "--request", "MCP=1")
+    request = node.spawn("--json", "pre-start", "--container", "job", "--ip", ip)
+    wait_until(lambda: ip == "NEW" or not is_alive(tool), "the load to be cut short")
+    rig.clear("hold-program-A")
+    assert board_of(request)["ip"] == ip
+    assert rig.calls("program") == list(dict.fromkeys(["A NEW", f"A {ip}"]))
+
+
+def test_a_request_for_a_whole_card_cuts_a_regions_load_short(node):
+    node.configure(f"[type.R]\nplugin = sim\nboards = 2\nregions_per_card = 2\n{AHEAD}"
+                   "program_ms = 60000\n")
+    add(node, "NEW", "new bits")
+    wait_until(lambda: node.boards()["R-0"]["load_ahead"])
+    assert len(node.ok("acquire", "--request", "R", "--whole-card", timeout=30)["boards"]) == 2
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer's runtime must not run setuid")
+@pytest.mark.parametrize("inside", [False, True], ids=["from a login", "from inside a lease"])
+def test_a_user_without_root_sets_it_off(shared_node, inside):
+    node = shared_node
+    guard = node.cgroup("logins")
+    node.configure(f"[type.SIM]\nplugin = sim\nboards = 3\n{AHEAD}", guard=guard).add_ip("X", "Y")
+    node.ok("bootstrap")
+    program = [FPGALEASE, "acquire", "--request", "SIM:Y"] if inside else ["true"]
+    uid, options = as_user("tenant1")["user"], as_user("tenant1")
+    login = ["sh", "-c", f'echo $$ >{guard}/cgroup.procs && exec "$@"', "-", "setpriv",
+             f"--reuid={uid}", f"--regid={uid}", f"--groups={options['extra_groups'][0]}"]
+    subprocess.run([*login, *node.argv("run", "--request", "SIM:X", "--", *program)], cwd="/",
+                   check=True, timeout=60)
+    settle(node)
+    events = node.ok("history")["events"]
+    assert "program" in [it["event"] for it in events if it["container"] == "(load-ahead)"]
+    assert not [it for it in events if "failed" in it["event"]]
+    assert set(states(node).values()) <= {"free", "leased"}

@@ -1,10 +1,11 @@
 """A request fetches its image before it takes a board, and while it waits for one."""
 
 import json
+import time
 
 import pytest
 from supply.images import bits
-from supply.web import serve
+from supply.web import answer, serve
 from support.node import wait_until
 
 
@@ -107,3 +108,56 @@ def test_a_release_cancels_the_download(node, web, hold):
     node.ok("release", "--lease", "slow")
     assert result(slow)["error"]["code"] == "cancelled"
     assert node.leases() == {}
+
+
+def test_a_download_does_not_lengthen_the_wait_for_a_busy_node(node, web, hold):
+    web.scripts["GEMM.bin"] = [serve(cut=50_000, hold=hold)]
+    node.ok("acquire", "--lease", "holder")
+    error = node.fails("busy", "acquire", "--request", "MCP:GEMM", "--wait", "1", timeout=30)
+    assert "gave up after 1 s" in error["message"]
+
+
+def test_a_download_may_outlast_the_wait_once_a_board_is_free(node, web, hold):
+    web.scripts["GEMM.bin"] = [serve(cut=50_000, hold=hold)]
+    node.ok("acquire", "--lease", "holder")
+    waiter = request(node, "waiter", "GEMM", "--wait", "3")
+    wait_until(lambda: web.requests("GEMM.bin"))
+    node.ok("release", "--lease", "holder")
+    time.sleep(3.5)
+    hold.set()
+    assert result(waiter)["boards"][0]["ip"] == "GEMM"
+
+
+def test_a_waiter_whose_server_is_slow_is_not_passed_for_ever(node, web):
+    def slowly(handler):
+        time.sleep(1.5 * (handler.name == "GEMM.bin"))
+        serve()(handler)
+
+    web.default = slowly
+    node.ok("acquire", "--lease", "local0")
+    request(node, "first", "GEMM", "--wait", "100")
+    wait_until(lambda: has_fetched(node), "the download")
+    for turn in range(3):
+        request(node, f"local{turn + 1}", "LOCAL", "--wait", "100")
+        wait_until(lambda: len(waiters(node)) == 2 and len(node.leases()) == 1)
+        node.ok("release", "--lease", f"local{turn}")
+        if wait_until(lambda: node.boards()["120:0"]["container"]) == "first":
+            return
+    pytest.fail("it was passed three times")
+
+
+def test_a_failed_download_counts_as_a_failed_request(node, web):
+    web.default = answer(403)
+    assert node.run("acquire", "--request", "MCP:GEMM").returncode
+    assert 'fpgalease_leases_total{result="failed"} 1' in node.run("metrics").stdout
+    assert [it["event"] for it in node.ok("history")["events"]].count("failed") == 1
+
+
+def test_a_dead_lease_is_ended_however_long_the_download_takes(node, web, hold):
+    web.scripts["GEMM.bin"] = [serve(cut=50_000, hold=hold)]
+    node.start("dead", "--request", "MCP=1").end()
+    waiter = request(node, "waiter", "GEMM", "--wait", "1")
+    wait_until(lambda: web.requests("GEMM.bin"))
+    time.sleep(1.5)
+    hold.set()
+    assert result(waiter)["boards"][0]["ip"] == "GEMM"

@@ -1,5 +1,7 @@
 """Boards with a fake vendor tool or plugin, which a test can observe, stall or make fail."""
 
+import os
+
 from support.node import wait_until
 from support.paths import PROGRAMS
 
@@ -108,6 +110,25 @@ def is_alive(pid):
             return stat.read().rsplit(")", 1)[1].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def background(node):
+    """The pids of the processes that load ahead on this node, and of their workers."""
+    found = []
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{pid}/cmdline") as words:
+                if f"\0{node.config}\0load-ahead\0" in words.read():
+                    found.append(int(pid))
+        except OSError:
+            pass
+    return found
+
+
+def settle(node):
+    """Waits until nothing is being loaded ahead, and gives each board's IP."""
+    wait_until(lambda: not background(node), "loading ahead to end")
+    return {name: board["ip"] for name, board in node.boards().items()}
 
 
 def states(node):

@@ -154,28 +154,31 @@ int lease_grant(struct task *task)
 
 	int busy = try_to_grant(task);
 
-	if (busy >= 0 && fetch_is_due(task) && (!busy || (wait_ms && !search->has_fetched)))
-		return fetch_before_grant(task, busy);
+	if (busy == 0 && fetch_is_due(task))
+		return fetch_before_grant(task, false);
 	if (busy <= 0)
 		return busy;
-	if (search->deadline_ms && clock_boot_ms() >= search->deadline_ms)
-		return search->queued_us
-			       ? error_prefix(session->err, "gave up after %g s", wait_ms / 1000.0)
-			       : -1;
 
 	struct error why = *session->err;
 	int gone = grant_make_room(task, &elsewhere);
 
 	if (gone < 0)
 		return -1;
-	if (!gone && !elsewhere && !wait_ms) {
+
+	bool too_late = search->deadline_ms && clock_boot_ms() >= search->deadline_ms;
+
+	if (!gone && (too_late || (!elsewhere && !wait_ms))) {
 		*session->err = why;
-		return -1;
+		return search->queued_us
+			       ? error_prefix(session->err, "gave up after %g s", wait_ms / 1000.0)
+			       : -1;
 	}
 	/* Another request may be reclaiming the very boards that this one would have. */
 	if (!search->deadline_ms)
 		search->deadline_ms =
 			clock_boot_ms() + (elsewhere && !wait_ms ? RIVAL_RECLAIM_MS : wait_ms);
+	if (!gone && wait_ms && !search->has_fetched && fetch_is_due(task))
+		return fetch_before_grant(task, true);
 	if (!gone && wait_for_boards(task) < 0)
 		return -1;
 	/* What was found before a wait may be out of date after it. */

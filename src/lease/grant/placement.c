@@ -79,9 +79,7 @@ static struct candidate candidate_of(const struct placing *placing, const struct
 	EACH (holding, placing->task->lease.holdings) {
 		if (candidate.free && !candidate.reusable && !*holding->board &&
 		    holding_type(session, holding) == type &&
-		    (ahead_works_on(session, board)
-			     ? holding_is_loaded_ahead(placing->task, holding)
-			     : holding_needs_no_load(placing->task, board, holding))) {
+		    holding_needs_no_load(placing->task, board, holding)) {
 			candidate.image = image_key(session, holding);
 			candidate.reusable = true;
 		}
