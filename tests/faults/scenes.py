@@ -7,6 +7,7 @@ import shutil
 
 from faults.world import World, error_of, seeded
 from supply.web import Web
+from support.rig import settle
 
 
 class Start:
@@ -130,6 +131,28 @@ class Bootstrap:
             self.world.check_fences()
         self.world.serve_next()
         self.world.check()
+
+
+class LoadAhead:
+    """A bootstrap, whose background process loads B afresh, since its plugin has no scrub."""
+
+    def __init__(self, node):
+        self.world = World(node, keys="load_ahead = true", plugin="command").occupied()
+        self.world.serve_next()
+
+    def prepare(self):
+        node = self.world.node
+        settle(node)
+        text = node.config.read_text()
+        node.config.write_text(text.replace("load_ahead = true", ""))
+        self.world.container("pid", "Y").start().end()
+        node.config.write_text(text)
+        return ["bootstrap"]
+
+    def recover(self, done, random):
+        self.world.check()
+        if random.random() < 0.5:
+            self.world.node.ok("bootstrap")
 
 
 class Download(Start):

@@ -2,8 +2,9 @@
 
 import pytest
 from faults.injection import INJECTORS
-from faults.scenes import Bootstrap, Complete, Download, Join, Start, Tools
+from faults.scenes import Bootstrap, Complete, Download, Join, LoadAhead, Start, Tools
 from faults.world import ROWS, error_of, seeded
+from support.rig import settle
 
 SCENES = [*((Start, row) for row in ROWS), (Tools, "pid"), (Join, "cgroup"), (Complete, "pid"),
           (Complete, "cgroup"), (Bootstrap, "changed"), (Bootstrap, "lost"), (Download, "http")]
@@ -33,6 +34,25 @@ def test_a_fault_at_each_step(node, make, variant, kind, tally):
     tally[kind] += hits
     tally.update({f"crashes in {name}": count
                   for name, count in getattr(injector, "crashes", {}).items()})
+
+
+def test_a_kill_at_each_step_of_loading_ahead(node, tally):
+    """To the injector, the background process is one of the command's workers."""
+    scene, injector = LoadAhead(node), INJECTORS["kill-worker"]()
+    random = seeded("load ahead")
+    injector.rehearse(scene, random)
+    injector.survey(node, scene.prepare())
+    last = [event for event in node.ok("history")["events"] if event["event"] == "program"][-1]
+    assert last["container"] == "(load-ahead)"
+    for fault in injector.faults(random):
+        done = injector.strike(node, scene.prepare(), fault)
+        print(fault, done.returncode, done.stderr)
+        tally["kills while loading ahead"] += done.hit
+        scene.recover(done, random)
+        scene.world.serve_next()
+    settle(node)
+    node.config.write_text(node.config.read_text().replace("load_ahead = true", ""))
+    scene.world.check_nothing_is_left()
 
 
 def test_a_start_that_cannot_describe_its_lease_can_be_repeated(node):

@@ -1,5 +1,6 @@
 """Users request, wait for and release a few boards, while their calls are killed and stopped and an
-operator edits the file and drains boards. It runs for FAULTS_SECONDS.
+operator edits the file and drains boards. It runs for FAULTS_SECONDS, and then again with
+load_ahead and max_overtakes, where the process that loads ahead is killed and stopped too.
 
 The seed fixes what each of them chooses to do, but not how their calls interleave.
 """
@@ -13,25 +14,30 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+import pytest
 from faults.world import error_of, has_descriptors, removed, seeded
 from support.node import Tenant, cgroup_of, wait_until
-from support.rig import Rig, assert_untouched, states
+from support.rig import Rig, assert_untouched, background, settle, states
 
 SECONDS = float(os.environ.get("FAULTS_SECONDS", "20"))
 BOARDS = "ABCD"
 USERS = ["one", "two", "three"]
 CALLERS = 6
+BOTH_KEYS = "load_ahead = true\nmax_overtakes = 2\n"
 NOBODY = 65534  # a guard lets root open a drained board
 Holder = collections.namedtuple("Holder", "tenant user scrubs")
 
 
 class Workload:
-    def __init__(self, node, tally):
-        self.node, self.tally = node, tally
+    def __init__(self, node, tally, keys):
+        self.node, self.tally, self.keys = node, tally, keys
         self.guards = [node.cgroup(name) for name in ("always", "at-times")]
-        self.rig = Rig(node, BOARDS, guard=self.guards[0], start_timeout=0)
+        self.rig = Rig(node, BOARDS, keys, guard=self.guards[0], start_timeout=0)
+        if keys:  # so that requests meet loads that are under way
+            tool = self.rig.dir / "tool"
+            tool.write_text(tool.read_text().replace("case $1 in", "sleep 0.05\ncase $1 in"))
         self.logins = [node.tenant(guard, user=NOBODY, cwd="/") for guard in self.guards]
         self.lock = threading.Lock()
         self.deadline = time.monotonic() + SECONDS
@@ -181,14 +187,37 @@ class Workload:
         assert set(states(self.node).values()) <= {"free", "leased", "releasing"}
         self.watch(random, self.logins[:1])
 
+    def trouble_loading_ahead(self, random):
+        time.sleep(random.expovariate(3))
+        number = random.choice([signal.SIGKILL, signal.SIGSTOP])
+        victims = background(self.node)
+        if not victims:
+            return
+        victim = random.choice(victims)
+        with suppress(ProcessLookupError):
+            os.kill(victim, number)
+            self.count(f"{number.name} while loading ahead")
+            if number == signal.SIGSTOP:
+                self.pass_by(f"past-{victim}")
+                time.sleep(random.expovariate(2))
+                os.kill(victim, signal.SIGCONT)
+
+    def is_calm(self):
+        """Boards are loaded ahead only while nobody queues, so every other few seconds are calm."""
+        return self.keys and (self.deadline - time.monotonic()) % 10 > 4
+
     def work(self, caller):
-        """Caller 0 is the operator."""
+        """Caller 0 is the operator, and the one after the users troubles loading ahead."""
         random = seeded("workload", caller)
         try:
             for number in itertools.count():
                 if time.monotonic() > self.deadline:
                     return
-                if caller:
+                if caller > CALLERS:
+                    self.trouble_loading_ahead(random)
+                elif caller > 2 and self.is_calm():
+                    time.sleep(0.1)
+                elif caller:
                     self.lease(random, f"c{caller}-{number}")
                     time.sleep(random.expovariate(2))
                 else:
@@ -197,16 +226,24 @@ class Workload:
             self.deadline = 0
 
 
-def test_a_random_workload_keeps_the_promises(node, tally):
-    workload, before = Workload(node, tally), os.times()
-    with ThreadPoolExecutor(1 + CALLERS) as pool:
-        list(pool.map(workload.work, range(1 + CALLERS)))
+@pytest.mark.parametrize("keys", ["", BOTH_KEYS], ids=["defaults", "both keys"])
+def test_a_random_workload_keeps_the_promises(node, tally, keys):
+    workload, before = Workload(node, tally, keys), os.times()
+    threads = 1 + CALLERS + bool(keys)
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(workload.work, range(threads)))
     after = os.times()
     tally["workload % of a core"] = round(
         100 * (sum(after[:4]) - sum(before[:4])) / (after.elapsed - before.elapsed))
     assert tally["workload leases"] and tally["workload kills"] + tally["workload stops"]
+    settle(node)
+    ahead = [event["event"] for event in node.ok("history", "--limit", 100_000)["events"]
+             if event["container"] == "(load-ahead)"]
+    assert bool(ahead) == bool(keys)
+    tally["workload loads ahead"] += ahead.count("program")
 
-    node.config.write_text(node.config.read_text().replace(f"guard = {workload.guards[0]}", ""))
+    node.config.write_text(node.config.read_text().replace(f"guard = {workload.guards[0]}", "")
+                           .replace(BOTH_KEYS, ""))
     node.ok("bootstrap")
     assert_untouched(node)
     assert not list(node.state.glob("holders/[0-9]*")) and not list(node.state.glob("waiters/*"))
