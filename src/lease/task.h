@@ -26,11 +26,13 @@ struct target {
 
 /* What a call that asks for boards knows, besides what the store says. */
 struct search {
-	int64_t deadline_ms;        /* 0 until the first try has failed */
-	int64_t queued_us;          /* when it began to wait for boards; 0 while it does not */
-	bool has_fetched;           /* its images, at least once */
-	int64_t asking_again_ms;    /* how long it last took to fetch them again after a wait */
-	int told_ahead;             /* how many waiters were ahead when it last told its caller */
+	int64_t deadline_ms;     /* 0 until the first try has failed */
+	int64_t queued_us;       /* when it began to wait for boards; 0 while it does not */
+	bool has_fetched;        /* its images, at least once */
+	int64_t asking_again_ms; /* how long it last took to fetch them again after a wait */
+	int told_ahead;          /* how many waiters were ahead when it last told its caller */
+	int64_t gives_way_to;    /* the token of the later waiter that it last let go first */
+	int64_t gives_way_until_ms;
 	struct opener_list openers; /* of the free boards */
 	struct text_list tried;     /* boards that have failed this request */
 	struct error failure;       /* of the last of those */

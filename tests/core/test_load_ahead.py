@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from support.machine import reboot
 from support.node import wait_until
 from support.paths import FPGALEASE, SANITIZED
 from support.rig import Rig, background, is_alive, settle, states
@@ -379,3 +380,13 @@ def test_a_user_without_root_sets_it_off(shared_node, inside):
     assert "program" in [it["event"] for it in events if it["container"] == "(load-ahead)"]
     assert not [it for it in events if "failed" in it["event"]]
     assert set(states(node).values()) <= {"free", "leased"}
+
+
+def test_a_load_that_a_reboot_cut_off_is_made_again(node):
+    rig = Rig(node, "A", AHEAD)
+    stall_a_load(rig)
+    with reboot(node):
+        rig.clear("hold-program-A")
+        assert settle(node) == {"A": None}
+        node.ok("bootstrap")
+        assert settle(node) == {"A": "NEW"}

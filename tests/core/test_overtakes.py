@@ -82,3 +82,18 @@ def test_a_waiter_for_several_boards_goes_first_only_if_all_have_its_image(node)
     queue.add("X1", "--request", "MCP=2:X")
     queue.add("Z2", "--request", "MCP=1:Z")
     assert queue.order() == ["Z2", "Y0", "X1"]
+
+
+def test_nobody_gives_way_for_a_board_that_a_stranger_has_open(node):
+    node.configure("[type.SIM]\nplugin = sim\nboards = 3\nmax_overtakes = 8\n").add_ip("X", "Y")
+    node.ok("acquire", "--lease", "long", "--board", "SIM-2")
+    lease = node.ok("acquire", "--lease", "holder", "--request", "SIM=2")
+    node.ok("load", "--lease", "holder", "--board", "SIM-0", "--ip", "X")
+    for name, request in [("named", ("--board", "SIM-2")), ("Y", ("--request", "SIM:Y")),
+                          ("X", ("--request", "SIM:X"))]:
+        node.spawn("acquire", "--lease", name, "--wait", 300, *request)
+        wait_until(lambda: name in [it["container"] for it in node.ok("status")["waiters"]])
+    with open(lease["boards"][0]["devices"][0]["path"]) as board:
+        node.tenant(user="nobody", pass_fds=[board.fileno()])
+    node.ok("release", "--lease", "holder")
+    wait_until(lambda: node.boards()["SIM-1"]["container"] == "Y", timeout=20)

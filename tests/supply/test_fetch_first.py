@@ -1,12 +1,15 @@
 """A request fetches its image before it takes a board, and while it waits for one."""
 
 import json
+import os
+import signal
 import time
 
 import pytest
 from supply.images import bits
 from supply.web import answer, serve
 from support.node import wait_until
+from support.rig import background, settle
 
 
 @pytest.fixture
@@ -161,3 +164,21 @@ def test_a_dead_lease_is_ended_however_long_the_download_takes(node, web, hold):
     time.sleep(1.5)
     hold.set()
     assert result(waiter)["boards"][0]["ip"] == "GEMM"
+
+
+@pytest.mark.parametrize("number", [None, signal.SIGSTOP, signal.SIGKILL])
+def test_a_download_for_load_ahead_that_hangs_holds_up_no_request(node, web, hold, number):
+    node.config.write_text(node.config.read_text() + "load_ahead = true\n")
+    node.ok("acquire", "--lease", "first", "--request", "MCP:GEMM")
+    settle(node)
+    node.ok("load", "--lease", "first", "--ip", "LOCAL")
+    web.files["GEMM.bin"] = bits(2)
+    web.scripts["GEMM.bin"] = [serve(cut=50_000, hold=hold)]
+    node.ok("release", "--lease", "first")
+    wait_until(lambda: not web.scripts["GEMM.bin"], "the download")
+    if number:
+        os.kill(background(node)[0], number)
+    node.ok("acquire", "--lease", "second", "--request", "MCP:LOCAL", timeout=30)
+    node.ok("release", "--lease", "second", timeout=30)
+    hold.set()
+    assert node.ok("acquire", "--request", "MCP:GEMM", timeout=60)["boards"][0]["ip"] == "GEMM"

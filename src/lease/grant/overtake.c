@@ -1,19 +1,25 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * max_overtakes: the first waiter whose image is on a free board goes before those whose images are
- * not. Each waiter works out for itself who that is, from the store alone, so that all agree.
+ * not. Each waiter works out for itself who that is, from the store.
  */
 #include "board/cards.h"
 #include "lease/grant/placement.h"
 #include "lease/grant/queue.h"
 #include "lease/holdings.h"
 #include "store/wakeups.h"
+#include "util/clock.h"
 
 /*
  * How far back in the queue to look, in multiples of max_overtakes. Going first uses up a turn of
  * every waiter that is passed, so looking farther back would leave more loads to do, not fewer.
  */
 #define REACH 2
+/*
+ * The later waiter may know of an obstacle that the store does not show, such as a process that has
+ * the board open or a new build of its image. If it has not gone by then, the usual order holds.
+ */
+#define GIVES_WAY_MS 2000
 
 static bool is_ready_for(const struct placing *placing, const struct board *board,
 			 const struct lease *waiter, const struct holding *holding)
@@ -56,9 +62,16 @@ static int needs_no_load(const struct placing *placing, const struct lease *wait
 static int let_go_first(struct task *task, const struct lease *waiter, struct outlook *outlook)
 {
 	struct session *session = task->session;
+	struct search *search = &task->search;
 
 	outlook->overtakes = waiter->token == task->lease.token;
 	if (waiter->serial <= task->lease.serial)
+		return 0;
+	if (search->gives_way_to != waiter->token) {
+		search->gives_way_to = waiter->token;
+		search->gives_way_until_ms = clock_boot_ms() + GIVES_WAY_MS;
+	}
+	if (clock_boot_ms() >= search->gives_way_until_ms)
 		return 0;
 	/* If it has been stopped, the next look will find this unread. */
 	wakeup_send(session->config->state_dir, waiter->token);
