@@ -1,6 +1,6 @@
 """What the Kubernetes driver adds to a pod's start, what it uses when idle, and 100 pods at once.
 
-    tests/sandbox v1|v2 build/plain /usr/bin/python3 tests/bench/pods.py [ROUNDS]
+    tests/sandbox v1|v2 build/plain /usr/bin/python3 tests/bench/pods.py
 
 Needs tests/kubernetes/prepare. The cluster has two nodes with four simulated boards each.
 """
@@ -17,6 +17,7 @@ from kubernetes.cluster import DRIVER, VIEW, Cluster, Node, until  # noqa: E402
 from kubernetes.tenants import Pod, Tenant, config, container, request  # noqa: E402
 
 PODS = 100
+ROUNDS = 9
 IDLE_S = 15
 IPS = "GEMM", "LZO", "FFT"
 CONFIG = """
@@ -48,17 +49,28 @@ def pod_from_template(tenant: Tenant, name: str, ip: str, **spec: Any) -> Pod:
     return tenant.pod(name, "fpga", resourceClaims=claims, **spec)
 
 
-def start_times(tenant: Tenant, rounds: int) -> None:
+def start_times(tenant: Tenant, node: Node) -> None:
+    def start(kind: str, number: int) -> float:
+        name, began = f"{kind}{number}", time.perf_counter()
+        pod = (pod_from_template(tenant, name, "GEMM", node=node) if kind == "warm"
+               else tenant.pod(name, node=node))
+        pod.watch_until_ready()
+        return time.perf_counter() - began
+
     times: dict[str, list[float]] = {"plain": [], "warm": []}
-    for number in range(1 + rounds):
+    for number in range(ROUNDS):
+        if number % 3 == 0:
+            # The node has four boards. The first pod after freeing them is not timed.
+            tenant.delete_pods()
+            start("warm", ROUNDS + number)
         for kind in sorted(times, reverse=number % 2 == 0):
-            name, began = f"{kind}{number}", time.perf_counter()
-            pod = pod_from_template(tenant, name, "GEMM") if kind == "warm" else tenant.pod(name)
-            pod.watch_until_ready()
-            times[kind].append(time.perf_counter() - began)
-        tenant.delete_pods()
-    plain, warm = (statistics.median(each[1:]) for each in times.values())
-    print(f"{f'Until Ready, no claim, median of {rounds} (s)':44}{plain:8.2f}")
+            # A kubelet looks at its containers once a second, and the last pod became Ready at such
+            # a look. So the starts of both kinds are spread evenly over that second.
+            time.sleep(number / ROUNDS)
+            times[kind].append(start(kind, number))
+    tenant.delete_pods()
+    plain, warm = (statistics.mean(each) for each in times.values())
+    print(f"{f'Until Ready, no claim, mean of {ROUNDS} (s)':44}{plain:8.2f}")
     print(f"{'Until Ready, a warm board (s)':44}{warm:8.2f}")
     judge("Ratio", warm / plain, 1.25, 2)
 
@@ -121,7 +133,7 @@ def main() -> None:
             tenant.claim(ip.lower(), [request()], config(ip=ip), template=True)
 
         print(f"Kubernetes on cgroup {VIEW}, load average {os.getloadavg()[0]:.1f}")
-        start_times(tenant, int(sys.argv[1]) if len(sys.argv) > 1 else 9)
+        start_times(tenant, cluster.nodes[0])
         crowd(cluster, tenant)
         idle(cluster.nodes[0])
     finally:

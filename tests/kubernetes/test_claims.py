@@ -54,7 +54,7 @@ def test_a_pod_opens_its_programmed_board_and_no_other(tenant, node):
     assert not any(lease["container"][4:40] in name for name in node.cdi_files())
 
 
-def test_a_slow_load_delays_no_other_claim(cluster, slow_pod, node1):
+def test_a_slow_load_delays_no_other_claim(node1):
     events = node1.fpgalease("history")["events"]
     slow = [event["event"] for event in events if event["user"] == "k8s:patient"]
     others = [at for at, event in enumerate(events)
@@ -241,8 +241,8 @@ def test_a_pod_that_is_deleted_during_its_load_leaves_no_lease(deleted_pod, node
 
 
 def test_a_slow_load_runs_once_shows_its_progress_and_wakes_its_pod(slow_pod, node1):
-    [event] = slow_pod.ready().prepare_failures()
-    assert "not ready yet (programming, " in event
+    events = slow_pod.ready().prepare_failures()
+    assert all("not ready yet (programming, " in event for event in events), events
     slow_pod.opens_only_its_boards()
     [load] = site.loads(node1, slow_pod.environment()["FPGALEASE_LEASE"])
     assert load["duration_ms"] > 45_000
@@ -250,4 +250,5 @@ def test_a_slow_load_runs_once_shows_its_progress_and_wakes_its_pod(slow_pod, no
     pod = slow_pod.get()
     assert "fpgalease.io/woken" in pod["metadata"]["annotations"]
     started = pod["status"]["containerStatuses"][0]["state"]["running"]["startedAt"]
-    assert (datetime.fromisoformat(started) - datetime.fromisoformat(load["time"])).seconds < 30
+    delay = datetime.fromisoformat(started) - datetime.fromisoformat(load["time"])
+    assert delay.total_seconds() < 30

@@ -7,7 +7,7 @@ import shlex
 import pytest
 from kubernetes import site
 from kubernetes.api import Api, ApiError
-from kubernetes.cluster import API_ADDRESS, CHART, DRIVER, SOURCE, until
+from kubernetes.cluster import API_ADDRESS, CHART, DRIVER, SOURCE, is_ready, until
 
 UNIT = SOURCE / "integrations/kubernetes/fpgalease-kubernetes.service"
 
@@ -68,6 +68,17 @@ def test_pods_run_on_through_an_upgrade_and_an_uninstall(cluster, tenant, node1)
     cluster.install_chart(*site.CLASSES)
     site.await_driver(cluster, node1)
     pod.hurry(lambda: not pod.get())
+
+
+def test_the_log_says_why_a_node_offers_no_board(cluster, node1):
+    def log():
+        pod = site.driver_pod(cluster, node1)
+        return pod and is_ready(pod) and cluster.api.log(pod["metadata"]["name"], "fpgalease") or ""
+
+    uninstall(cluster)
+    cluster.install_chart(*site.CLASSES, "host.fpgalease=/opt/fpgalease")
+    until(lambda: re.search("no board is on offer: .*/opt/fpgalease: No such file", log()), "why")
+    until(lambda: not cluster.offered(node1), "the boards to be withdrawn")
 
 
 def test_the_units_command_serves_pods_with_the_kubelets_identity(cluster, tenant, node1):

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -21,4 +22,12 @@ func TestEachWayThatTheCommandFailsIsExplained(t *testing.T) {
 		_, err := call[status](t.Context(), tool, "status")
 		expectError(t, err, want)
 	}
+}
+
+func TestAReleaseOutlastsTheKubeletsCall(t *testing.T) {
+	tool := fpgalease{path: filepath.Join(t.TempDir(), "fpgalease")}
+	expect(t, os.WriteFile(tool.path, []byte("#!/bin/sh\necho {}"), 0o755), nil)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	expect(t, (&leases{tool: tool}).end(ctx, leaseSummary{Container: "k8s-uid-board"}), nil)
 }

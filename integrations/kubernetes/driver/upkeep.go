@@ -41,6 +41,7 @@ func (u *upkeep) noticeRegistration(ctx context.Context, request any, call *grpc
 // run leaves it to the publisher to report that fpgalease fails.
 func (u *upkeep) run(ctx context.Context) {
 	minutes := time.Tick(time.Minute)
+	reportIsDue := false
 	for {
 		if err := u.releaseOrphans(ctx, u.api); err != nil {
 			log.Printf("cannot release the leases whose claim is gone: %v", err)
@@ -49,14 +50,16 @@ func (u *upkeep) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-u.registered:
-			if now, err := call[status](ctx, u.tool, "bootstrap"); err == nil && now.Enabled {
-				log.Print(guardReport(now))
-			}
+			reportIsDue = true
 		case <-minutes:
 			now, _ := call[status](ctx, u.tool, "status")
-			if slices.ContainsFunc(now.Boards, awaitsBootstrap) {
-				_, _ = call[status](ctx, u.tool, "bootstrap")
+			if !reportIsDue && !slices.ContainsFunc(now.Boards, awaitsBootstrap) {
+				continue
 			}
+		}
+		if now, _ := call[status](ctx, u.tool, "bootstrap"); reportIsDue && now.Enabled {
+			log.Print(guardReport(now))
+			reportIsDue = false
 		}
 	}
 }
