@@ -21,7 +21,7 @@ def draw(panels: dict[str, dict[str, list[float]]], rules: list[str]) -> str:
         parts += [box(LEFT + number * 170, 12, BAR, COLOURS[number]),
                   text(LEFT + number * 170 + 20, 22, rule)]
     for column, (title, traces) in enumerate(panels.items()):
-        x, most = LEFT + column * PANEL, max(map(max, traces.values()))
+        x, most = LEFT + column * PANEL, max(max(values) for values in traces.values())
         parts.append(text(x, TOP - 12, title, ' font-weight="bold"'))
         for row, (trace, values) in enumerate(traces.items()):
             if column == 0:

@@ -50,8 +50,8 @@ class Node:
 
     def start(self, *arguments: str) -> int:
         silence = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_WRONLY, 0) for fd in (1, 2)]
-        return os.posix_spawn(FPGALEASE, self.argv(*arguments), {}, file_actions=silence,
-                              setsigmask=[])
+        return os.posix_spawn(FPGALEASE, self.argv(*arguments), os.environ,
+                              file_actions=silence, setsigmask=[])
 
     def acquire(self, lease: str, ip: str, *more: str) -> int:
         return self.start("acquire", "--lease", lease, "--user", "daemon", "--wait", "1h",

@@ -250,8 +250,9 @@ FOR_OPERATORS = [
         json="""`enabled`, `disk_problem` (why requests cannot be recorded), `cgroup_version`,
              `guards` [the directory of each cgroup that is guarded now],
              `revision`, `recheck_s` (how soon the revision may change with no call),
-             `boards` [BOARD, with `rank` and `load_ahead` {`ip`, `pid`}], `withheld` [BOARD: found and fenced,
-             but not offered], `types` [{`name`, `plugin`, `boards`, `usable`, `free`}], `leases`
+             `boards` [BOARD, with `rank` and `load_ahead` {`ip`, `pid`}],
+             `withheld` [BOARD: found and fenced, but not offered],
+             `types` [{`name`, `plugin`, `boards`, `usable`, `free`}], `leases`
              [{`container`, `state`, `attempt`, `user`, `owner`, `tags` {…}, `boards` [id],
              `cgroup`, `since`, `overdue`, `held`, `time_left_s`, `ends`, `progress` {`done`,
              `total`}}], `waiters` [{`container`, `user`, `tags` {…}, `request`, `where`,
