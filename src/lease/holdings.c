@@ -190,6 +190,17 @@ static int add_board_or_card(struct task *task, const char *name, size_t asked,
 	return is_card ? 0 : add_named(task, name, asked, list);
 }
 
+/* The type that the store has for a board or a card, or NULL if it has none. */
+static const struct type_config *recorded_type(const struct session *session, const char *name)
+{
+	const char *id = board_id_by_name(session, name);
+
+	EACH (board, session->boards)
+		if (text_equal(board->hardware.id, id) || text_equal(board->hardware.card, name))
+			return session_type_of(session, board);
+	return NULL;
+}
+
 static int parse_order(struct task *task, struct holding_list *ret)
 {
 	struct session *session = task->session;
@@ -200,8 +211,10 @@ static int parse_order(struct task *task, struct holding_list *ret)
 
 	size_t asked = ret->count;
 
-	if (task->order->boards.count &&
-	    (discovery_await_idle(session, NULL) < 0 || discovery_ensure(session) < 0))
+	EACH (name, task->order->boards)
+		if (discovery_await_idle(session, recorded_type(session, *name)) < 0)
+			return -1;
+	if (task->order->boards.count && discovery_ensure(session) < 0)
 		return -1;
 	EACH (name, task->order->boards)
 		if (add_board_or_card(task, *name, asked, ret) < 0)

@@ -174,6 +174,20 @@ def test_a_request_passes_a_bootstrap_that_was_paused_while_it_could_open_boards
     assert states(node) == {"A": "leased"}
 
 
+@pytest.mark.parametrize("asked", [("--board", "120:5"), ("--request", "SIM")])
+def test_a_plugin_that_hangs_while_it_may_open_its_boards_holds_up_no_other_type(node, asked):
+    plugin = Unruly(node, {"A": 0}, "[type.SIM]\nplugin = sim\nallowed = 120:5")
+    node.ok("bootstrap")
+    exploring = plugin.dir / "explore"
+    os.mkfifo(exploring)
+    call = spawn_job(node, "bootstrap")
+    with open(exploring, "w"):
+        node.start("c0", *asked)
+        assert call.poll() is None
+        exploring.unlink()
+    assert call.wait(60) == 0
+
+
 @pytest.mark.parametrize("pause", ["Ctrl-Z"], indirect=True)
 def test_a_stopped_waiter_without_root_is_passed(shared_node, pause):
     """Its call runs in the helper, which the user's signals do not stop."""
