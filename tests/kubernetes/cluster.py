@@ -11,8 +11,9 @@ import shutil
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable, Iterator, TypeVar
 
 from kubernetes.api import Api
 
@@ -103,6 +104,17 @@ class Node(Host):
 
     def file(self, path: str) -> Path:
         return Path(f"/proc/{self.pid}/root{path}")
+
+    @contextmanager
+    def edited_file(self, edit: Callable[[str], str]) -> Iterator[None]:
+        """Changes node-resource.ini for a while."""
+        file = self.file("/etc/fpgalease/node-resource.ini")
+        text = file.read_text()
+        file.write_text(edit(text))
+        try:
+            yield
+        finally:
+            file.write_text(text)
 
     def configure_kubernetes(self) -> None:
         # The sandbox's cgroup v2 has no CPU or memory controller, so there pods have no limits.

@@ -42,10 +42,12 @@ name = bench
 labels = pmod=eth
 """
 
-# The tool of the type LAB. A test makes a step hang or fail with a file in /var/lib/lab.
+# The tool of the type LAB. Like a vendor's, it fails if the fence keeps it from its board. A test
+# makes a step hang or fail with a file in /var/lib/lab.
 LAB_TOOL = """#!/bin/sh
 cd /var/lib/lab
 [ $1 = health ] || echo "$*" >>calls
+if (: <>/dev/fpga${2#lab}) 2>&1 | grep "not permitted"; then exit 1; fi
 while [ -e hang-$1 ]; do sleep 0.1; done
 if [ -e fail-$1-$2 ] || [ "$3" = BURNT ]; then echo "the cable is loose"; exit 1; fi
 """

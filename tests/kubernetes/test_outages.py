@@ -27,6 +27,10 @@ def kill_driver(cluster, node):
     cluster.api.call("DELETE", f"pods/{pod}", "fpgalease")
 
 
+def scrubbing_at_release(node):
+    return node.edited_file(lambda text: text.replace("[type.LAB]", "[type.LAB]\nscrub = always"))
+
+
 def test_a_board_that_is_leased_outside_is_not_offered_and_comes_back(cluster, tenant, node1):
     node1.fpgalease("acquire", "--lease", "outside", "--board", "lab7")
     until(lambda: "lab7" not in offered(cluster, node1), "the board to be withdrawn")
@@ -42,13 +46,10 @@ def test_a_missing_board_or_a_broken_file_is_not_offered_and_comes_back(cluster,
     until(lambda: len(offered(cluster, node1)) == site.BOARDS - 1, "the board to be withdrawn")
     node1.run("mv", "/dev/unplugged", "/dev/fpga3")
 
-    file = node1.file("/etc/fpgalease/node-resource.ini")
-    text = file.read_text()
-    file.write_text(text + "[nonsense\n")
-    until(lambda: not offered(cluster, node1), "all boards to be withdrawn")
-    driver = site.driver_pod(cluster, node1)["metadata"]["name"]
-    assert "node-resource.ini:" in cluster.api.log(driver, "fpgalease")
-    file.write_text(text)
+    with node1.edited_file(lambda text: text + "[nonsense\n"):
+        until(lambda: not offered(cluster, node1), "all boards to be withdrawn")
+        driver = site.driver_pod(cluster, node1)["metadata"]["name"]
+        assert "node-resource.ini:" in cluster.api.log(driver, "fpgalease")
     site.await_offers(cluster)
 
 
@@ -68,29 +69,26 @@ def test_the_driver_is_killed_in_prepare(cluster, tenant, node1):
 
 
 def test_the_driver_is_killed_in_unprepare(cluster, tenant, node1):
-    file = node1.file("/etc/fpgalease/node-resource.ini")
-    text = file.read_text()
-    file.write_text(text.replace("[type.LAB]", "[type.LAB]\nscrub = always"))
-    pod = tenant.pod_with("ending", "GEMM", node1, **LAB7).ready()
     hang = node1.file("/var/lib/lab/hang-scrub")
-    hang.touch()
-    calls = len(site.lab_calls(node1))
-    pod.delete()
-    until(lambda: site.lab_calls(node1)[calls:] == ["scrub lab7"], "the scrub to begin")
-    kill_driver(cluster, node1)
-    until(lambda: not node1.attempt("pgrep", "-f", "lab scrub").stdout, "the scrub to die")
-    hang.unlink()
-    site.await_driver(cluster, node1)
-    pod.hurry(lambda: not pod.get())
-    assert_all_agree(cluster)
-    file.write_text(text)
+    with scrubbing_at_release(node1):
+        pod = tenant.pod_with("ending", "GEMM", node1, **LAB7).ready()
+        hang.touch()
+        calls = len(site.lab_calls(node1))
+        pod.delete()
+        until(lambda: site.lab_calls(node1)[calls:] == ["scrub lab7"], "the scrub to begin")
+        kill_driver(cluster, node1)
+        until(lambda: not node1.attempt("pgrep", "-f", "lab scrub").stdout, "the scrub to die")
+        hang.unlink()
+        site.await_driver(cluster, node1)
+        pod.hurry(lambda: not pod.get())
+        assert_all_agree(cluster)
     assert tenant.pod_with("next", "GEMM", node1, **LAB7).ready().opens() == ["/dev/fpga7"]
     assert site.lab_calls(node1)[calls:].count("scrub lab7") >= 2
 
 
 def test_a_pod_is_deleted_by_force_while_the_driver_is_down(cluster, tenant, node2):
     stays = tenant.pod_with("stays", "GEMM", node2).ready()
-    goes = tenant.pod_with("goes", "GEMM", node2).ready()
+    goes = tenant.pod_with("goes", "GEMM", node2, **LAB7).ready()
     cluster.install_chart(*site.CLASSES, r"daemonSet.nodeSelector.kubernetes\.io/hostname=node1")
     until(lambda: not node2.driver_pid(), "the driver to stop")
     goes.delete(force=True)
@@ -98,9 +96,16 @@ def test_a_pod_is_deleted_by_force_while_the_driver_is_down(cluster, tenant, nod
     until(lambda: not cluster.api.get("resourceclaims/goes", tenant.name), "the claim to go")
     assert len(tenant.leases()) == 2
 
-    cluster.install_chart(*site.CLASSES)
-    assert_all_agree(cluster)
-    assert [lease["tags"]["k8s.pod"] for lease in tenant.leases()] == ["stays"]
+    # The scrub of the board that was left behind holds up no other pod.
+    hang, calls = node2.file("/var/lib/lab/hang-scrub"), len(site.lab_calls(node2))
+    with scrubbing_at_release(node2):
+        hang.touch()
+        cluster.install_chart(*site.CLASSES)
+        until(lambda: site.lab_calls(node2)[calls:] == ["scrub lab7"], "the scrub to begin")
+        tenant.pod_with("new", "GEMM", node2).ready()
+        hang.unlink()
+        assert_all_agree(cluster)
+    assert sorted(lease["tags"]["k8s.pod"] for lease in tenant.leases()) == ["new", "stays"]
     stays.opens_only_its_boards()
     for node in cluster.nodes:
         site.await_driver(cluster, node)

@@ -81,6 +81,16 @@ def test_the_log_says_why_a_node_offers_no_board(cluster, node1):
     until(lambda: not cluster.offered(node1), "the boards to be withdrawn")
 
 
+def test_a_type_that_fails_keeps_no_other_from_being_offered(cluster, node1):
+    uninstall(cluster)
+    until(lambda: not cluster.offered(node1), "the boards to be withdrawn")
+    with node1.edited_file(lambda text: text + "[type.BAD]\nplugin = aocl\nsdk_root = /nowhere\n"):
+        assert node1.attempt("fpgalease", "bootstrap").returncode != 0
+        cluster.install_chart(*site.CLASSES)
+        site.await_driver(cluster, node1)
+        site.await_offers(cluster)
+
+
 def test_the_units_command_serves_pods_with_the_kubelets_identity(cluster, tenant, node1):
     uninstall(cluster)
     cluster.install_chart(*site.CLASSES, "daemonSet.enabled=false")
@@ -91,7 +101,10 @@ def test_the_units_command_serves_pods_with_the_kubelets_identity(cluster, tenan
 
     hang = node1.file("/var/lib/lab/hang-program")
     hang.touch()
+    node1.fpgalease("acquire", "--lease=k8s-uid-board", f"--user=k8s:{tenant.name}",
+                    "--tag=k8s.claim=gone", "--request=MCP")
     node1.start(*command)
+    until(lambda: not tenant.leases(), "the lease whose claim is gone to be released")
     log = node1.disk / f"{DRIVER.name}.log"
     until(lambda: "without a claim" in log.read_text(), "the kubelet to register the driver")
     pod = tenant.pod_with("served", "AES", node1, kind="lab")

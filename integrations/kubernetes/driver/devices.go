@@ -38,9 +38,11 @@ func identifier(text string) string {
 }
 
 // isOffered says whether the scheduler may hand out the board. One that a claim holds stays on offer,
-// as the scheduler knows of that claim, unless it has a reason to be out of service afterwards.
+// as the scheduler knows of that claim. That does not hold for a board that will be out of service
+// afterwards, nor for one that is being released, which may take longer than its claim lasts.
 func isOffered(b board) bool {
-	return b.Rank != nil || isClaims(b.Container, b.User) && b.State != "missing" && b.Reason == ""
+	return b.Rank != nil ||
+		isClaims(b.Container, b.User) && b.State != "missing" && b.State != "releasing" && b.Reason == ""
 }
 
 // offeredBoards has the board that placement would give up first at the front, since the scheduler

@@ -31,6 +31,7 @@ func TestOnlyBoardsThatAClaimCanHaveAreOfferedInPlacementOrder(t *testing.T) {
 		{ID: "outside", State: "leased", Container: "k8s-lookalike", User: "ann"},
 		{ID: "drained", State: "drained", IP: "LZO"},
 		{ID: "to-be-drained", State: "leased", Container: "k8s-uid-other", User: "k8s:team", Reason: "fan"},
+		{ID: "still-open", State: "releasing", Container: "k8s-uid-ended", User: "k8s:team"},
 		{ID: "pulled", State: "missing", Container: "k8s-uid-third", User: "k8s:team"},
 	}}
 	var ids []string

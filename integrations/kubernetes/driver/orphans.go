@@ -9,11 +9,13 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/dynamic-resource-allocation/resourceclaim"
 )
 
 // releaseOrphans ends the leases whose claim is gone, and removes the CDI files that have no lease.
@@ -34,21 +36,48 @@ func (l *leases) releaseOrphans(ctx context.Context, api kubernetes.Interface) e
 		if !isClaims(lease.Container, lease.User) {
 			continue
 		}
-		claims := api.ResourceV1().ResourceClaims(strings.TrimPrefix(lease.User, userPrefix))
-		claim, err := claims.Get(ctx, lease.Tags[claimTag], metav1.GetOptions{})
-		if err != nil && !apierrors.IsNotFound(err) {
+		claim, err := findClaim(ctx, api, l.node, strings.TrimPrefix(lease.User, userPrefix), lease.Tags[claimTag])
+		if err != nil {
 			return err
 		}
-		if err == nil && needs(claim, l.node, lease.Container) {
+		if claim != nil && needs(claim, l.node, lease.Container) {
 			live = append(live, claim.UID)
 			continue
 		}
 		log.Printf("releasing %s, whose claim is gone", lease.Container)
-		if err := l.end(ctx, lease); err != nil {
-			return err
-		}
+		// In the background, because new claims wait for this function and a scrub may take minutes.
+		go func() {
+			if err := l.end(ctx, lease); err != nil {
+				log.Printf("cannot release %s: %v", lease.Container, err)
+			}
+		}()
 	}
 	return l.cdi.keepOnly(live)
+}
+
+// findClaim returns nil for a claim that is gone. A kubelet's identity may read a claim only while a
+// pod of its node uses it, so a refusal means the same if the node's pods bear that out.
+func findClaim(ctx context.Context, api kubernetes.Interface, node, namespace, name string) (*resourceapi.ResourceClaim, error) {
+	claim, err := api.ResourceV1().ResourceClaims(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if apierrors.IsForbidden(err) {
+		pods, listErr := api.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
+		if listErr == nil && !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return uses(pod, name) }) {
+			return nil, nil
+		}
+	}
+	return claim, err
+}
+
+func uses(pod corev1.Pod, claim string) bool {
+	extended := pod.Status.ExtendedResourceClaimStatus
+	return extended != nil && extended.ResourceClaimName == claim ||
+		slices.ContainsFunc(pod.Spec.ResourceClaims, func(entry corev1.PodResourceClaim) bool {
+			name, _, _ := resourceclaim.Name(&pod, &entry)
+			return name != nil && *name == claim
+		})
 }
 
 // needs says whether the lease is this very claim's, and the claim still has boards of this node.

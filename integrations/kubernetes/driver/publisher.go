@@ -32,7 +32,7 @@ type publisher struct {
 
 // follow publishes each change until the context ends.
 func (p *publisher) follow(ctx context.Context) error {
-	now := p.ask(ctx, "bootstrap")
+	now := p.ask(ctx)
 	controller, err := resourceslice.StartController(ctx, resourceslice.Options{
 		DriverName: driverName,
 		KubeClient: p.api,
@@ -49,16 +49,11 @@ func (p *publisher) follow(ctx context.Context) error {
 
 	for ctx.Err() == nil {
 		controller.Update(resourcesOf(now, p.node))
-		isLabelled := p.label(ctx, labelsOf(now))
-		switch {
-		case now.Revision == "":
+		if isLabelled := p.label(ctx, labelsOf(now)); isLabelled && now.Revision != "" {
+			now = p.ask(ctx, "--since="+now.Revision)
+		} else {
 			pause(ctx)
-			now = p.ask(ctx, "bootstrap")
-		case !isLabelled:
-			pause(ctx)
-			now = p.ask(ctx, "status")
-		default:
-			now = p.ask(ctx, "status", "--since="+now.Revision)
+			now = p.ask(ctx)
 		}
 	}
 	return nil
@@ -71,9 +66,9 @@ func pause(ctx context.Context) {
 	}
 }
 
-// ask gives a node without boards while fpgalease fails, because every claim would fail too.
-func (p *publisher) ask(ctx context.Context, args ...string) status {
-	now, err := call[status](ctx, p.tool, args...)
+// ask runs `fpgalease status`. While that fails the node has no boards, because every claim would fail too.
+func (p *publisher) ask(ctx context.Context, flags ...string) status {
+	now, err := call[status](ctx, p.tool, append([]string{"status"}, flags...)...)
 	problem := ""
 	if err != nil {
 		problem = err.Error()

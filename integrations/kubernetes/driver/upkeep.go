@@ -38,7 +38,8 @@ func (u *upkeep) noticeRegistration(ctx context.Context, request any, call *grpc
 	return handle(ctx, request)
 }
 
-// run leaves it to the publisher to report that fpgalease fails.
+// run repeats the work every minute, so that the node needs no fpgalease.timer. Only a bootstrap
+// notices that a free board has fallen ill or recovered, or that its last holder has gone.
 func (u *upkeep) run(ctx context.Context) {
 	minutes := time.Tick(time.Minute)
 	reportIsDue := false
@@ -52,21 +53,15 @@ func (u *upkeep) run(ctx context.Context) {
 		case <-u.registered:
 			reportIsDue = true
 		case <-minutes:
-			now, _ := call[status](ctx, u.tool, "status")
-			if !reportIsDue && !slices.ContainsFunc(now.Boards, awaitsBootstrap) {
-				continue
-			}
 		}
-		if now, _ := call[status](ctx, u.tool, "bootstrap"); reportIsDue && now.Enabled {
+		if _, err := call[status](ctx, u.tool, "bootstrap"); err != nil {
+			log.Printf("bootstrap failed: %q", err)
+		}
+		if now, _ := call[status](ctx, u.tool, "status"); reportIsDue && now.Enabled {
 			log.Print(guardReport(now))
 			reportIsDue = false
 		}
 	}
-}
-
-// Only a bootstrap notices that a board is well or present again, or that its last holder has gone.
-func awaitsBootstrap(b board) bool {
-	return b.State == "releasing" || b.State != "drained" && !isOffered(b)
 }
 
 func guardReport(now status) string {
