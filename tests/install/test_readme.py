@@ -51,7 +51,7 @@ def node(root, loops):
     use = (SOURCE / "README.md").read_text().split("## Use\n")[1].split("\n## ")[0]
     commands, section = map(textwrap.dedent, re.findall(r"(?:^    .*\n)+", use, re.MULTILINE))
     root.install("sudo")
-    root.sh("useradd -G fpgalease one; useradd -G fpgalease two; mkdir /srv/bitstreams")
+    root.sh("useradd one; useradd -G fpgalease two; mkdir /srv/bitstreams")
     sessions = [CGROUPS / "user.slice" / user for user in ("one", "two")]
     for session in sessions:
         session.mkdir(parents=True)
@@ -63,7 +63,8 @@ def node(root, loops):
     for name, text in programs.items():
         (root.path / "usr/local/bin" / name).write_text(text)
         (root.path / "usr/local/bin" / name).chmod(0o755)
-    root.sh("cd /root; echo first >GEMM.bin; export SUDO_EDITOR=/usr/local/bin/edit\n" + commands)
+    root.sh("cd /root; echo first >GEMM.bin; export USER=one SUDO_EDITOR=/usr/local/bin/edit\n"
+            + commands)
     yield root
     root.sh("fpgalease teardown --force")
     for cgroup in (*sessions, sessions[0].parent):
