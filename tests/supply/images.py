@@ -91,7 +91,10 @@ class Site:
         return list(self.cache.glob("work/*"))
 
     def downloaded_so_far(self):
-        return sum(path.stat().st_size for path in self.cache.glob("work/*.download"))
+        try:
+            return sum(path.stat().st_size for path in self.cache.glob("work/*.download"))
+        except FileNotFoundError:  # the file of a name that the server lacks has just gone
+            return 0
 
     def credentials(self, text):
         path = self.node.dir / "credentials"
