@@ -8,6 +8,7 @@ import pytest
 from kubernetes import site
 from kubernetes.api import Api, ApiError
 from kubernetes.cluster import API_ADDRESS, CHART, DRIVER, SOURCE, is_ready, until
+from support.paths import PROGRAMS
 
 UNIT = SOURCE / "integrations/kubernetes/fpgalease-kubernetes.service"
 
@@ -84,7 +85,10 @@ def test_the_log_says_why_a_node_offers_no_board(cluster, node1):
 def test_a_type_that_fails_keeps_no_other_from_being_offered(cluster, node1):
     uninstall(cluster)
     until(lambda: not cluster.offered(node1), "the boards to be withdrawn")
-    with node1.edited_file(lambda text: text + "[type.BAD]\nplugin = aocl\nsdk_root = /nowhere\n"):
+    node1.write("/var/lib/orders/boards", "")
+    node1.write("/var/lib/orders/discover", "fail")
+    failing = f"[type.BAD]\nplugin = {PROGRAMS}/unruly.so\norders = /var/lib/orders\n"
+    with node1.edited_file(lambda text: text + failing):
         assert node1.attempt("fpgalease", "bootstrap").returncode != 0
         cluster.install_chart(*site.CLASSES)
         site.await_driver(cluster, node1)
