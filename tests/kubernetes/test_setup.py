@@ -82,13 +82,14 @@ def test_the_log_says_why_a_node_offers_no_board(cluster, node1):
     until(lambda: not cluster.offered(node1), "the boards to be withdrawn")
 
 
-def test_a_type_that_fails_keeps_no_other_from_being_offered(cluster, node1):
+def test_a_type_that_begins_to_fail_keeps_no_other_from_being_offered(cluster, node1):
     uninstall(cluster)
     until(lambda: not cluster.offered(node1), "the boards to be withdrawn")
     node1.write("/var/lib/orders/boards", "")
-    node1.write("/var/lib/orders/discover", "fail")
     failing = f"[type.BAD]\nplugin = {PROGRAMS}/unruly.so\norders = /var/lib/orders\n"
     with node1.edited_file(lambda text: text + failing):
+        node1.fpgalease("bootstrap")
+        node1.write("/var/lib/orders/discover", "fail")
         assert node1.attempt("fpgalease", "bootstrap").returncode != 0
         cluster.install_chart(*site.CLASSES)
         site.await_driver(cluster, node1)
