@@ -57,7 +57,10 @@ func (u *upkeep) run(ctx context.Context) {
 		if _, err := call[status](ctx, u.tool, "bootstrap"); err != nil {
 			log.Printf("bootstrap failed: %q", err)
 		}
-		if now, _ := call[status](ctx, u.tool, "status"); reportIsDue && now.Enabled {
+		if !reportIsDue {
+			continue
+		}
+		if now, _ := call[status](ctx, u.tool, "status"); now.Enabled {
 			log.Print(guardReport(now))
 			reportIsDue = false
 		}
