@@ -160,8 +160,7 @@ def test_a_failed_write_is_an_error_after_a_whole_operation(node, fault):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_cancels_and_leaves_nothing(node, number):
     node.configure(TWO_TYPES + "program_ms = 200000\n").add_ip("GEMM")
-    process = node.spawn("--json", "pre-start", "--container", "c0", "--request", "DCP=2:GEMM",
-                         preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    process = node.spawn("--json", "pre-start", "--container", "c0", "--request", "DCP=2:GEMM")
     wait_until(lambda: node.leases().get("c0", {}).get("state") == "programming")
     process.send_signal(number)
     assert json.loads(process.communicate(timeout=60)[0])["error"]["code"] == "cancelled"

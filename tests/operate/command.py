@@ -5,7 +5,6 @@ import functools
 import os
 import re
 import select
-import signal
 import struct
 import subprocess
 import termios
@@ -43,8 +42,6 @@ class Terminal:
     @staticmethod
     def _attach():
         fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-        for number in signal.SIGINT, signal.SIGHUP:
-            signal.signal(number, signal.SIG_DFL)
 
     def __enter__(self):
         return self
