@@ -2,11 +2,11 @@
 
 import json
 import signal
-from pathlib import Path
 
 import pytest
 
 from support.node import wait_until
+from support.processes import proc_text, state_of
 from support.rig import Rig
 from support.users import as_user
 
@@ -23,19 +23,18 @@ class Watcher:
     def __init__(self, node, **options):
         revision = node.ok("status", **options)["revision"]
         self.process = node.spawn("--json", "status", "--since", revision, **options)
-        self.proc = Path(f"/proc/{self.process.pid}")
+        self.pid = self.process.pid
         self.await_sleep()
 
     def await_sleep(self):
         def sleeps():
             assert self.process.poll() is None, self.process.communicate()
-            fds = "".join(it.read_text() for it in self.proc.glob("fdinfo/3"))
-            return ("inotify" in fds and not (self.proc / "fd/4").exists()
-                    and "(sleeping)" in (self.proc / "status").read_text())
+            return ("inotify" in proc_text(self.pid, "fdinfo/3")
+                    and not proc_text(self.pid, "fdinfo/4") and state_of(self.pid) == "S")
         wait_until(sleeps, "status to sleep")
 
     def wakeups(self):
-        return [line for line in (self.proc / "status").read_text().splitlines()
+        return [line for line in proc_text(self.pid, "status").splitlines()
                 if line.startswith("voluntary_ctxt_switches")]
 
     def result(self):

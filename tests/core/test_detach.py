@@ -1,5 +1,6 @@
 """`acquire --detach`: a request that goes on without its caller."""
 
+import glob
 import json
 import os
 import signal
@@ -10,21 +11,26 @@ import pytest
 
 from support.node import cgroup_of, wait_until
 from support.paths import FPGALEASE, VIEW
-from support.rig import Rig, assert_untouched, is_alive
+from support.processes import proc_text
+from support.rig import Rig, assert_untouched
 from support.users import HELPER, as_user
 
 ACQUIRE = ("acquire", "--detach", "--lease", "claim", "--ip", "X")
 
 
+def cgroups(node, pattern):
+    """Unlike Path.glob(), this passes over a cgroup that is removed while it looks."""
+    return glob.glob(f"leases/{pattern}", root_dir=node.cgroups)
+
+
 def detached(node):
     """The pids of the node's detached processes."""
-    pids = [int(it.name.removeprefix("worker-")) for it in node.cgroups.glob("leases/*/worker-*")]
-    return [pid for pid in pids if is_alive(pid)
-            and b"--detached" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+    pids = [int(it.rpartition("worker-")[2]) for it in cgroups(node, "*/worker-*")]
+    return [pid for pid in pids if "--detached" in proc_text(pid, "cmdline")]
 
 
 def await_nothing_left(node):
-    wait_until(lambda: not list(node.cgroups.glob("leases/*/")), "the cgroups to go")
+    wait_until(lambda: not cgroups(node, "*/"), "the cgroups to go")
 
 
 @pytest.fixture
@@ -41,7 +47,7 @@ def start_loading(rig, **options):
 
 def test_its_result_and_its_errors_are_those_of_a_plain_acquire(node, rig):
     lease = node.ok(*ACQUIRE)
-    assert lease["boards"][0]["ip"] == "X" and not list(node.cgroups.glob("leases/*/"))
+    assert lease["boards"][0]["ip"] == "X" and not cgroups(node, "*/")
     plain = node.ok("acquire", "--lease", "claim", "--ip", "X")
     assert (plain["env"], plain.keys()) == (lease["env"], lease.keys())
     assert node.fails("busy", "acquire", "--detach") == node.fails("busy", "acquire")

@@ -13,7 +13,8 @@ import pytest
 from support.machine import reboot
 from support.node import cgroup_of, wait_until
 from support.paths import FPGALEASE, TENANT
-from support.rig import Rig, assert_untouched, is_alive, states
+from support.processes import is_alive
+from support.rig import Rig, assert_untouched, states
 from support.users import as_user
 
 ANN, BOB = as_user("tenant1"), as_user("tenant2")

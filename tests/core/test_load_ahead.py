@@ -11,7 +11,8 @@ import pytest
 from support.machine import reboot
 from support.node import wait_until
 from support.paths import FPGALEASE, SANITIZED
-from support.rig import Rig, background, is_alive, settle, states
+from support.processes import is_alive
+from support.rig import Rig, background, settle, states
 from support.users import as_user
 
 AHEAD = "load_ahead = true\n"

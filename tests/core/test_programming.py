@@ -4,7 +4,8 @@ import signal
 
 import pytest
 from support.node import wait_until
-from support.rig import Rig, assert_untouched, is_alive, states
+from support.processes import is_alive
+from support.rig import Rig, assert_untouched, states
 
 
 def start(node, container, *arguments):

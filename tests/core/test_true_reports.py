@@ -11,7 +11,8 @@ from contextlib import suppress
 import pytest
 
 from support.node import wait_until
-from support.rig import Rig, is_alive, states
+from support.processes import is_alive
+from support.rig import Rig, states
 
 ONE = ("--request", "MCP=1")
 

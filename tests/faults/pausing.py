@@ -11,18 +11,7 @@ from faults.injection import SystemCalls
 from faults.world import LONG
 from support.node import wait_until
 from support.paths import PROGRAMS, VIEW
-
-
-def state_of(pid):
-    """The letter that ps shows, or "" once the process has gone."""
-    with suppress(FileNotFoundError, ProcessLookupError):
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
-    return ""
-
-
-def send(pid, number):
-    with suppress(ProcessLookupError):
-        os.kill(pid, number)
+from support.processes import send, state_of
 
 
 @contextmanager

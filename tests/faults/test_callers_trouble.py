@@ -1,6 +1,5 @@
 """A caller's limits and pauses put no board in quarantine, and a release spares its caller."""
 
-import os
 import resource
 import signal
 import subprocess
@@ -12,7 +11,8 @@ from pathlib import Path
 import pytest
 from support.node import wait_until
 from support.paths import PREFIX, SANITIZED, VIEW
-from support.rig import TOOL, Rig, is_alive, states
+from support.processes import is_alive, send
+from support.rig import TOOL, Rig, states
 
 MB = 1 << 20
 only_v1 = pytest.mark.skipif(VIEW != "v1", reason="on v2 a tool leaves all its caller's cgroups")
@@ -51,7 +51,7 @@ def v1_cgroup(node, controller):
         yield cgroup, {"preexec_fn": lambda: (cgroup / "cgroup.procs").write_text("0")}
     finally:
         for pid in (cgroup / "cgroup.procs").read_text().split():
-            os.kill(int(pid), signal.SIGKILL)
+            send(int(pid), signal.SIGKILL)
         wait_until(lambda: not (cgroup / "tasks").read_text(), "the cgroup to empty")
         cgroup.rmdir()
 

@@ -8,11 +8,12 @@ import time
 from contextlib import contextmanager, nullcontext
 
 import pytest
-from faults.pausing import Stops, frozen, send, state_of
+from faults.pausing import Stops, frozen
 from faults.scenes import Bootstrap, Complete, Download, Join, Start, Tools
 from faults.world import World, seeded
 from support.node import wait_until
-from support.rig import Rig, Unruly, is_alive, states
+from support.processes import is_alive, send, state_of
+from support.rig import Rig, Unruly, states
 from support.users import as_user
 
 IN_A_TRANSACTION = ("pwrite64", 3)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 from support.node import wait_until
-from support.rig import TOOL, Rig, is_alive, states
+from support.processes import is_alive
+from support.rig import TOOL, Rig, states
 
 
 @pytest.mark.parametrize("verb", ["health", "scrub"])

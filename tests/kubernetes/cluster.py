@@ -223,9 +223,9 @@ class Node(Host):
 
     def driver_pid(self) -> int:
         """The driver's process, by the sandbox's number for it, or 0."""
-        for procs in self.cgroups[0].rglob("cgroup.procs"):
+        for cgroup, _, _ in os.walk(self.cgroups[0]):  # rglob() fails if a pod's cgroup goes
             try:
-                for pid in procs.read_text().split():
+                for pid in Path(cgroup, "cgroup.procs").read_text().split():
                     program = Path(f"/proc/{pid}/cmdline").read_text().partition("\0")[0]
                     if Path(program).name == DRIVER.name:
                         return int(pid)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from support.node import wait_until
 from support.paths import PREFIX
+from support.processes import is_alive
 
 WRAPPER = PREFIX / "bin/fpgalease-runtime"
 DENY_ALL = {"allow": False, "access": "rwm"}
@@ -34,16 +35,9 @@ def output(done):
     return done.stdout
 
 
-def is_gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
-    except (FileNotFoundError, ProcessLookupError):
-        return True
-
-
 def kill(pid):
     os.kill(pid, 9)
-    wait_until(lambda: is_gone(pid), f"process {pid} to end")
+    wait_until(lambda: not is_alive(pid), f"process {pid} to end")
 
 
 def holders(node):

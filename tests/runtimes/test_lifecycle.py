@@ -5,8 +5,9 @@ import os
 import signal
 
 import pytest
-from runtimes.bundles import call, holders, is_gone, kill, output
+from runtimes.bundles import call, holders, kill, output
 from support.node import TWO_TYPES, wait_until
+from support.processes import is_alive
 
 SLOW = "[type.MCP]\nplugin = sim\nallowed = 120:0\nprogram_ms = 600000\n"
 
@@ -84,7 +85,7 @@ def test_killed_wrapper_leaves_the_boards_with_the_container(runc, node):
     assert process.stdout.readline() == "ready\n"
     pid = runc.state("a")["pid"]
     kill(process.pid)
-    assert not is_gone(pid)
+    assert is_alive(pid)
     assert runc.create("b", request="MCP=1").returncode == 75
     kill(pid)
     output(runc.create("b", request="MCP=2", annotations={"fpgalease.wait": "60"}))

@@ -7,11 +7,12 @@ import struct
 import subprocess
 import threading
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
-from support.node import wait_until
+from support.node import remove_cgroups, wait_until
 
 FUSE_INIT = 26
 
@@ -73,13 +74,9 @@ def reboot(node):
         process.wait()
 
     def removed():
-        for cgroup in sorted(node.cgroups.rglob("*/"), reverse=True):
-            for pid in cgroup.is_dir() and (cgroup / "cgroup.procs").read_text().split() or []:
-                with suppress(ProcessLookupError):
-                    os.kill(int(pid), 9)
-            with suppress(OSError):
-                cgroup.rmdir()
-        return not any(path.is_dir() for path in node.cgroups.iterdir())
+        for cgroup in filter(Path.is_dir, node.cgroups.iterdir()):
+            remove_cgroups(cgroup)
+        return not any(map(Path.is_dir, node.cgroups.iterdir()))
 
     wait_until(removed, "the cgroups to go")
     return another_boot_id(node)

@@ -5,8 +5,10 @@ import os
 import stat
 import subprocess
 import time
+from contextlib import suppress
 
 from support.paths import CGROUPS, FPGALEASE, TENANT, VIEW
+from support.processes import send
 
 TWO_TYPES = """
 [type.MCP]
@@ -161,17 +163,18 @@ class Node:
                 pipe.close()
         if self.config.exists():
             self.run("teardown", "--force")
-        for directory, _, _ in os.walk(self.cgroups, topdown=False):
-            wait_until(lambda: _empty_and_remove(directory), f"{directory} to empty")
+        remove_cgroups(self.cgroups)
 
 
-def _empty_and_remove(cgroup):
-    try:
-        with open(f"{cgroup}/cgroup.procs") as procs:
-            for pid in map(int, procs):
-                if pid:
-                    os.kill(pid, 9)
-        os.rmdir(cgroup)
-    except OSError:
-        pass
-    return not os.path.exists(cgroup)
+def remove_cgroups(top):
+    """Kills every process in and beneath the cgroup, and removes them all."""
+    def removed():  # it walks anew each time, since a process may make a cgroup before it dies
+        for directory, _, _ in os.walk(top, topdown=False):
+            with suppress(OSError):
+                with open(f"{directory}/cgroup.procs") as procs:
+                    for pid in filter(None, map(int, procs)):
+                        send(pid, 9)
+                os.rmdir(directory)
+        return not os.path.exists(top)
+
+    wait_until(removed, f"{top} to empty")

@@ -4,6 +4,7 @@ import os
 
 from support.node import wait_until
 from support.paths import PROGRAMS
+from support.processes import proc_text
 
 TOOL = """#!/bin/sh
 # tool VERB BOARD [IP IMAGE [SHA256]]
@@ -104,25 +105,10 @@ def minors_open_to(node, tenant, minors):
     return [minor for minor in minors if tenant.can_open(node.device(f"120:{minor}"))]
 
 
-def is_alive(pid):
-    try:
-        with open(f"/proc/{pid}/stat") as stat:
-            return stat.read().rsplit(")", 1)[1].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
 def background(node):
     """The pids of the processes that load ahead on this node, and of their workers."""
-    found = []
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            with open(f"/proc/{pid}/cmdline") as words:
-                if f"\0{node.config}\0load-ahead\0" in words.read():
-                    found.append(int(pid))
-        except OSError:
-            pass
-    return found
+    return [int(pid) for pid in filter(str.isdigit, os.listdir("/proc"))
+            if f"\0{node.config}\0load-ahead\0" in proc_text(pid, "cmdline")]
 
 
 def settle(node):

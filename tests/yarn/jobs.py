@@ -47,13 +47,6 @@ exec TENANT
 DAEMON = "setsid sh -c 'sleep 3600 & echo $! >${0%/*}/daemon' $0 </dev/null >/dev/null 2>&1"
 
 
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
-
-
 class BoardNode(Node):
     def __init__(self, directory):
         super().__init__(directory)

@@ -7,8 +7,9 @@ import pwd
 import pytest
 
 from support.node import wait_until
+from support.processes import is_alive
 from yarn.hadoop import ACCOUNT
-from yarn.jobs import DAEMON, DCP, DCP_BOARD, FPGA, MCP_BOARDS, is_alive
+from yarn.jobs import DAEMON, DCP, DCP_BOARD, FPGA, MCP_BOARDS
 
 pytestmark = pytest.mark.usefixtures("manager")
 

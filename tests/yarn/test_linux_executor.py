@@ -6,8 +6,9 @@ import pytest
 
 from support.node import cgroup_of, wait_until
 from support.paths import CGROUPS
+from support.processes import is_alive
 from yarn.hadoop import ACCOUNT, CPU_CGROUPS
-from yarn.jobs import DAEMON, FPGA, is_alive
+from yarn.jobs import DAEMON, FPGA
 
 pytestmark = pytest.mark.usefixtures("manager")
 

@@ -3,7 +3,8 @@
 import shutil
 
 from support.node import wait_until
-from yarn.jobs import DCP, DCP_BOARD, FPGA, is_alive
+from support.processes import is_alive
+from yarn.jobs import DCP, DCP_BOARD, FPGA
 
 
 def test_running_containers_keep_their_boards_through_two_restarts(manager, job, host):

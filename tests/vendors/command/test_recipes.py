@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.node import wait_until
 from support.paths import SOURCE
-from support.rig import is_alive
+from support.processes import is_alive
 from vendors.xrt.kernel_tree import KernelTree
 
 HERE, RECIPES = Path(__file__).parent, SOURCE / "docs/plugins/recipes"
