@@ -363,6 +363,19 @@ def test_a_request_for_a_whole_card_cuts_a_regions_load_short(node):
     assert len(node.ok("acquire", "--request", "R", "--whole-card", timeout=30)["boards"]) == 2
 
 
+def test_a_power_cycle_of_the_card_cuts_the_load_of_another_region_short(node):
+    cycled = node.dir / "cycled"
+    node.configure(f"[type.R]\nplugin = sim\nboards = 2\nregions_per_card = 2\n{AHEAD}"
+                   f"program_ms = 600000\n[board.R-0]\npower_cycle = touch {cycled}\n")
+    node.ok("acquire", "--board", "R-0")
+    add(node, "NEW", "new bits")
+    cut_short = wait_until(lambda: node.boards()["R-1"]["load_ahead"])
+    node.ok("reset")
+    assert cycled.exists()
+    wait_until(lambda: node.boards()["R-1"]["load_ahead"] not in (None, cut_short), "another load")
+    assert node.boards()["R-1"]["ip"] is None
+
+
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer's runtime must not run setuid")
 @pytest.mark.parametrize("inside", [False, True], ids=["from a login", "from inside a lease"])
 def test_a_user_without_root_sets_it_off(shared_node, inside):
