@@ -39,6 +39,7 @@ def test_a_report_scrubs_no_board(node, report, how):
 def test_a_report_ends_no_overdue_job(node):
     Rig(node, "A", "max_lease_time = 0.01")
     holder = node.start("c0", *ONE)
+    time.sleep(0.05)  # a fast machine would get to the report before the limit
     Rig(node, "A", "max_lease_time = 0.01", history_size=500)
     assert node.leases()["c0"]["overdue"] and is_alive(holder.pid)
 
