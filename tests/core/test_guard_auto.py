@@ -8,7 +8,7 @@ from core.fencing import (
     A, B, BOARDS, GPU, beneath, device_filter, executor_allows_only, inside, only_v1, only_v2,
     open_to,
 )
-from support.node import Node, remove_cgroups
+from support.node import Node, wait_until
 from support.paths import CGROUPS, TENANT
 from support.users import as_user
 
@@ -26,7 +26,9 @@ def login(node):
         process.kill()
         process.wait()
     node.run("teardown", "--force")
-    remove_cgroups(LOGINS)
+    for directory, _, _ in os.walk(LOGINS, topdown=False):
+        wait_until(lambda: not open(f"{directory}/cgroup.procs").read(), f"{directory} to empty")
+        os.rmdir(directory)
 
 
 def findings(node, check):
